@@ -1,0 +1,166 @@
+"""The training options. This one class gives the command's flags, the request body, the manifest and the web form."""
+
+import codecs
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from wordkin.errors import BadInput
+
+MAX_SOFTMAX_WORDS = 20_000
+MAX_POSITIONAL_WINDOW = 16
+
+Promotion = Literal["auto", "always", "never"]
+RatedPair = tuple[str, str, float]
+Analogy = tuple[str, str, str, str]
+
+
+class Strict(BaseModel):
+    """Unknown fields are an error, which names the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.__pydantic_fields__:
+                close = difflib.get_close_matches(_GENSIM_NAMES.get(name, str(name)), cls.__pydantic_fields__, 1)
+                raise ValueError(f"Unknown option {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+        return given
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(dict(given))
+        except ValidationError as error:
+            raise BadInput(describe(error.errors())) from None
+
+
+_GENSIM_NAMES = {"vector_size": "dim", "alpha": "learning_rate", "workers": "threads", "sg": "architecture"}
+
+
+def describe(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors, as sentences."""
+
+    def sentence(error: Mapping[str, Any]) -> str:
+        place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query", "path", "header"))
+        message = error["msg"].removeprefix("Value error, ").rstrip()
+        if error["type"] == "json_invalid":
+            return f"The body is not valid JSON: {error['ctx']['error']}."
+        return (f"{place}: " if place else "") + message + ("" if message.endswith((".", "?")) else ".")
+
+    return " ".join(map(sentence, list(errors)[:5]))
+
+
+class Check(Strict):
+    """A test that a new version must pass to go live. Give one of `pairs`, `analogies` and `word`."""
+
+    name: str | None = Field(None, description="What the report calls it.")
+    pairs: list[RatedPair] | None = Field(None, min_length=3, description="Scored by Spearman's rho.")
+    analogies: list[Analogy] | None = Field(None, min_length=1, description="Scored by the share answered right.")
+    word: str | None = Field(None, description="Scored by the share of `neighbors` among this word's `k` nearest.")
+    neighbors: list[str] | None = Field(None, min_length=1)
+    k: int = Field(10, ge=1, le=1000)
+    floor: float | None = Field(None, ge=-1, le=1, description="The lowest score that passes.")
+    max_drop: float | None = Field(None, ge=0, le=2, description="How far under the live version's score passes.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        kinds = sum(part is not None for part in (self.pairs, self.analogies, self.word))
+        if kinds != 1 or (self.word is None) != (self.neighbors is None):
+            raise ValueError("A check has `pairs`, or `analogies`, or `word` with `neighbors`.")
+        if self.floor is None and self.max_drop is None:
+            raise ValueError("A check needs a `floor`, a `max_drop` or both.")
+        return self
+
+
+_COMMON: dict[str, Any] = {"common": True}  # the web form shows these, and folds the rest away
+Column = Annotated[str, Field(min_length=1)]
+
+
+class TrainConfig(Strict):
+    dim: int = Field(100, ge=1, le=1024, description="Numbers in each vector.", json_schema_extra=_COMMON)
+    window: int = Field(
+        5, ge=1, le=1000, description="The farthest that a context word lies, each way.", json_schema_extra=_COMMON
+    )
+    negatives: int = Field(5, ge=0, le=100, description="Noise words for each true pair.")
+    epochs: int | None = Field(
+        None, ge=1, le=100_000, description="Passes. Unset: picked from the corpus's size.", json_schema_extra=_COMMON
+    )
+    min_count: int | None = Field(
+        None,
+        ge=1,
+        le=2**53,
+        description="Drop words seen less often. Unset: picked from the corpus's size.",
+        json_schema_extra=_COMMON,
+    )
+    sample: float | None = Field(
+        None, ge=0, lt=1, description="Thin out words above this share; 0 is off. Unset: picked from the corpus's size."
+    )
+    learning_rate: float | None = Field(
+        None, gt=0, le=1, description="The first rate, which falls to 0. Unset: 0.05, or 0.15 for CBOW."
+    )
+    architecture: Literal["skipgram", "cbow"] = Field(
+        "skipgram", description="Predict the window from its centre, or the centre from its window."
+    )
+    objective: Literal["negative", "softmax"] = Field(
+        "negative", description=f"Negative sampling, or the exact softmax (up to {MAX_SOFTMAX_WORDS:,} words)."
+    )
+    positional: bool = Field(False, description="Skip-gram with one W' for each offset.")
+    subwords: bool = Field(False, description="Learn character n-grams, so that unseen words get vectors.")
+    phrases: bool = Field(False, description="Join words that go together, as new_york.", json_schema_extra=_COMMON)
+    tokenizer: Literal["words", "whitespace", "korean"] = Field(
+        "words", description="Words without punctuation, tokens as typed, or morphemes.", json_schema_extra=_COMMON
+    )
+    lowercase: bool | None = Field(None, description="Unset: on, except where tokens are taken as typed.")
+    stop_words: list[str] = Field([], description="Words to leave out.")
+    noise_exponent: float = Field(0.75, ge=-2, le=2, description="Negatives are drawn by count to this power.")
+    max_vocab: int | None = Field(None, ge=2, le=2**31, description="Keep only this many of the most frequent words.")
+    encoding: str = Field("utf-8", description="Of corpus files that have no byte-order mark.")
+    seed: int = Field(1, ge=0, lt=2**53, description="With one thread, a seed gives the same bytes each time.")
+    threads: int | None = Field(None, ge=1, le=1024, description="Unset: one for each core.")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where to train.")
+    engine: Literal["auto", "torch"] = Field("auto", description="The fast kernels, or the PyTorch reference.")
+    continue_from: str | None = Field(None, description="A version to start from, as name or name@3.")
+    text_column: Column | None = Field(None, description="The column of a table that holds the text.")
+    session_column: Column | None = Field(None, description="The column of an event log that names the session.")
+    item_column: Column | None = Field(None, description="The column of an event log that names the item.")
+    time_column: Column | None = Field(None, description="The column that orders a session. Unset: the file's order.")
+    align: bool = Field(True, description="Rotate the new version onto the live one's axes.")
+    checks: list[Check] = Field([], max_length=100, description="Tests that the new version must pass to go live.")
+    promote: Promotion = Field("auto", description="Go live if the gate passes, in any case, or not at all.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _text_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError(f"{name!r} is not a text encoding. Try utf-8, cp1252 or cp949.") from None
+        return codecs.lookup(name).name
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.negatives == 0 and self.objective == "negative":
+            raise ValueError("negatives must be 1 or more, unless objective is softmax.")
+        if self.positional and self.architecture == "cbow":
+            raise ValueError("positional is a form of skip-gram, so it can't be used with cbow.")
+        if self.positional and self.window > MAX_POSITIONAL_WINDOW:
+            raise ValueError(f"A positional model has a W' for each offset: window is at most {MAX_POSITIONAL_WINDOW}.")
+        if (self.session_column or self.item_column or self.time_column) and (
+            self.text_column or not (self.session_column and self.item_column)
+        ):
+            raise ValueError("An event log needs both session_column and item_column, and no text_column.")
+        return self
+
+    @property
+    def blocks(self) -> int:
+        """How many W' the model has."""
+        return 2 * self.window if self.positional else 1
+
+    def given(self) -> dict[str, Any]:
+        """The options that the user set, as JSON values."""
+        return self.model_dump(mode="json", include=self.model_fields_set & set(TrainConfig.model_fields))

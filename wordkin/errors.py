@@ -1,0 +1,101 @@
+"""Errors that a user can act on. Each message says what was wrong, where, and what to do."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+
+class WordkinError(Exception):
+    code = "failed"
+
+
+class BadInput(WordkinError, ValueError):
+    code = "bad_input"
+
+
+class TooLarge(BadInput):
+    code = "too_large"
+
+
+class NotFound(WordkinError, LookupError):
+    code = "not_found"
+
+
+class Conflict(WordkinError):
+    """The request is sound, but the model or the store is not in a state to meet it."""
+
+    code = "conflict"
+
+
+class Busy(WordkinError):
+    code = "busy"
+
+
+class Unavailable(WordkinError):
+    code = "unavailable"
+
+
+class Damaged(Unavailable):
+    code = "damaged"
+
+
+class DiskFull(WordkinError):
+    code = "disk_full"
+
+
+class Killed(WordkinError):
+    """The training process died without a word. Its checkpoint is still there."""
+
+    code = "killed"
+
+
+class Unknown(TypedDict):
+    word: str
+    reason: Literal["stop_word", "not_in_vocabulary"]
+    suggestions: list[str]
+
+
+class UnknownWords(NotFound, KeyError):
+    code = "unknown_words"
+
+    def __init__(self, model: str, unknown: list[Unknown]) -> None:
+        super().__init__(model, unknown)
+        self.model, self.unknown = model, unknown
+
+    def __str__(self) -> str:
+        return " ".join(map(self._explain, self.unknown[:10]))
+
+    def _explain(self, entry: Unknown) -> str:
+        if entry["reason"] == "stop_word":
+            return f"{entry['word']!r} is a stop word of {self.model}."
+        close = f" Close spellings: {', '.join(entry['suggestions'])}." if entry["suggestions"] else ""
+        return f"{entry['word']!r} is not in the vocabulary of {self.model}.{close}"
+
+
+def from_code(code: str, message: str) -> WordkinError:
+    """The error that another process reported."""
+    kinds = (BadInput, TooLarge, NotFound, Conflict, Unavailable, Damaged, DiskFull)
+    return next((kind for kind in kinds if kind.code == code), WordkinError)(message)
+
+
+def from_system(error: Exception) -> WordkinError:
+    """The operating system's refusal, as an error that names the cause."""
+    if not isinstance(error, OSError):
+        return WordkinError("Out of memory. Use a smaller vocabulary or a lower dim.")
+    where = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return DiskFull(f"The disk is full{where}: {error.strerror}. Free some space and try again.")
+    return WordkinError(f"{error.strerror or error}{where}.")
+
+
+@contextmanager
+def system_errors() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # the reader has gone, so there is no one to tell
+        raise
+    except (OSError, MemoryError) as error:
+        raise from_system(error) from error

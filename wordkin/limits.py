@@ -1,0 +1,41 @@
+"""Limits on input that hold through every interface. They lie above real use, and each refusal names its limit."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from wordkin.errors import BadInput, TooLarge
+
+MAX_TOKEN = 4096  # characters in a word of the vocabulary
+MAX_UNBROKEN = 1 << 24  # characters of text without a space
+
+
+def _bytes(variable: str) -> int | None:
+    if not (value := os.environ.get(variable)):
+        return None
+    from pydantic import ByteSize, TypeAdapter
+
+    try:
+        return TypeAdapter(ByteSize).validate_python(value)
+    except ValueError:
+        raise BadInput(f"{variable} is a size such as 500MB or 8GB, not {value!r}.") from None
+
+
+def size(count: float) -> str:
+    unit, scale = next((pair for pair in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)) if count >= pair[1]), ("bytes", 1))
+    return f"{round(count / scale, 1):,g} {unit}"
+
+
+def check_unpacked(name: str, count: int) -> None:
+    if count > (limit := _bytes("WORDKIN_MAX_UNPACKED") or 200 * 10**9):
+        raise TooLarge(f"{name} unpacks to more than {size(limit)}, the limit that WORDKIN_MAX_UNPACKED sets.")
+
+
+def check_memory(what: str, count: float, remedy: str) -> None:
+    if not (limit := _bytes("WORDKIN_MAX_MEMORY")):
+        limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        with suppress(OSError, ValueError):
+            limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+        limit = int(0.8 * limit)
+    if count > limit:
+        raise TooLarge(f"{what} needs {size(count)} of memory, and WORDKIN_MAX_MEMORY allows {size(limit)}. {remedy}")
