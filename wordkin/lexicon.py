@@ -1,0 +1,81 @@
+"""From a word as someone typed it to a row, a composed vector, or the reason that there is neither."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wordkin.arrays import Array, Floats
+from wordkin.errors import BadInput, Unknown, UnknownWords
+from wordkin.store.keys import Keys
+from wordkin.store.manifest import Manifest
+from wordkin.text.tokenizer import Tokenizer
+
+_EXPLAINED = 100  # unknown words of one request that get suggestions
+
+
+class Entry(NamedTuple):
+    key: str
+    row: int  # -1 for a word composed from its n-grams
+    vector: Floats
+
+
+class Lexicon:
+    def __init__(self, ref: str, manifest: Manifest, arrays: Mapping[str, Array]) -> None:
+        self.keys = Keys("words", arrays)
+        self.tokenizer = Tokenizer(**manifest["tokenizer"])
+        self._ref, self._arrays = ref, arrays
+        self._ngrams = Keys("ngrams", arrays) if "ngram_vectors" in arrays else None
+        self._stop_words = set(map(self.tokenizer.normalize, manifest.get("config", {}).get("stop_words", ())))
+
+    def row(self, word: str) -> int | None:
+        if not isinstance(word, str):
+            raise BadInput(f"A word is a string, and {word!r} is not one.")
+        if (row := self.keys.find(word)) is not None:
+            return row
+        return next((row for key in self.tokenizer.spellings(word) if (row := self.keys.find(key)) is not None), None)
+
+    def find(self, word: str) -> Entry | None:
+        if (row := self.row(word)) is not None:
+            return Entry(self.keys.at([row])[0], row, self._arrays["vectors"][row])
+        if self._ngrams is None or (key := self.tokenizer.normalize(word)) in self._stop_words:
+            return None
+        from wordkin.text.subwords import ngrams
+
+        rows = [row for row in map(self._ngrams.find, ngrams(key)) if row is not None]
+        return Entry(key, -1, self._arrays["ngram_vectors"][rows].mean(0)) if rows else None
+
+    def require(self, words: Sequence[str]) -> list[Entry]:
+        entries = [entry for word in words if (entry := self.find(word))]
+        if len(entries) < len(words):
+            raise UnknownWords(self._ref, self.explain(word for word in words if not self.find(word)))
+        return entries
+
+    def composed(self, words: Iterable[str]) -> list[str]:
+        """Those of `words` that were never seen, and get a vector from their n-grams."""
+        if self._ngrams is None:
+            return []
+        return [word for word in dict.fromkeys(words) if (entry := self.find(word)) and entry.row < 0]
+
+    def explain(self, words: Iterable[str]) -> list[Unknown]:
+        return [
+            Unknown(word=word, reason="stop_word", suggestions=[])
+            if self.tokenizer.normalize(word) in self._stop_words
+            else Unknown(word=word, reason="not_in_vocabulary", suggestions=self._close(word) if i < _EXPLAINED else [])
+            for i, word in enumerate(dict.fromkeys(words))
+        ]
+
+    def _close(self, word: str) -> list[str]:
+        """The word's own pieces, then the keys that are fewest edits away, the more frequent first."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        word = self.tokenizer.normalize(word[:100].encode(errors="replace").decode())
+        pieces = [word.lower(), word.title(), word.upper(), *Tokenizer(lowercase=False).split(word)]
+        near = process.extract(word, self.keys.all, scorer=OSA.distance, score_cutoff=1 + (len(word) > 4), limit=5)
+        known = [piece for piece in pieces if self.keys.find(piece) is not None]
+        return list(dict.fromkeys(known + [key for key, _, _ in near]))[:5]
+
+
+def stack(entries: Sequence[Entry]) -> Floats:
+    return np.array([entry.vector for entry in entries], np.float64)

@@ -1,0 +1,28 @@
+"""The one order of every answer: the higher score first, and of two equal scores the lower row."""
+
+import numpy as np
+
+from wordkin.arrays import Floats, Ints
+
+# Scores are compared at this grain, so that the order of a sum can't break a true tie.
+GRAIN = 2.0**-40
+Ranked = tuple[Ints, Floats]
+
+
+def contenders(floors: Floats, ceilings: Floats, k: int) -> Ints:
+    """The places that can be among the best `k`, given bounds on each score. A ceiling of -inf is out."""
+    bar = np.partition(floors, -k)[-k] if k < len(floors) else -np.inf
+    return np.flatnonzero(ceilings >= max(bar, np.finfo(ceilings.dtype).min))
+
+
+def best(rows: Ints, scores: Floats, k: int) -> Ranked:
+    scores = np.rint(scores / GRAIN) * GRAIN
+    order = np.lexsort((rows, -scores))[:k]
+    return rows[order], scores[order]
+
+
+def top(scores: Floats, k: int) -> Ranked:
+    """The best `k` of exact, non-negative scores, however small."""
+    rows = contenders(scores, scores, k)
+    rows = rows[np.argsort(-scores[rows], kind="stable")[:k]]
+    return rows, scores[rows]

@@ -1,0 +1,100 @@
+"""Changes the store. Each change is one rename, made under the model's lock."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from wordkin.arrays import Array
+from wordkin.errors import Conflict, NotFound
+from wordkin.store.catalog import State, Store, VersionEntry
+from wordkin.store.disk import replacing, sync_folder
+from wordkin.store.manifest import Manifest
+from wordkin.store.refs import LIVE, check_alias, parse_ref
+from wordkin.store.version import write_version
+from wordkin.store.workspace import REQUEST, job_folder, parents_in_use
+
+
+@contextmanager
+def locked(store: Store, name: str) -> Iterator[State]:
+    with FileLock(store.folder(name) / ".state.lock"):
+        state = store.state(name)
+        state["highest"] = max([state["highest"], *store.versions(name)])
+        yield state
+
+
+def _save(store: Store, name: str, state: State) -> None:
+    with replacing(store.folder(name) / "state.json") as file:
+        file.write(json.dumps(state, indent=2).encode())
+
+
+@contextmanager
+def publishing(store: Store, name: str) -> Iterator[None]:
+    """One publisher at a time, so that each is judged against the one before. It doesn't hold up a rollback."""
+    store.folder(name).mkdir(parents=True, exist_ok=True)
+    with FileLock(store.folder(name) / ".publish.lock"):
+        yield
+
+
+def add_version(store: Store, name: str, manifest: Manifest, arrays: Mapping[str, Array]) -> int:
+    """Call inside `publishing`. The version appears, and goes live, in one step or not at all."""
+    staging = store.folder(name) / ".staging"
+    shutil.rmtree(staging, ignore_errors=True)  # from a publisher that was killed
+    try:
+        write_version(staging, manifest, arrays)
+        with locked(store, name) as state:
+            if (job := manifest.get("job")) and not (job_folder(store, job) / REQUEST).exists():
+                raise Conflict("The job was cancelled.")
+            number = state["highest"] = state["highest"] + 1
+            _save(store, name, {**state, "arriving": number} if manifest["went_live"] else state)
+            staging.rename(staging.with_name(str(number)))
+            sync_folder(staging.parent)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    return number
+
+
+def promote(store: Store, ref: str, alias: str = LIVE) -> VersionEntry:
+    """Points an alias at a version, once every byte of it has been verified."""
+    check_alias(alias)
+    pinned = store.load(ref, verify=True).ref
+    with locked(store, parse_ref(ref)[0]) as state:
+        name, state["aliases"][alias] = store.resolve(pinned)
+        _save(store, name, state)
+    return store.describe(pinned)
+
+
+def remove_alias(store: Store, name: str, alias: str) -> None:
+    if alias not in store.state(name)["aliases"]:
+        raise NotFound(f"{name} has no alias {alias!r}.")
+    with locked(store, name) as state:
+        state["aliases"].pop(alias, None)
+        _save(store, name, state)
+
+
+def why_needed(store: Store, entry: VersionEntry) -> str | None:
+    if entry["aliases"]:
+        return f"the alias {entry['aliases'][0]!r} names it. Point that at another version first"
+    if entry["model"] in parents_in_use(store):
+        return "a job continues from it. Wait for the job, or cancel it"
+    return None
+
+
+def delete(store: Store, ref: str) -> None:
+    name, number = store.resolve(ref)
+    with locked(store, name) as state:
+        if reason := why_needed(store, store.describe(f"{name}@{number}")):
+            raise Conflict(f"{name}@{number} can't be deleted: {reason}.")
+        # Renaming first needs no space, but the number must be on record before its folder goes.
+        _save(store, name, state)
+        doomed: Path = (store.folder(name) / str(number)).rename(store.folder(name) / f".deleted-{number}")
+    shutil.rmtree(doomed)
+
+
+def prunable(store: Store, name: str, keep: int) -> list[str]:
+    """The versions that nothing needs, but for the newest `keep`."""
+    versions = store.entry(name)["versions"]
+    return [entry["model"] for entry in versions[: max(0, len(versions) - keep)] if not why_needed(store, entry)]

@@ -1,0 +1,82 @@
+"""One version's folder: a manifest and `.npy` arrays."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+
+from wordkin.arrays import Array
+from wordkin.errors import Damaged
+from wordkin.store.manifest import FORMAT, FileFacts, Manifest
+
+_CHUNK = 1 << 22
+
+
+def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array]) -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from wordkin.store.disk import replacing
+
+    def write(name: str) -> tuple[str, FileFacts]:
+        facts = FileFacts(bytes=0, crc32=0)
+        with replacing(folder / f"{name}.npy", mode=0o444) as file:
+            for piece in _npy(arrays[name]):
+                facts = FileFacts(bytes=facts["bytes"] + file.write(piece), crc32=crc32(piece, facts["crc32"]))
+        return f"{name}.npy", facts
+
+    folder.mkdir()
+    with ThreadPoolExecutor(4) as pool:  # most of the time goes in waiting for the disk
+        manifest["files"] = dict(pool.map(write, arrays))
+    with replacing(folder / "manifest.json", mode=0o444) as file:
+        file.write(json.dumps(manifest, indent=2, allow_nan=False).encode())
+
+
+def _npy(array: Array) -> Iterator[bytes | memoryview]:
+    """The `.npy` file in pieces. `np.save` would not say that the disk is full, only that it wrote too little."""
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
+    )
+    yield header.getvalue()
+    rows = max(1, _CHUNK // max(1, array[:1].nbytes))
+    for start in range(0, len(array), rows):
+        yield np.ascontiguousarray(array[start : start + rows]).data
+
+
+def read_manifest(folder: Path, ref: str) -> Manifest:
+    try:
+        manifest: Manifest = json.loads((folder / "manifest.json").read_bytes())
+        if manifest["format"] > FORMAT:
+            raise Damaged(f"{ref} has format {manifest['format']}, from a newer Wordkin. Upgrade to open it.")
+        for name, facts in manifest["files"].items():
+            if Path(name).name != name or (folder / name).is_symlink():
+                raise _damaged(ref, f"{name} lies outside its folder")
+            if (size := (folder / name).stat().st_size) != facts["bytes"]:
+                raise _damaged(ref, f"{name} has {size:,} bytes, and should have {facts['bytes']:,}")
+    except OSError as error:
+        raise _damaged(ref, f"{Path(error.filename).name} can't be read ({error.strerror})") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise _damaged(ref, "manifest.json is not a whole manifest") from None
+    return manifest
+
+
+def read_version(folder: Path, ref: str, verify: bool = False) -> tuple[Manifest, dict[str, Array]]:
+    """Maps the arrays. The manifest is written last, so a file that is newer than it has its checksum tested."""
+    manifest, arrays = read_manifest(folder, ref), {}
+    sealed = (folder / "manifest.json").stat().st_mtime_ns
+    for name, facts in manifest["files"].items():
+        path = folder / name
+        if (verify or path.stat().st_mtime_ns > sealed) and crc32(np.memmap(path, mode="r").data) != facts["crc32"]:
+            raise _damaged(ref, f"{name} does not match its checksum")
+        try:
+            arrays[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        except ValueError:
+            raise _damaged(ref, f"{name} is not an array") from None
+    return manifest, arrays
+
+
+def _damaged(ref: str, cause: str) -> Damaged:
+    return Damaged(f"{ref} is damaged: {cause}. Restore its folder, or use another version.")
