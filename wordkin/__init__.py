@@ -1,0 +1,69 @@
+"""Wordkin: train word2vec models and query them.
+
+import wordkin
+
+model = wordkin.train("corpus.txt")
+model.neighbors("king")
+"""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from wordkin.errors import BadInput, Conflict, NotFound, UnknownWords, WordkinError
+from wordkin.model import Model, Scored
+from wordkin.store.catalog import Store
+
+if TYPE_CHECKING:
+    from wordkin.config import Promotion
+    from wordkin.training import Corpus
+
+__all__ = [
+    "BadInput",
+    "Conflict",
+    "Model",
+    "NotFound",
+    "Scored",
+    "UnknownWords",
+    "WordkinError",
+    "import_vectors",
+    "load",
+    "train",
+]
+__version__ = "0.1.0.dev0"
+
+Folder = str | os.PathLike[str] | None
+
+
+def load(ref: str = "default", models: Folder = None) -> Model:
+    """Opens `name`, `name@3` or `name@alias` from the store: `models`, or `WORDKIN_MODELS`, or `./models`."""
+    return Store(models).load(ref)
+
+
+def train(
+    corpus: "Corpus", model: str = "default", models: Folder = None, progress: bool = True, **options: Any
+) -> Model:
+    """Trains on files, folders or an iterable of token lists, and publishes the version that it returns.
+
+    `options` are those of `wordkin.config.TrainConfig`.
+    """
+    from contextlib import nullcontext
+
+    from wordkin import training
+    from wordkin.config import TrainConfig
+    from wordkin.progress import training_bar
+
+    store, config = Store(models), TrainConfig.parse(options)
+    with training_bar() if progress else nullcontext() as report:
+        return store.load(training.train(store, model, corpus, config, report)["model"])
+
+
+def import_vectors(
+    path: str | os.PathLike[str], model: str = "default", models: Folder = None, promote: "Promotion" = "auto"
+) -> Model:
+    """Publishes a word2vec, GloVe or fastText `.vec` file. `manifest["imported"]` lists any rows left out."""
+    from pathlib import Path
+
+    from wordkin.formats.importing import import_file
+
+    store = Store(models)
+    return store.load(import_file(store, model, Path(path), promote)["model"])

@@ -1,0 +1,1 @@
+"""Scores on analogies and rated pairs, and comparisons of two versions."""

@@ -1,0 +1,132 @@
+"""Analogy accuracy and rank correlation, by gensim's rules so that the figures compare.
+
+Words match whatever their case, and the most frequent spelling stands for the rest. An item with a word outside the
+`restrict_vocab` most frequent is left out of the score, and counted in the coverage.
+"""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from wordkin.arrays import Floats, Ints
+from wordkin.errors import BadInput
+from wordkin.evaluation.files import Analogy, Questions, RatedPair, read_questions
+from wordkin.model import Model
+from wordkin.search.codes import unit
+from wordkin.search.index import Among
+
+RESTRICT_VOCAB = 300_000
+
+
+class Coverage(TypedDict):
+    name: str
+    total: int
+    covered: int
+    coverage: float
+
+
+class Accuracy(Coverage):
+    correct: int
+    accuracy: float | None
+
+
+class AnalogyScores(Accuracy):
+    kind: Literal["analogies"]
+    sections: list[Accuracy]
+
+
+class PairScores(Coverage):
+    kind: Literal["pairs"]
+    spearman: float | None
+    pearson: float | None
+
+
+class Evaluation(TypedDict):
+    model: str
+    results: list[AnalogyScores | PairScores]
+
+
+def _fold(word: str) -> str:
+    return unicodedata.normalize("NFC", word).upper()
+
+
+class Scorer:
+    def __init__(self, model: Model, restrict_vocab: int | None = None) -> None:
+        if restrict_vocab is not None and restrict_vocab < 1:
+            raise BadInput("restrict_vocab is 1 or more.")
+        self._model, self._stop = model, min(len(model), restrict_vocab or RESTRICT_VOCAB)
+        folded = _fold("\0".join(model.lexicon.keys.all[: self._stop])).split("\0")
+        self._first = dict(zip(reversed(folded), range(self._stop - 1, -1, -1), strict=True))
+        self._folded = folded
+
+    def _rows(self, items: Sequence[Sequence[object]], width: int) -> Ints:
+        """[items, width], with -1 for a word that is out of reach."""
+        words = [str(word) for item in items for word in item[:width]]
+        rows = {word: self._row(word) for word in set(words)}
+        return np.array([rows[word] for word in words], int).reshape(-1, width)
+
+    def _row(self, word: str) -> int:
+        row = self._first.get(_fold(word))
+        if row is None and (found := self._model.lexicon.row(word)) is not None and found < self._stop:
+            row = self._first[self._folded[found]]  # a phrase, or another apostrophe
+        return -1 if row is None else row
+
+    def analogies(self, sections: Mapping[str, Sequence[Analogy]], name: str = "analogies") -> AnalogyScores:
+        parts = [self._section(title, questions) for title, questions in sections.items()]
+        total, covered, correct = (sum(part[key] for part in parts) for key in ("total", "covered", "correct"))
+        return AnalogyScores(kind="analogies", **_accuracy(name, total, covered, correct), sections=parts)
+
+    def _section(self, title: str, questions: Sequence[Analogy]) -> Accuracy:
+        rows, index, folded = self._rows(questions, 4), self._model.index, self._folded
+        rows = rows[(rows >= 0).all(1)]
+        queries = unit(index.units(rows[:, 1]) + index.units(rows[:, 2]) - index.units(rows[:, 0]))
+        # Other spellings of the question's own words are no answer either, so a cased model needs a few more.
+        k = 1 if len(self._first) == self._stop else 5
+        correct, found = 0, index.nearest(queries, k, rows[:, :3].copy(), Among(self._stop))
+        for question, (nearest, _) in zip(rows.tolist(), found, strict=True):
+            answers = (self._first[folded[row]] for row in nearest.tolist())
+            correct += next((row for row in answers if row not in question[:3]), None) == question[3]
+        return _accuracy(title, len(questions), len(rows), correct)
+
+    def pairs(self, pairs: Sequence[RatedPair], name: str = "pairs") -> PairScores:
+        rows, units = self._rows(pairs, 2), self._model.index.units
+        known = (rows >= 0).all(1)
+        rated = np.array([rating for _, _, rating in pairs], float)[known]
+        cosines = (units(rows[known, 0]) * units(rows[known, 1])).sum(1).round(9)
+        spearman, pearson = _correlation(_ranks(rated), _ranks(cosines)), _correlation(rated, cosines)
+        return PairScores(kind="pairs", **_coverage(name, len(pairs), len(rated)), spearman=spearman, pearson=pearson)
+
+
+def _coverage(name: str, total: int, covered: int) -> Coverage:
+    return Coverage(name=name, total=total, covered=covered, coverage=covered / max(total, 1))
+
+
+def _accuracy(name: str, total: int, covered: int, correct: int) -> Accuracy:
+    return Accuracy(**_coverage(name, total, covered), correct=correct, accuracy=correct / covered if covered else None)
+
+
+def _ranks(values: Floats) -> Floats:
+    """Equal values share the mean of their ranks."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2
+
+
+def _correlation(x: Floats, y: Floats) -> float | None:
+    if len(x) < 2 or x.min() == x.max() or y.min() == y.max():
+        return None
+    return float(np.corrcoef(x / np.abs(x).max(), y)[0, 1])
+
+
+def evaluate(model: Model, sets: Iterable[tuple[str, Questions]], restrict_vocab: int | None) -> Evaluation:
+    scorer = Scorer(model, restrict_vocab)
+    results = [scorer.pairs(q.pairs, name) if q.pairs else scorer.analogies(q.sections, name) for name, q in sets]
+    return Evaluation(model=model.ref, results=results)
+
+
+def evaluate_files(model: Model, files: Iterable[str | os.PathLike[str]], restrict_vocab: int | None) -> Evaluation:
+    return evaluate(model, [(Path(file).name, read_questions(Path(file))) for file in files], restrict_vocab)

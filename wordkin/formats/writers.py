@@ -1,0 +1,170 @@
+"""Writes a version in other tools' formats, as a stream of bytes."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from wordkin.answers import dumps
+from wordkin.arrays import Floats
+from wordkin.errors import BadInput, Conflict, system_errors
+from wordkin.model import Model
+from wordkin.store.disk import replacing
+from wordkin.text.tokenizer import JOINER
+
+FormatName = Literal["word2vec-binary", "word2vec-text", "parquet", "projector", "synonyms"]
+SYNONYM_WORDS, SYNONYMS, SYNONYM_SCORE = 100_000, 5, 0.7
+_PACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+class _Drain(io.BytesIO):
+    """For libraries that want a file to write to: what they write is passed on as it comes."""
+
+    _before = 0
+
+    def take(self) -> bytes:
+        data = self.getvalue()
+        self._before += len(data)
+        super().seek(0)
+        self.truncate()
+        return data
+
+    def tell(self) -> int:
+        return self._before + super().tell()
+
+    def seek(self, *_: int) -> int:
+        raise io.UnsupportedOperation
+
+
+def _chunks(model: Model, numbers: int = 1 << 18) -> Iterator[tuple[slice, list[str], Floats]]:
+    size = max(1, numbers // model.dim)
+    for start in range(0, len(model), size):
+        rows = slice(start, start + size)
+        yield rows, model.lexicon.keys.at(range(len(model))[rows]), model.matrix[rows]
+
+
+def _as_text(vectors: Floats, separator: bytes) -> list[bytes]:
+    """Each row, with the fewest digits that read back to the same float32."""
+    return dumps(vectors)[2:-2].replace(b",", separator).split(b"]" + separator + b"[")
+
+
+def _word2vec(model: Model, encode: Callable[[Floats], Iterable[bytes]]) -> Iterator[bytes]:
+    yield f"{len(model)} {model.dim}\n".encode()
+    for _, words, vectors in _chunks(model):
+        yield b"".join([b"%s %s\n" % (word.encode(), row) for word, row in zip(words, encode(vectors), strict=True)])
+
+
+def _parquet(model: Model) -> Iterator[bytes]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    schema = pa.schema({"word": pa.string(), "count": pa.int64(), "vector": pa.list_(pa.float32(), model.dim)})
+    drain = _Drain()
+    with pq.ParquetWriter(
+        drain, schema.with_metadata({"model": model.ref}), use_dictionary=False, compression="none"
+    ) as file:
+        for rows, words, vectors in _chunks(model, 1 << 22):
+            counts = pa.nulls(len(words)) if model.counts is None else model.counts[rows]
+            file.write_table(
+                pa.table([words, counts, pa.FixedSizeListArray.from_arrays(vectors.ravel(), model.dim)], schema=schema)
+            )
+            yield drain.take()
+    yield drain.take()
+
+
+def _projector_files(model: Model) -> dict[str, Iterator[bytes]]:
+    def metadata() -> Iterator[bytes]:
+        # The Projector takes a first row as a header only where there are two columns.
+        yield b"" if model.counts is None else b"word\tcount\n"
+        for rows, words, _ in _chunks(model):
+            if model.counts is not None:
+                words = [f"{word}\t{count}" for word, count in zip(words, model.counts[rows].tolist(), strict=True)]
+            yield "\n".join([*words, ""]).encode()
+
+    vectors = (b"\n".join([*_as_text(vectors, b"\t"), b""]) for _, _, vectors in _chunks(model))
+    return {"vectors.tsv": vectors, "metadata.tsv": metadata()}
+
+
+def _projector(model: Model) -> Iterator[bytes]:
+    drain = _Drain()
+    with zipfile.ZipFile(drain, "w") as archive:
+        for name, pieces in _projector_files(model).items():
+            with archive.open(name, "w", force_zip64=True) as file:
+                for piece in pieces:
+                    file.write(piece)
+                    yield drain.take()
+    yield drain.take()
+
+
+def _synonyms(model: Model) -> Iterator[bytes]:
+    """Solr's format, one way only: `a => a, b` doesn't make b's other synonyms a's."""
+    phrases = model.lexicon.tokenizer.phrases and model.counts is not None
+
+    def term(word: str) -> str:
+        return re.sub(r"[\\,=>#]", r"\\\g<0>", word.replace(JOINER, " ") if phrases else word)
+
+    for start in range(0, min(len(model), SYNONYM_WORDS), 2000):
+        words = [word for word, _ in model.words(limit=2000, offset=start)]
+        for word, found in zip(words, model.neighbors_batch(words, SYNONYMS), strict=True):
+            if close := [other for other, score in found or () if score >= SYNONYM_SCORE]:
+                yield f"{term(word)} => {', '.join(map(term, [word, *close]))}\n".encode()
+
+
+class Format(NamedTuple):
+    suffix: str
+    forbidden: str  # characters that a key can't hold
+    write: Callable[[Model], Iterator[bytes]]
+
+
+FORMATS: dict[str, Format] = {
+    "word2vec-binary": Format(".bin", " \n", lambda model: _word2vec(model, lambda v: map(np.ndarray.tobytes, v))),
+    "word2vec-text": Format(".txt", " \t\n\r\v\f", lambda model: _word2vec(model, lambda v: _as_text(v, b" "))),
+    "parquet": Format(".parquet", "", _parquet),
+    "projector": Format(".zip", "\t\n\r", _projector),
+    "synonyms": Format(".synonyms.txt", "\n\r", _synonyms),
+}
+
+
+def export(model: Model, format: str) -> Iterator[bytes]:
+    """Refuses at once, and not part of the way through, if a key would not come back as it is."""
+    if format not in FORMATS:
+        raise BadInput(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    for character in FORMATS[format].forbidden:
+        if (key := model.lexicon.keys.first_holding(character)) is not None:
+            raise Conflict(
+                f"The key {key!r} holds {character!r}, which {format} uses as a separator. Export to parquet."
+            )
+    return FORMATS[format].write(model)
+
+
+def export_to_path(model: Model, path: str | os.PathLike[str], format: str | None) -> list[str]:
+    """With no `format`, the file's name decides. The Projector's files go into a folder, unless `path` is a zip."""
+    path = Path(path)
+    plain = path.name.lower().removesuffix(path.suffix.lower() if path.suffix.lower() in _PACKERS else "")
+    by_name = {".vec": "word2vec-text"} | {kind.suffix: name for name, kind in FORMATS.items()}
+    format = format or next((by_name[end] for end in reversed(by_name) if f".{plain}".endswith(end)), "word2vec-binary")
+    files = {path: export(model, format)}
+    with system_errors():
+        if format == "projector" and path.suffix != ".zip":
+            path.mkdir(exist_ok=True)
+            files = {path / name: pieces for name, pieces in _projector_files(model).items()}
+        for target, pieces in files.items():
+            pack = _PACKERS.get(target.suffix.lower())
+            # A pipe or a device, such as /dev/stdout, is written to and never replaced.
+            opened = (
+                target.open("wb")
+                if target.exists() and not target.is_file()
+                else replacing(target.resolve(), sync=False)
+            )
+            with opened as file, pack(file, "wb") if pack else nullcontext(file) as sink:
+                sink.writelines(pieces)
+    return list(map(str, files))

@@ -1,0 +1,1 @@
+"""What happens between finished matrices and a live version."""

@@ -1,0 +1,62 @@
+"""Decides whether a new version is fit to replace the live one."""
+
+from collections.abc import Sequence
+
+from wordkin.config import Check
+from wordkin.evaluation.scores import Scorer
+from wordkin.model import Model
+from wordkin.store.manifest import CheckResult, GateReport
+
+_FREQUENT = 1000
+_TRIAL_TOKENS = 10_000
+
+
+def judge(new: Model, live: Model | None, checks: Sequence[Check]) -> GateReport:
+    results = [_vocabulary(new, live)] if live and not _is_trial(live) else []
+    results += (_run(check, new, live) for check in checks)
+    return GateReport(passed=all(r["passed"] for r in results), against=live.ref if live else None, checks=results)
+
+
+def _is_trial(model: Model) -> bool:
+    # A version that continues from another has its parent's counts too.
+    return model.counts is not None and max(model.manifest["corpus"]["tokens"], model.total_count) < _TRIAL_TOKENS
+
+
+def _vocabulary(new: Model, live: Model) -> CheckResult:
+    frequent = [word for word, _ in live.words(limit=_FREQUENT)]
+    kept = sum(word in new for word in frequent)
+    share, detail = kept / len(frequent), f"It has {kept:,} of the {len(frequent):,} most frequent words of {live.ref}"
+    detail += ", and needs half." if share < 0.5 else "."
+    return CheckResult(name="vocabulary", score=share, live_score=1, coverage=share, passed=share >= 0.5, detail=detail)
+
+
+def _measure(check: Check, model: Model) -> tuple[float | None, float]:
+    """The score and its coverage."""
+    if check.pairs:
+        rated = Scorer(model).pairs(check.pairs)
+        return rated["spearman"], rated["coverage"]
+    if check.analogies:
+        answered = Scorer(model).analogies({"": check.analogies})
+        return answered["accuracy"], answered["coverage"]
+    assert check.word is not None and check.neighbors
+    if (found := model.neighbors_batch([check.word], check.k)[0]) is None:
+        return None, 0
+    wanted = [entry.key if (entry := model.lexicon.find(word)) else None for word in check.neighbors]
+    near = {word for word, _ in found}
+    return sum(key in near for key in wanted) / len(wanted), sum(key is not None for key in wanted) / len(wanted)
+
+
+def _run(check: Check, new: Model, live: Model | None) -> CheckResult:
+    name = check.name or ("pairs" if check.pairs else "analogies" if check.analogies else f"neighbors of {check.word}")
+    (score, coverage), (before, covered) = _measure(check, new), _measure(check, live) if live else (None, 0)
+    fault = None
+    if score is None:
+        fault = "has no score, as this version knows too few of its words"
+    elif coverage < covered / 2:
+        fault = f"covers {coverage:.0%} of its items, under half of the live version's {covered:.0%}"
+    elif check.floor is not None and score < check.floor:
+        fault = f"scored {score:.3f}, under its floor of {check.floor:g}"
+    elif check.max_drop is not None and before is not None and before - score > check.max_drop + 1e-9:
+        fault = f"fell from {before:.3f} to {score:.3f}, by more than {check.max_drop:g}"
+    detail = f"The check {name!r} {fault or f'scored {score:.3f}'}."
+    return CheckResult(name=name, score=score, live_score=before, coverage=coverage, passed=not fault, detail=detail)
