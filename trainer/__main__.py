@@ -1,0 +1,46 @@
+"""The child process of `wordkin.launch`: python -m trainer STORE WORKSPACE."""
+
+import json
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from trainer.run import run
+from wordkin.errors import WordkinError, system_errors
+from wordkin.launch import Progress, exit_with_parent
+from wordkin.store.catalog import Store
+
+_REPORT_EVERY = 0.1  # seconds
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    exit_with_parent()
+    pipe = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # so that what a library prints can't be taken for a message
+    last = ("", 0.0)
+
+    def send(**message: Any) -> None:
+        try:
+            print(json.dumps(message), file=pipe, flush=True)
+        except BrokenPipeError:
+            os._exit(1)
+
+    def report(progress: Progress) -> None:
+        nonlocal last
+        if progress["stage"] != last[0] or time.monotonic() - last[1] > _REPORT_EVERY:
+            last = progress["stage"], time.monotonic()
+            send(progress=progress)
+
+    try:
+        with system_errors():
+            send(published=run(Store(sys.argv[1]), Path(sys.argv[2]), report))
+    except WordkinError as error:
+        send(error={"code": error.code, "message": str(error)})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""The weights after a whole epoch, from which an interrupted run goes on."""
+
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from trainer.weights import Weights
+from wordkin.store.disk import replacing
+
+_WORTHWHILE = 10  # times the cost of a save that must have been spent on training since the last one
+
+
+class Checkpoint:
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        """The `fingerprint` covers the corpus and the options, so only the same run ever finds this checkpoint."""
+        self._path = folder / f"{fingerprint}.npz"
+        self._next_save = 0.0
+
+    def due(self) -> bool:
+        return time.monotonic() >= self._next_save
+
+    def save(self, weights: Weights, losses: list[float]) -> None:
+        began = time.monotonic()
+        with replacing(self._path, sync=False) as file:  # if a power cut tears it, the zip's checksums tell
+            np.savez(file, w_in=weights.w_in, w_out=weights.w_out, losses=losses)
+        self._next_save = time.monotonic() + _WORTHWHILE * (time.monotonic() - began)
+
+    def restore(self, weights: Weights) -> list[float]:
+        """The losses of the epochs that are done: none, if there is no sound checkpoint."""
+        try:
+            with np.load(self._path, allow_pickle=False) as saved:
+                w_in, w_out, losses = saved["w_in"], saved["w_out"], saved["losses"]
+        except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+            return []
+        weights.w_in[:], weights.w_out[:] = w_in, w_out
+        return losses.tolist()
+
+    def remove(self) -> None:
+        self._path.unlink(missing_ok=True)

@@ -1,0 +1,25 @@
+"""What the training loop asks of an engine."""
+
+from trainer.examples import Examples
+from trainer.tiling import Tiling, Traffic
+from trainer.weights import Weights
+from wordkin.arrays import Ints
+
+
+class Engine:
+    name: str
+    tiling: Tiling
+    threads: int  # that may call `train` at once
+
+    def __init__(self, weights: Weights, traffic: Traffic, rate: float, threads: int) -> None:
+        raise NotImplementedError
+
+    def train(self, examples: Examples, drawn: Ints, rate: float) -> float:
+        """Takes a step for each row of `drawn`, and returns the summed loss. `tiling.member` fills the tiles."""
+        raise NotImplementedError
+
+    def to_host(self) -> None:
+        """Brings `weights` up to date, if the engine works on a copy."""
+
+    def from_host(self) -> None:
+        """Takes up changes that were made to `weights`."""

@@ -1,0 +1,43 @@
+"""The default engine: threads that run the tile kernel on shared rows, without locks, as word2vec does."""
+
+import threading
+
+import numpy as np
+
+from trainer.engines.base import Engine
+from trainer.engines.cpu_kernel import RECENT, Scratch, train_tiles
+from trainer.examples import Examples
+from trainer.tiling import MAX_STEP, Traffic, plan_tiles
+from trainer.weights import Weights, aligned
+from wordkin.arrays import Ints
+from wordkin.simd import LANES
+
+TILE = 32
+_ROWS_PER_THREAD = 500  # on fewer, threads spend their time passing the same cache lines to and fro
+
+
+class CpuEngine(Engine):
+    name = "cpu"
+
+    def __init__(self, weights: Weights, traffic: Traffic, rate: float, threads: int) -> None:
+        self.threads = min(threads, 1 + len(weights.w_out) // _ROWS_PER_THREAD)
+        self.tiling = plan_tiles(traffic, rate, weights.blocks, TILE, TILE)
+        self._weights, self._local = weights, threading.local()
+
+    def train(self, examples: Examples, drawn: Ints, rate: float) -> float:
+        (w_in, w_out, dim, blocks), tiling = self._weights, self.tiling
+        longest = max(np.diff(examples.input_starts).max(), np.diff(examples.output_starts).max())
+        arrays, scratch = (w_in, w_out, tiling.damp_in, tiling.damp_out), self._scratch(tiling.size * int(longest) + 1)
+        like = (0,) * (w_in.shape[1] // LANES)
+        return train_tiles(*arrays, examples, drawn, dim, blocks, tiling.negatives, rate, MAX_STEP, scratch, like)
+
+    def _scratch(self, rows: int) -> Scratch:
+        scratch: Scratch | None = getattr(self._local, "scratch", None)
+        if scratch is None or len(scratch.rows_soon) < rows:
+            size, shared, width = self.tiling.size, self.tiling.shared, self._weights.w_in.shape[1]
+            shapes = [(size, width)] * 2 + [(shared, width), (width, shared), (shared, width)] + [(size, shared)] * 2
+            ends = np.cumsum([height * length for height, length in shapes])
+            matrices = map(np.reshape, np.split(aligned(1, ends[-1])[0], ends[:-1]), shapes)
+            lists = np.empty(rows, np.float32), np.ones(rows, np.float32), np.empty(rows, np.int32)
+            scratch = self._local.scratch = Scratch._make((*matrices, *lists, np.zeros((2, RECENT), np.int32)))
+        return scratch
