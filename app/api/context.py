@@ -1,0 +1,93 @@
+"""What every route module shares: the app's services, its kind of route, and how it answers."""
+
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import anyio.from_thread
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from app.api.problems import MEDIA_TYPE
+from app.api.serving import Serving
+from app.corpora import Corpora
+from app.jobs.queue import Jobs
+from app.settings import Settings
+from wordkin.answers import dumps
+from wordkin.store.disk import replacing
+
+_MODEL = "`name`, `name@3` or `name@alias`. Left out, the default model."
+ModelQuery = Annotated[str | None, Query(description=_MODEL)]
+ModelField = Annotated[str | None, Field(description=_MODEL)]
+FILE: dict[str, Any] = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+FILE_BODY = {"requestBody": {"required": True, **FILE}}
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    serving: Serving
+    jobs: Jobs
+    corpora: Corpora
+    stopping: threading.Event
+
+
+def services(request: Request) -> Services:
+    """Called, and not injected: FastAPI's dependencies cost more than a lookup does."""
+    return request.app.state.services
+
+
+class _AnyKey(PathConvertor):
+    regex = "(?s:.*)"  # slashes and line ends too
+
+
+register_url_convertor("key", _AnyKey())
+
+
+class _JsonRequest(Request):
+    async def json(self) -> Any:
+        """orjson is faster, and refuses what is not JSON: NaN, and halves of surrogate pairs."""
+        return orjson.loads(await self.body())
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle = super().get_route_handler()
+        return lambda request: handle(_JsonRequest(request.scope, request.receive))
+
+
+def new_router(tag: str) -> APIRouter:
+    schema = {"$ref": "#/components/schemas/Problem"}
+    failure = {"description": "A problem document.", "content": {MEDIA_TYPE: {"schema": schema}}}
+    return APIRouter(tags=[tag], route_class=_Route, responses={"4XX": failure, "5XX": failure})
+
+
+def reply(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """Documents are typed where they are built, so they skip FastAPI's second validation."""
+    return Response(dumps(document), status, headers, "application/json")
+
+
+def reply_from_thread(build: Callable[[], Any]) -> Awaitable[Response]:
+    """For work that could hold up other requests."""
+    return run_in_threadpool(lambda: reply(build()))
+
+
+def save_body(request: Request, path: Path) -> None:
+    """From a route's thread. The body streams to disk, and `path` appears only when it is whole."""
+    chunks = request.stream()
+
+    async def next_chunk() -> bytes:
+        return await anext(chunks, b"")
+
+    def body() -> Iterator[bytes]:
+        while chunk := anyio.from_thread.run(next_chunk):
+            yield chunk
+
+    with replacing(path) as file:
+        file.writelines(body())

@@ -1,0 +1,67 @@
+"""Errors as RFC 9457 problem documents."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any, NotRequired
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from typing_extensions import TypedDict
+
+from wordkin import errors
+from wordkin.answers import dumps
+from wordkin.config import describe
+
+MEDIA_TYPE = "application/problem+json"
+_STATUSES: dict[type, int] = {
+    errors.TooLarge: 413,
+    errors.BadInput: 422,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.Busy: 429,
+    errors.Unavailable: 503,
+    errors.DiskFull: 507,
+}
+
+
+class Problem(TypedDict):
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    model: NotRequired[str]
+    unknown: NotRequired[list[errors.Unknown]]
+
+
+def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **more: Any) -> Response:
+    detail = detail.encode(errors="replace").decode()
+    document = Problem(type="about:blank", title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    return Response(dumps({**document, **more}), status, headers, MEDIA_TYPE)
+
+
+def from_error(error: Exception) -> Response:
+    if isinstance(error, errors.UnknownWords):
+        return problem(404, error.code, str(error), model=error.model, unknown=error.unknown)
+    if isinstance(error, errors.WordkinError):
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+        return problem(status, error.code, str(error), {"Retry-After": "5"} if status in (429, 503) else None)
+    if isinstance(error, RequestValidationError):
+        return problem(422, errors.BadInput.code, describe(error.errors()))
+    if isinstance(error, HTTPException):
+        if isinstance(error.__cause__, errors.WordkinError):  # FastAPI wraps what reading the body raises
+            return from_error(error.__cause__)
+        return problem(error.status_code, HTTPStatus(error.status_code).name.lower(), f"{error.detail}.", error.headers)
+    if isinstance(error, ClientDisconnect):
+        return problem(400, "disconnected", "The client went away before it had sent the whole body.")
+    return from_error(errors.from_system(error))
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def handler(_: Request, error: Exception) -> Response:
+        return from_error(error)
+
+    for kind in (errors.WordkinError, RequestValidationError, HTTPException, ClientDisconnect, OSError, MemoryError):
+        app.add_exception_handler(kind, handler)

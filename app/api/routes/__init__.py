@@ -1,0 +1,1 @@
+"""Routes parse a request, call the library, and send its answer."""

@@ -1,0 +1,40 @@
+"""How good a version is, and how two differ."""
+
+from typing import Self
+
+from fastapi import Request, Response
+from pydantic import Field, model_validator
+
+from app.api.context import ModelField, ModelQuery, new_router, reply, services
+from wordkin.config import Analogy, RatedPair, Strict
+from wordkin.evaluation.files import Questions, parse_questions
+from wordkin.evaluation.scores import RESTRICT_VOCAB, Evaluation, evaluate
+
+router = new_router("evaluation")
+
+
+class EvaluateBody(Strict):
+    model: ModelField = None
+    analogies: list[Analogy] | dict[str, list[Analogy]] | None = Field(None, description="A list, or lists by section.")
+    pairs: list[RatedPair] | None = Field(None, description="Two words and their rating.")
+    files: dict[str, str] = Field({}, max_length=100, description="The text of evaluation files, by name.")
+    restrict_vocab: int = Field(RESTRICT_VOCAB, ge=1, description="Use only this many of the most frequent words.")
+
+    @model_validator(mode="after")
+    def _something(self) -> Self:
+        if not (self.analogies or self.pairs or self.files):
+            raise ValueError("Give `analogies`, `pairs` or `files`.")
+        return self
+
+
+@router.post("/evaluate", response_model=Evaluation)
+def evaluate_model(request: Request, body: EvaluateBody, model: ModelQuery = None) -> Response:
+    """Scores, each with the share of its items that the model covers."""
+    sets = [(name, parse_questions(name, text)) for name, text in body.files.items()]
+    if body.analogies:
+        sets.append(
+            ("analogies", Questions(body.analogies if isinstance(body.analogies, dict) else {"": body.analogies}, []))
+        )
+    if body.pairs:
+        sets.append(("pairs", Questions({}, body.pairs)))
+    return reply(evaluate(services(request).serving.resolve(body.model or model), sets, body.restrict_vocab))

@@ -1,0 +1,41 @@
+"""The options that commands share, and how they print."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+
+from wordkin.answers import dumps
+
+model_option = click.option(
+    "--model",
+    default="default",
+    envvar=["WORDKIN_MODEL", "WORDKIN_DEFAULT_MODEL"],
+    metavar="REF",
+    help="name, name@3 or name@alias.",
+    show_default=True,
+)
+
+
+def shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    store = click.option("--models", metavar="DIR", help="The store.  [default: WORDKIN_MODELS, or ./models]")
+    return store(click.option("--json", is_flag=True, help="Print one JSON document, as the API gives it.")(command))
+
+
+def printable(text: str) -> str:
+    """A word may hold control characters, which must not reach the terminal as they are."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def table(rows: Iterable[Sequence[object]]) -> str:
+    cells = [[printable("-" if cell is None else str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def show(json: bool, document: Any, text: Callable[[], str]) -> None:
+    click.echo(dumps(document) if json else text())

@@ -1,0 +1,28 @@
+"""The demo model, trained on the Python standard library: it is already installed, so nothing is downloaded."""
+
+import sysconfig
+from pathlib import Path
+
+from wordkin.config import TrainConfig
+from wordkin.progress import training_bar
+from wordkin.store.catalog import Store
+from wordkin.training import train
+
+DEMO = "demo"
+_LEFT_OUT = {"test", "tests", "site-packages", "dist-packages", "encodings", "idlelib", "lib2to3"}
+
+
+def ensure_demo(store: Store) -> None:
+    if store.versions(DEMO):
+        return
+    library = Path(sysconfig.get_path("stdlib"))
+    files = [*library.glob("*.py")]
+    files += [file for folder in library.iterdir() if folder.name not in _LEFT_OUT for file in folder.rglob("*.py")]
+    with training_bar() as report:
+        train(
+            store,
+            DEMO,
+            [str(file) for file in sorted(files) if not {"test", "tests"} & set(file.relative_to(library).parts)],
+            TrainConfig.parse({}),
+            report,
+        )

@@ -1,0 +1,80 @@
+"""The settings of the server and the worker. Each is also a `WORDKIN_*` variable."""
+
+import ipaddress
+import os
+import secrets
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ByteSize, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from wordkin.config import describe
+from wordkin.errors import BadInput
+from wordkin.store.catalog import Store
+from wordkin.store.refs import REF
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="WORDKIN_", env_ignore_empty=True, frozen=True)
+
+    models: Path = Path("models")
+    corpora: Path = Path("corpora")
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=1, le=65535)
+    workers: int = Field(1, ge=1, le=256)
+    no_trainer: bool = False
+    demo: bool = False
+    default_model: str = Field("default", pattern=f"^{REF}$")
+    api_key: SecretStr | None = None
+    read_key: SecretStr | None = None
+    public_reads: bool = False
+    database_url: SecretStr | None = None
+    cached_versions: int = Field(8, ge=1)
+    max_queue: int = Field(100, ge=1)
+    max_body: ByteSize = ByteSize(32 * 10**6)
+    max_upload: ByteSize = ByteSize(50 * 10**9)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @classmethod
+    def from_flags(cls, **flags: Any) -> Self:
+        """Flags overrule the environment, and are put into it, so that child processes get the same settings."""
+        os.environ.update(
+            {f"WORDKIN_{name.upper()}": str(v) for name, v in flags.items() if v is not None and v is not False}
+        )
+        try:
+            return cls()
+        except ValidationError as error:
+            raise BadInput(describe(error.errors())) from None
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.models)
+
+    @property
+    def needs_key(self) -> bool:
+        return bool(self.api_key or self.read_key or self.public_reads) or not is_loopback(self.host)
+
+    def admin_key(self) -> str:
+        """`WORDKIN_API_KEY`, or else one that is made once and kept beside the models."""
+        if self.api_key:
+            return self.api_key.get_secret_value()
+        from filelock import FileLock
+
+        from wordkin.store.disk import replacing
+
+        path = self.store.root / ".api-key"
+        if not (path.exists() and path.read_text().strip()):
+            with FileLock(path.with_suffix(".lock")):
+                if not (path.exists() and path.read_text().strip()):
+                    with replacing(path, mode=0o600) as file:
+                        file.write(secrets.token_hex(24).encode())
+        return path.read_text().strip()
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
