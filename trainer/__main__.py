@@ -1,5 +1,6 @@
 """The child process of `wordkin.launch`: python -m trainer STORE WORKSPACE."""
 
+import gc
 import json
 import os
 import signal
@@ -8,7 +9,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-from trainer.run import run
 from wordkin.errors import WordkinError, system_errors
 from wordkin.launch import Progress, exit_with_parent
 from wordkin.store.catalog import Store
@@ -35,8 +35,16 @@ def main() -> None:
             last = progress["stage"], time.monotonic()
             send(progress=progress)
 
+    # Most of a small run is start-up. Importing makes no garbage, and Numba would load SciPy only to offer its BLAS.
+    sys.modules["scipy"] = None  # type: ignore[assignment]
+    gc.disable()
+    from trainer.engines.choice import gpu_errors
+    from trainer.run import run
+
+    gc.freeze()
+    gc.enable()
     try:
-        with system_errors():
+        with system_errors(), gpu_errors():
             send(published=run(Store(sys.argv[1]), Path(sys.argv[2]), report))
     except WordkinError as error:
         send(error={"code": error.code, "message": str(error)})

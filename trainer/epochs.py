@@ -1,4 +1,4 @@
-"""The training loop."""
+"""Trains shards on an engine's threads."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,5 +26,9 @@ def train_shards(
         total, pairs = total + loss, pairs + count
         on_tokens(tokens)
         if not math.isfinite(total):
-            raise BadInput(f"Training diverged at learning_rate {lessons.settings.learning_rate:g}. Lower it.")
+            raise diverged(lessons)
     return total, pairs
+
+
+def diverged(lessons: Lessons) -> BadInput:
+    return BadInput(f"Training diverged at learning_rate {lessons.settings.learning_rate:g}. Lower it.")

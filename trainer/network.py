@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trainer.tiling import OUTLIER
+
 
 class Batch(NamedTuple):
     inputs: Tensor  # rows of W, bag after bag
@@ -35,7 +37,7 @@ class Word2Vec(nn.Module):
         scores = (self.hidden(batch) @ self.w_out.T).unflatten(1, (self.blocks, self.words))
         return -scores.log_softmax(2).flatten(1)[batch.pair_bags, batch.pair_rows].sum()
 
-    def negative_loss(self, batch: Batch, drawn: Tensor, negatives: int) -> Tensor:
+    def negative_loss(self, batch: Batch, drawn: Tensor, negatives: int, outliers: float = 1) -> Tensor:
         """Tells each true pair from `negatives` noise words.
 
         The bags share the `drawn` rows. Each is weighted so that the expected loss is that of drawing anew for
@@ -48,4 +50,9 @@ class Word2Vec(nn.Module):
         same_block = (batch.pair_rows // self.words)[:, None] == drawn // self.words
         shares = negatives * same_block / same_block.sum(1, keepdim=True)
         weights = torch.zeros_like(noise).index_add_(0, batch.pair_bags, shares.to(noise.dtype))
-        return functional.softplus(-true).sum() + (weights * functional.softplus(noise)).sum()
+        return _surprise(-true, outliers).sum() + (weights * _surprise(noise, outliers)).sum()
+
+
+def _surprise(wrong: Tensor, outliers: float) -> Tensor:
+    """-log sigmoid(-wrong). The gradient of a score that is far on the wrong side is weighted by `outliers`."""
+    return functional.softplus(torch.where(wrong > OUTLIER, wrong.detach().lerp(wrong, outliers), wrong))

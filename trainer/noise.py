@@ -32,7 +32,7 @@ def alias_table(chances: Floats) -> Array:
 
 @kernel
 def draw_negatives(table: Array, tiles: int, shared: int, blocks: int, seed: int) -> Ints:
-    """Rows of W', [tiles, shared]. Each tile has the same number from each block of W', side by side."""
+    """Rows of W', [tiles, shared]. Each tile has the same number from each block of W', side by side, then padding."""
     rows = np.empty((tiles, shared), np.int32)
     for k in range(shared):
         first = k // (shared // blocks) % blocks * len(table)

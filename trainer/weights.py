@@ -34,7 +34,8 @@ def initial_weights(inputs: int, words: int, dim: int, blocks: int, seed: int) -
     needed = 4 * width * (inputs + blocks * words)
     check_memory(f"A model of {words:,} words and dim {dim}", needed, "Lower dim, or set max_vocab or min_count.")
     weights = Weights(aligned(inputs, width), aligned(blocks * words, width), dim, blocks)
+    scale = min(1 / dim, 0.08)  # in a few dimensions, a larger start is noise that is slow to be trained away
     for start in range(0, inputs, 1024):
         rows = weights.w_in[start : start + 1024, :dim]
-        rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) / dim
+        rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) * scale
     return weights

@@ -101,7 +101,7 @@ class TrainConfig(Strict):
         None, ge=0, lt=1, description="Thin out words above this share; 0 is off. Unset: picked from the corpus's size."
     )
     learning_rate: float | None = Field(
-        None, gt=0, le=1, description="The first rate, which falls to 0. Unset: 0.05, or 0.15 for CBOW."
+        None, gt=0, le=1, description="The first rate, which falls to 0. Unset: 0.05, or 0.075 for CBOW."
     )
     architecture: Literal["skipgram", "cbow"] = Field(
         "skipgram", description="Predict the window from its centre, or the centre from its window."

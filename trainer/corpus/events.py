@@ -46,7 +46,7 @@ def sessions(batches: Iterable[pa.RecordBatch], time_column: str | None, workspa
                 ).insert_into("events")
             order = f"{_time_order(database, time_column)}, rowid" if time_column else "rowid"
             previous = None
-            query: Any = database.execute(f"SELECT session, item FROM events ORDER BY session, {order}")
+            query: Any = database.sql(f"SELECT session, item FROM events ORDER BY session, {order}")
             for batch in query.to_arrow_reader(1 << 19):
                 codes = batch["session"].dictionary_encode().indices.to_numpy()
                 starts = np.flatnonzero(np.diff(codes, prepend=0 if batch["session"][0].as_py() == previous else -1))
@@ -61,7 +61,8 @@ def sessions(batches: Iterable[pa.RecordBatch], time_column: str | None, workspa
 
 def _time_order(database: duckdb.DuckDBPyConnection, column: str) -> str:
     def misfit(reading: str) -> tuple[str, str | None, int] | None:
-        return database.execute(f"SELECT session, time, rowid FROM events WHERE ({reading}) IS NULL LIMIT 1").fetchone()
+        rows = database.execute(f"SELECT session, time, rowid FROM events WHERE ({reading}) IS NULL LIMIT 1").fetchall()
+        return rows[0] if rows else None
 
     fix = "Write times as numbers, or as 2024-01-31 09:30:00."
     misfits = []

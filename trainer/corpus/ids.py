@@ -4,19 +4,19 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from trainer.corpus.chunks import Chunked, Chunker
 from trainer.corpus.sources import Block
-from trainer.examples import LINE_END, expand
+from trainer.examples import DROPPED, LINE_END, expand
+from trainer.team import Team
 from wordkin.arrays import Ints
 from wordkin.cores import ordered_map
+from wordkin.simd import kernel
 from wordkin.text.tokenizer import Tokenizer
 
 _END = "\0"  # text never holds one
@@ -35,51 +35,89 @@ class Spelled:
         return list(self.ids)
 
 
-class _Cut(NamedTuple):
-    """A block as `chunks`, where the chunk `c` is the words `pieces[starts[c] : starts[c + 1]]`."""
+class _Speller:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.ids: dict[str, int] = defaultdict(count().__next__, {_END: LINE_END})
+        self._tokenizer, self._chunker = tokenizer, Chunker()
+        self._starts = self._pieces = np.zeros(0, np.int32)  # the chunk c is `pieces[starts[c] : starts[c + 1]]`
 
-    chunks: Ints
-    uses: Ints  # of each chunk
-    starts: Ints
-    pieces: list[str]
+    def cut(self, block: Block) -> Any:
+        """The part of the work that frees the GIL."""
+        if not isinstance(block, str):
+            return block.fill_null(_END).dictionary_encode()
+        if self._tokenizer.name == "korean":  # a morpheme's reading depends on its neighbours
+            return self._tokenizer.split(block.replace("\n", _END))
+        return self._chunker.split(block)
+
+    def spell(self, cut: Any) -> Ints:
+        if isinstance(cut, list):
+            return self._number(cut)
+        if isinstance(cut, Chunked):
+            return self._from_chunks(cut)
+        words = cut.dictionary.to_pylist()
+        numbers = np.full(len(words), DROPPED, np.int32)  # an empty string is not a token
+        numbers[list(map(bool, words))] = self._number([self._tokenizer.normalize(word) for word in words if word])
+        tokens = numbers[cut.indices.to_numpy()]
+        return tokens[tokens != DROPPED]
+
+    def _number(self, words: list[str]) -> Ints:
+        return np.fromiter(map(self.ids.__getitem__, words), np.int32, len(words))
+
+    def _from_chunks(self, cut: Chunked) -> Ints:
+        if cut.afresh:
+            self._starts, self._pieces = np.array([0, 1], np.int32), np.array([LINE_END], np.int32)
+        marked = self._number(self._tokenizer.split(cut.new))
+        ends = np.flatnonzero(marked == LINE_END)
+        self._starts = np.append(self._starts, len(self._pieces) + ends - np.arange(len(ends))).astype(np.int32)
+        self._pieces = np.append(self._pieces, marked[marked != LINE_END])
+        return expand(np.zeros(0, np.int32), cut.chunks, self._starts, self._pieces)[1]
 
 
-def _cut(tokenizer: Tokenizer, block: Block) -> _Cut:
-    if isinstance(block, str) and tokenizer.name == "korean":
-        block = pa.array(tokenizer.split(block.replace("\n", _END)), pa.string())
-    elif isinstance(block, str):
-        return _cut_text(tokenizer, block)
-    encoded = block.fill_null(_END).dictionary_encode()
-    chunks, words = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-    starts = np.cumsum([0, *map(bool, words)], dtype=np.int32)  # an empty string is not a token
-    return _Cut(chunks, np.bincount(chunks, minlength=len(words)), starts, [tokenizer.normalize(w) for w in words if w])
+def agree_on_ids(corpus: Spelled, team: Team) -> None:
+    """Gives every rank the same ids, and the counts of the whole corpus."""
+    shares = [text.decode().split(_END)[:-1] for text in team.gather_bytes(_END.join([*corpus.ids, ""]).encode())]
+    ids: dict[str, int] = {}
+    places = [np.array([ids.setdefault(word, len(ids)) for word in words], np.int32) for words in shares]
+    counts = np.zeros(len(ids), np.int64)
+    for place, own in zip(places, team.gather(corpus.counts), strict=True):
+        counts[place] += own
+    renumber(corpus.tokens, places[team.rank])
+    corpus.ids, corpus.counts = ids, counts
 
 
-def _cut_text(tokenizer: Tokenizer, text: str) -> _Cut:
-    """Arrow splits at spaces and finds the distinct chunks, so the real tokenizer sees each of them only once."""
-    spaced = pa.array([f"{_END} " + text.replace("\n", f" {_END} ")], pa.large_string())
-    encoded = pc.ascii_split_whitespace(spaced).values.dictionary_encode()
-    chunks, distinct = encoded.indices.to_numpy()[1:], encoded.dictionary.to_pylist()  # chunk 0 is the line end
-    marked = np.array(tokenizer.split(f" {_END} ".join(["", *distinct[1:], ""])), object)
-    marks = np.flatnonzero(marked == np.array(_END, object))
-    starts = np.concatenate([[0], marks + 1 - np.arange(len(marks))]).astype(np.int32)
-    return _Cut(chunks, np.bincount(chunks, minlength=len(distinct)), starts, np.delete(marked, marks[1:]).tolist())
+def renumber(tokens: Ints, numbers: Ints) -> bool:
+    """In place. Returns whether any line then has two words."""
+    return _renumber(tokens, np.append(numbers, LINE_END).astype(np.int32))
 
 
-def spell(blocks: Iterable[Block], tokenizer: Tokenizer, spill_in: Path, threads: int) -> Spelled:
-    ids: dict[str, int] = defaultdict(count().__next__, {_END: LINE_END})
-    counts = np.zeros(1, np.int64)
-    threads = 1 if tokenizer.name == "korean" else min(threads, 4)  # Kiwi has its own; past 4, the GIL is the limit
+@kernel
+def _renumber(tokens: Ints, numbers: Ints) -> bool:
+    on_line = most = 0
+    for at in range(len(tokens)):
+        number = tokens[at] = numbers[tokens[at]]
+        on_line = (on_line + (number >= 0)) * (number != LINE_END)
+        most = max(most, on_line)
+    return most > 1
+
+
+def spell(blocks: Iterable[Block], tokenizer: Tokenizer, spill_in: Path) -> Spelled:
+    speller = _Speller(tokenizer)
+    ids, counts = speller.ids, np.zeros(1, np.int64)
     with tempfile.TemporaryFile(dir=spill_in) as spill:
-        for cut in ordered_map(partial(_cut, tokenizer), blocks, threads):
-            pieces = np.fromiter(map(ids.__getitem__, cut.pieces), np.int32, len(cut.pieces))
+        for tokens in map(speller.spell, ordered_map(speller.cut, blocks, threads=1, ahead=2)):
             if len(counts) < len(ids):  # the last place takes the line ends
                 counts = np.concatenate([counts[:-1], np.zeros(len(ids), np.int64)])
-            np.add.at(counts, pieces, np.repeat(cut.uses, np.diff(cut.starts)))
-            spill.write(expand(np.zeros(0, np.int32), cut.chunks, cut.starts, pieces)[1].data)
+            _tally(tokens, counts)
+            spill.write(tokens.data)
         spill.write(np.int32(LINE_END).tobytes())
         spill.flush()
         tokens = np.asarray(np.memmap(spill, np.int32, "r+"))
     del ids[_END]
     ids.default_factory = None  # type: ignore[attr-defined]
     return Spelled(tokens, ids, counts[: len(ids)])
+
+
+@kernel
+def _tally(tokens: Ints, counts: Ints) -> None:
+    for token in tokens:
+        counts[token] += 1

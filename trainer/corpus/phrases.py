@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from trainer.corpus.ids import Spelled
+from trainer.team import Team
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.simd import inline, kernel
 from wordkin.text.tokenizer import JOINER
@@ -15,7 +16,9 @@ _BLOCK = 1 << 22
 _MOST_PAIRS = 1 << 23  # held while counting; past it, the rarest are forgotten
 
 
-def join_phrases(corpus: Spelled, min_count: int, stop_words: Collection[str], known: Collection[str] = ()) -> None:
+def join_phrases(
+    corpus: Spelled, min_count: int, stop_words: Collection[str], known: Collection[str], team: Team
+) -> None:
     """Rewrites `corpus`. The `known` phrases, which are a parent model's, are joined however rare they are here."""
     least = max(min_count, _MIN_COUNT)
     for _ in range(2):
@@ -23,6 +26,9 @@ def join_phrases(corpus: Spelled, min_count: int, stop_words: Collection[str], k
         usable = np.append(corpus.counts >= least, False)  # a line end, which is -1, takes the last place
         usable[[ids[word] for word in stop_words if word in ids]] = False
         pairs, together = _count_pairs(corpus.tokens, usable)
+        if team.size > 1:
+            pairs, places = np.unique(np.concatenate(team.gather(pairs)), return_inverse=True)
+            together = np.bincount(places, np.concatenate(team.gather(together)))
         pairs, together, total = pairs[together >= least], together[together >= least], corpus.counts.sum()
         lift = together * float(total) / corpus.counts[pairs >> 32] / corpus.counts[pairs & 0xFFFFFFFF]
         npmi = np.log(lift) / np.log(total / together)
@@ -36,11 +42,12 @@ def join_phrases(corpus: Spelled, min_count: int, stop_words: Collection[str], k
             return
         order = sorted(chosen)
         joined = [ids.setdefault(words[pair >> 32] + JOINER + words[pair & 0xFFFFFFFF], len(ids)) for pair in order]
-        corpus.counts = np.pad(corpus.counts, (0, len(ids) - len(corpus.counts)))
+        gained = np.zeros(len(ids), np.int64)
         pairs = np.array(order)
         starts = np.searchsorted(pairs >> 32, np.arange(len(ids) + 1))
         scores = np.array([chosen[pair] for pair in order], float)
-        length = _join(corpus.tokens, starts, pairs & 0xFFFFFFFF, scores, np.array(joined), corpus.counts)
+        length = _join(corpus.tokens, starts, pairs & 0xFFFFFFFF, scores, np.array(joined), gained)
+        corpus.counts = np.pad(corpus.counts, (0, len(ids) - len(corpus.counts))) + sum(team.gather(gained))
         corpus.tokens = corpus.tokens[:length]
 
 

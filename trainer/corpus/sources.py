@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-import pyarrow as pa
-
-from trainer.corpus.tables import is_table, read_columns
 from wordkin.config import TrainConfig
 from wordkin.errors import TooLarge
 from wordkin.limits import MAX_UNBROKEN
@@ -14,13 +11,17 @@ from wordkin.request import SENTENCES, Source
 from wordkin.text.files import Member, decode, members
 from wordkin.text.tokenizer import pattern
 
-Block: TypeAlias = str | pa.Array  # tokens have a null at each line end
+# Text, or an Arrow array of tokens with a null at each line end. Plain text never pays for importing Arrow.
+Block: TypeAlias = str | Any
+_TABLES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json")
 
 
 def read_blocks(
     workspace: Path, sources: Sequence[Source], config: TrainConfig, report: Callable[[float], None]
 ) -> Iterator[Block]:
     if not sources:
+        import pyarrow as pa
+
         with (workspace / SENTENCES).open("rb") as file:
             yield from (batch.column(0) for batch in pa.ipc.open_stream(file))
         return
@@ -40,6 +41,7 @@ def read_blocks(
 
     if config.session_column:
         from trainer.corpus.events import sessions
+        from trainer.corpus.tables import read_columns
 
         names = [name for name in (config.session_column, config.item_column, config.time_column) if name]
         batches = (batch for file in files() for batch in tracked(file, read_columns(file, names, config.encoding)))
@@ -49,7 +51,9 @@ def read_blocks(
 
 
 def _text(member: Member, config: TrainConfig) -> Iterator[str]:
-    if config.text_column or is_table(member):
+    if config.text_column or member.suffix in _TABLES or member.is_parquet:
+        from trainer.corpus.tables import read_columns
+
         for batch in read_columns(member, [config.text_column] if config.text_column else [], config.encoding):
             yield "\n".join([*batch.column(0).drop_null().to_pylist(), ""]).replace("\0", " ").replace("\r", "\n")
     else:

@@ -14,22 +14,13 @@ import pyarrow.compute as pc
 from wordkin.errors import BadInput
 from wordkin.text.files import Member, decode, lines
 
-_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet")
 _HEAD = 50  # lines searched for the header
 _ROWS = 8192  # to a batch
 
 
-def is_table(member: Member) -> bool:
-    return member.suffix in _SUFFIXES or _is_parquet(member)
-
-
-def _is_parquet(member: Member) -> bool:
-    return member.stream.peek(5).startswith(b"PAR1\x15") or member.suffix == ".parquet"  # type: ignore[attr-defined]
-
-
 def read_columns(member: Member, names: Sequence[str], encoding: str) -> Iterator[pa.RecordBatch]:
     """With no `names`, the text column, if it is plain which that is."""
-    if _is_parquet(member):
+    if member.is_parquet:
         yield from _parquet(member, names)
         return
     text = lines(decode(member.name, member.blocks(), encoding))

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.corpus.ids import Spelled
-from trainer.examples import DROPPED, LINE_END
+from trainer.corpus.ids import Spelled, renumber
+from trainer.examples import DROPPED
+from trainer.team import Team
 from wordkin.arrays import Ints
 from wordkin.errors import BadInput, TooLarge
 from wordkin.limits import MAX_TOKEN
 from wordkin.model import Model
-from wordkin.simd import kernel
 from wordkin.text.tokenizer import UNSPACED, pattern
 
 
@@ -23,7 +23,12 @@ class Vocabulary(NamedTuple):
 
 
 def choose_vocabulary(
-    corpus: Spelled, min_count: int, max_vocab: int | None, stop_words: Collection[str], parent: Model | None
+    corpus: Spelled,
+    min_count: int,
+    max_vocab: int | None,
+    stop_words: Collection[str],
+    parent: Model | None,
+    team: Team,
 ) -> Vocabulary:
     """A parent's words all stay, whatever `min_count` and `max_vocab` say."""
     size = f"{corpus.counts.sum():,} tokens, {np.count_nonzero(corpus.counts):,} distinct"
@@ -45,9 +50,9 @@ def choose_vocabulary(
     if not seen[chosen].any():
         raise BadInput(f"No word occurs {min_count} times or more ({size}). Lower min_count or add text.")
 
-    rows = np.full(len(seen) + 1, DROPPED, np.int32)
-    rows[chosen], rows[LINE_END] = np.arange(len(chosen)), LINE_END
-    if not _renumber(corpus.tokens, np.append(np.where(seen > 0, rows[:-1], DROPPED), LINE_END).astype(np.int32)):
+    rows = np.full(len(seen), DROPPED, np.int32)
+    rows[chosen] = np.arange(len(chosen))
+    if not np.any(team.gather(np.array([renumber(corpus.tokens, np.where(seen > 0, rows, DROPPED))]))):
         raise BadInput(
             f"No line has two words of the vocabulary ({size}), so no word has a context. "
             "Put each sentence or session on one line, or lower min_count."
@@ -63,17 +68,6 @@ def choose_vocabulary(
 
 def _by_count(ids: Ints, counts: Ints) -> Ints:
     return ids[np.argsort(-counts[ids], kind="stable")]
-
-
-@kernel
-def _renumber(tokens: Ints, rows: Ints) -> bool:
-    """In place. Returns whether any line has two words."""
-    on_line = most = 0
-    for at in range(len(tokens)):
-        row = tokens[at] = rows[tokens[at]]
-        on_line = (on_line + (row >= 0)) * (row != LINE_END)
-        most = max(most, on_line)
-    return most > 1
 
 
 def refuse_unsegmented(corpus: Spelled) -> None:

@@ -20,6 +20,3 @@ class Engine:
 
     def to_host(self) -> None:
         """Brings `weights` up to date, if the engine works on a copy."""
-
-    def from_host(self) -> None:
-        """Takes up changes that were made to `weights`."""

@@ -5,9 +5,9 @@ import threading
 import numpy as np
 
 from trainer.engines.base import Engine
-from trainer.engines.cpu_kernel import RECENT, Scratch, train_tiles
+from trainer.engines.cpu_kernel import Scratch, train_tiles
 from trainer.examples import Examples
-from trainer.tiling import MAX_STEP, Traffic, plan_tiles
+from trainer.tiling import Traffic, plan_tiles
 from trainer.weights import Weights, aligned
 from wordkin.arrays import Ints
 from wordkin.simd import LANES
@@ -21,7 +21,7 @@ class CpuEngine(Engine):
 
     def __init__(self, weights: Weights, traffic: Traffic, rate: float, threads: int) -> None:
         self.threads = min(threads, 1 + len(weights.w_out) // _ROWS_PER_THREAD)
-        self.tiling = plan_tiles(traffic, rate, weights.blocks, TILE, TILE)
+        self.tiling = plan_tiles(traffic, rate, weights, TILE, TILE)
         self._weights, self._local = weights, threading.local()
 
     def train(self, examples: Examples, drawn: Ints, rate: float) -> float:
@@ -29,7 +29,9 @@ class CpuEngine(Engine):
         longest = max(np.diff(examples.input_starts).max(), np.diff(examples.output_starts).max())
         arrays, scratch = (w_in, w_out, tiling.damp_in, tiling.damp_out), self._scratch(tiling.size * int(longest) + 1)
         like = (0,) * (w_in.shape[1] // LANES)
-        return train_tiles(*arrays, examples, drawn, dim, blocks, tiling.negatives, rate, MAX_STEP, scratch, like)
+        return train_tiles(
+            *arrays, examples, drawn, dim, blocks, tiling.negatives, tiling.run, rate, tiling.outliers, scratch, like
+        )
 
     def _scratch(self, rows: int) -> Scratch:
         scratch: Scratch | None = getattr(self._local, "scratch", None)
@@ -39,5 +41,5 @@ class CpuEngine(Engine):
             ends = np.cumsum([height * length for height, length in shapes])
             matrices = map(np.reshape, np.split(aligned(1, ends[-1])[0], ends[:-1]), shapes)
             lists = np.empty(rows, np.float32), np.ones(rows, np.float32), np.empty(rows, np.int32)
-            scratch = self._local.scratch = Scratch._make((*matrices, *lists, np.zeros((2, RECENT), np.int32)))
+            scratch = self._local.scratch = Scratch._make((*matrices, *lists))
         return scratch

@@ -12,12 +12,10 @@ from numpy import float32, uint64
 from trainer.engines.products import multiply, transpose
 from trainer.engines.rows import dot, load_row, plus, scaled, store_row
 from trainer.examples import Examples
-from trainer.tiling import RUN, member
+from trainer.tiling import MAX_STEP, OUTLIER, member
 from wordkin.arrays import Floats, Ints
 from wordkin.loops import span
 from wordkin.simd import LANES, inline, leaf, splat, store
-
-RECENT = 1024
 
 
 class Scratch(NamedTuple):
@@ -33,17 +31,16 @@ class Scratch(NamedTuple):
     pair_scores: Floats  # [pairs]: the same for the true outputs
     pair_weights: Floats
     rows_soon: Ints  # rows that the next tile needs
-    recent: Ints  # [2, RECENT]: rows of W and W' that were fetched lately, by their low bits
 
 
 @inline
-def _limit(step: tuple[object, ...], max_step: float) -> float:
-    """The largest factor that keeps a step within `max_step`."""
-    return float32(max_step) / np.sqrt(dot(step, step) + float32(1e-12))
+def _limit(step: tuple[object, ...]) -> float:
+    """The largest factor that keeps a step within MAX_STEP."""
+    return float32(MAX_STEP) / np.sqrt(dot(step, step) + float32(1e-12))
 
 
 @inline
-def _push_down(scores: Floats, weights: Floats, count: int, rate: float) -> float:
+def _push_down(scores: Floats, weights: Floats, count: int, rate: float, outliers: float) -> float:
     """Returns the weighted sum of -log sigmoid(-score), and replaces each score by its step down that loss."""
     loss, one = float32(0), float32(1)
     for k in range(count):
@@ -54,20 +51,25 @@ def _push_down(scores: Floats, weights: Floats, count: int, rate: float) -> floa
             e *= e  # exp(-|x|), as exp(t)^32
         log1p = e * (float32(0.99712) + e * (float32(-0.46999) + e * (float32(0.22428) + e * float32(-0.05840))))
         loss += weights.flat[k] * (max(x, float32(0)) + log1p)
-        scores.flat[k] = -rate * weights.flat[k] * (one if x > 0 else e) / (one + e)
+        scores.flat[k] = (
+            -rate * weights.flat[k] * (outliers if x > OUTLIER else one) * (one if x > 0 else e) / (one + e)
+        )
     return loss  # type: ignore[return-value]
 
 
 @inline
-def _not_in_cache(starts: Ints, rows: Ints, tile: int, tiles: int, size: int, recent: Ints, out: Ints) -> int:
-    """Lists the rows of a tile's examples, less those that were fetched lately, and returns how many there are."""
+def _new_rows(starts: Ints, rows: Ints, tile: int, tiles: int, size: int, run: int, sliding: bool, out: Ints) -> int:
+    """Lists the rows of a tile's examples, and returns how many there are.
+
+    Where the rows are a `sliding` window, each example brings one that its neighbour didn't have: its last.
+    """
     found, count = 0, len(starts) - 1
-    for run in span(0, size // RUN):
-        first = min(member(tile, run * RUN, tiles), count)
-        for at in span(starts[first], starts[min(first + RUN, count)]):
-            row = out[found] = rows[at]
-            found += recent[row & (RECENT - 1)] != row
-            recent[row & (RECENT - 1)] = row
+    for slot in span(0, size):
+        example = min(member(tile, slot, tiles, run), count - 1)
+        stop = starts[example + 1]
+        for at in span(stop - 1 if sliding else starts[example], stop):
+            out[uint64(found)] = rows[at]
+            found += 1
     return found
 
 
@@ -99,17 +101,18 @@ def train_tiles(
     dim: int,
     blocks: int,
     negatives: int,
+    run: int,
     rate: float,
-    max_step: float,
+    outliers: float,
     scratch: Scratch,
     like: tuple[int, ...],
 ) -> float:
     """Takes one step for each row of `drawn`, and returns the summed loss. `like` has an item for each 16 columns."""
     hidden, hidden_step, shared, shared_t, shared_step, scores, weights = scratch[:7]
-    pair_scores, pair_weights, rows_soon, recent = scratch[7:]
+    pair_scores, pair_weights, rows_soon = scratch[7:]
     input_starts, inputs, output_starts, outputs = examples
     count, tiles, size, words = len(input_starts) - 1, len(drawn), len(hidden), len(w_out) // blocks
-    rate32, loss = float32(rate), 0.0
+    rate32, outliers32, loss = float32(rate), float32(outliers), 0.0
     for tile in range(tiles):
         for k in span(0, len(shared)):
             store_row(shared, k, load_row(w_out, drawn[tile, k], like))
@@ -117,7 +120,7 @@ def train_tiles(
 
         slots = pairs = 0
         for slot in span(0, size):
-            example, start, stop = member(tile, slot, tiles), 0, 0
+            example, start, stop = member(tile, slot, tiles, run), 0, 0
             if example < count:
                 start, stop = input_starts[example], input_starts[example + 1]
                 mean = load_row(w_in, inputs[start], like)
@@ -131,22 +134,22 @@ def train_tiles(
                     pair_scores[uint64(pairs)] = -dot(mean, load_row(w_out, outputs[at], like))
                     pairs += 1
             _weigh(weights, slot, outputs, start, stop, blocks, words, negatives)
-        loss += _push_down(pair_scores, pair_weights, pairs, -rate32)
+        loss += _push_down(pair_scores, pair_weights, pairs, -rate32, outliers32)
 
         following = min(tile + 1, tiles - 1)
-        soon = _not_in_cache(input_starts, inputs, following, tiles, size, recent[0], rows_soon)
+        soon = _new_rows(input_starts, inputs, following, tiles, size, run, run == 0, rows_soon)
         multiply(scores, hidden, (len(like) * LANES, 1), shared_t, dim, (w_in, rows_soon[:soon], like))
-        loss += _push_down(scores, weights, scores.size, rate32)
+        loss += _push_down(scores, weights, scores.size, rate32, outliers32)
         multiply(shared_step, scores, (1, len(shared)), hidden, slots, (w_out, drawn[following], like))
         for k in span(0, len(shared)):
             row, step = uint64(drawn[tile, k]), load_row(shared_step, k, like)
-            store_row(w_out, row, plus(load_row(w_out, row, like), min(damp_out[row], _limit(step, max_step)), step))
-        soon = _not_in_cache(output_starts, outputs, following, tiles, size, recent[1], rows_soon)
+            store_row(w_out, row, plus(load_row(w_out, row, like), min(damp_out[row], _limit(step)), step))
+        soon = _new_rows(output_starts, outputs, following, tiles, size, run, blocks == 1, rows_soon)
         multiply(hidden_step, scores, (len(shared), 1), shared, len(shared), (w_out, rows_soon[:soon], like))
 
         pairs = 0
         for slot in span(0, slots):
-            example = member(tile, slot, tiles)
+            example = member(tile, slot, tiles, run)
             mean, step = load_row(hidden, slot, like), load_row(hidden_step, slot, like)
             for at in span(output_starts[example], output_starts[example + 1]):
                 row, pull = uint64(outputs[at]), pair_scores[uint64(pairs)]
@@ -154,7 +157,7 @@ def train_tiles(
                 step = plus(step, pull, output)
                 store_row(w_out, row, plus(output, pull * damp_out[row], mean))
                 pairs += 1
-            limit = _limit(step, max_step)
+            limit = _limit(step)
             for at in span(input_starts[example], input_starts[example + 1]):
                 row = uint64(inputs[at])
                 store_row(w_in, row, plus(load_row(w_in, row, like), min(damp_in[row], limit), step))

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainer.engines.base import Engine
+from trainer.engines.tensors import TensorEngine
 from trainer.examples import Examples, expand
 from trainer.network import Batch, Word2Vec
 from trainer.tiling import MAX_STEP, RUN, Traffic, member, plan_tiles
@@ -22,8 +22,8 @@ def make_batch(examples: Examples, chosen: Ints, device: str = "cpu") -> Batch:
     return Batch(*(torch.from_numpy(part).to(device, torch.int64) for part in parts))
 
 
-class TorchEngine(Engine):
-    name, threads, device = "torch", 1, "cpu"
+class TorchEngine(TensorEngine):
+    name, threads = "torch", 1
 
     def __init__(self, weights: Weights, traffic: Traffic, rate: float, threads: int) -> None:
         torch.set_num_threads(min(threads, 1 + weights.w_out.size // 500_000))
@@ -31,27 +31,30 @@ class TorchEngine(Engine):
         size = int(np.clip(len(weights.w_out) // weights.blocks // 64, 4, 32)) * RUN
         if not traffic.negatives:
             size = min(size, max(1, _MOST_SCORES // len(weights.w_out) // RUN) * RUN)
-        self.tiling = plan_tiles(traffic, rate, weights.blocks, size, size)
-        self._host = [torch.from_numpy(matrix) for matrix in weights[:2]]
-        self.network = Word2Vec(self._host[0].to(self.device), self._host[1].to(self.device), weights.blocks)
-        self._damping = [torch.from_numpy(d).to(self.device) for d in (self.tiling.damp_in, self.tiling.damp_out)]
+        self.place(weights, plan_tiles(traffic, rate, weights, size, size))
+        self.network = Word2Vec(self.matrices[0], self.matrices[1], weights.blocks)
 
     def train(self, examples: Examples, drawn: Ints, rate: float) -> float:
         total, count = torch.zeros((), dtype=torch.float64, device=self.device), len(examples.input_starts) - 1
+        used = self.tiling.shared // self.network.blocks * self.network.blocks  # the rest is padding
         for tile, negatives in enumerate(torch.from_numpy(drawn).to(self.device, torch.int64)):
-            chosen = member.py_func(tile, np.arange(self.tiling.size, dtype=np.int32), len(drawn))
+            chosen = member.py_func(tile, np.arange(self.tiling.size, dtype=np.int32), len(drawn), self.tiling.run)
             batch = make_batch(examples, chosen[chosen < count], self.device)
             if self.tiling.negatives:
-                loss = self.network.negative_loss(batch, negatives, self.tiling.negatives)
+                loss = self.network.negative_loss(batch, negatives[:used], self.tiling.negatives, self.tiling.outliers)
             else:
                 loss = self.network.softmax_loss(batch)
             matrices = list(self.network.parameters())
             for matrix, gradient, damping in zip(
-                matrices, torch.autograd.grad(loss, matrices), self._damping, strict=True
+                matrices, torch.autograd.grad(loss, matrices), self.damping, strict=True
             ):
                 _descend(matrix.data, gradient, damping, rate)
             total += loss.detach()
         return float(total)
+
+
+class CudaTorchEngine(TorchEngine):
+    name, device = "torch-cuda", "cuda"
 
 
 def _descend(matrix: Tensor, gradient: Tensor, damping: Tensor, rate: float) -> None:

@@ -118,7 +118,7 @@ def _text_rows(name: str, dim: int, chunk: tuple[int, list[bytes]]) -> Rows:
         keys = [key.lstrip(b" \t") for key in pc.list_element(fields, 0).view(pa.binary()).to_pylist()]
         is_number = pa.array(np.tile(np.arange(dim + 1) > 0, len(lines)))
         with suppress(pa.ArrowInvalid, UnicodeError), np.errstate(over="ignore"):
-            if not any(map(_STRAY_NUMBER.search, keys)):
+            if not any(map(_STRAY_NUMBER.search, keys)) and not (len(keys) > 1 and all(map(_numbers_at_end, keys))):
                 values = fields.values.filter(is_number).cast(pa.float64()).to_numpy()
                 return keys, values.astype(np.float32).reshape(-1, dim)
     for number, line in enumerate(chunk[1], chunk[0]):

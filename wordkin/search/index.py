@@ -46,7 +46,7 @@ class Index:
         k = max(1, min(k, among.stop))
         # Loading the scan takes longer than one plain search, so a process that asks once never does.
         once, self._searched = len(queries) == 1 and not self._searched, True
-        if once or among.allow is not None or self.vectors.size < _SMALL or k > _LARGEST_K:
+        if once or among.allow is not None or self.vectors.size < _SMALL or not k <= min(_LARGEST_K, among.stop):
             return [self.rank(query[None], _cosine, k, own, among) for query, own in zip(queries, skip, strict=True)]
         rows, scores = self._scan(queries, k, skip, among)
         if rows[:, -1].min(initial=0) >= 0:

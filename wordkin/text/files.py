@@ -36,6 +36,10 @@ class Member(NamedTuple):
         suffixes = [suffix for suffix in PurePosixPath(self.name.lower()).suffixes if suffix not in _PACKED_SUFFIXES]
         return suffixes[-1] if suffixes else ""
 
+    @property
+    def is_parquet(self) -> bool:
+        return self.suffix == ".parquet" or self.stream.peek(5).startswith(b"PAR1\x15")  # type: ignore[attr-defined]
+
     def blocks(self) -> Iterator[bytes]:
         with _unpacking(self.name):
             total = 0
