@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from trainer.corpus.ids import spell
+from trainer.corpus.ids import agree_on_ids, spell
 from trainer.corpus.phrases import join_phrases
 from trainer.corpus.sources import read_blocks
 from trainer.corpus.vocabulary import Vocabulary, choose_vocabulary, refuse_unsegmented
 from trainer.defaults import pick_min_count, pick_training
+from trainer.team import Team
 from wordkin.arrays import Ints
 from wordkin.config import MAX_SOFTMAX_WORDS, TrainConfig
-from wordkin.cores import cores
-from wordkin.errors import TooLarge
+from wordkin.errors import BadInput, TooLarge
 from wordkin.model import Model
 from wordkin.request import SENTENCES, Source
 from wordkin.store.manifest import CorpusFacts
@@ -36,6 +36,7 @@ def prepare(
     config: TrainConfig,
     parent: Model | None,
     report: Callable[[float], None],
+    team: Team,
 ) -> Prepared:
     as_typed = not sources or config.session_column is not None
     name = "whitespace" if as_typed else config.tokenizer
@@ -43,7 +44,13 @@ def prepare(
     files = [workspace / source["path"] for source in sources] or [workspace / SENTENCES]
     with ThreadPoolExecutor(1) as background:
         sha256 = background.submit(_sha256, files)
-        corpus = spell(read_blocks(workspace, sources, config, report), tokenizer, workspace, config.threads or cores())
+        blocks = team.share(read_blocks(workspace, sources, config, report))
+        corpus = spell(blocks, tokenizer, workspace)
+    if team.size > 1:
+        asked = config.model_dump_json(exclude={"threads"})
+        if len(set(team.gather_bytes((sha256.result() + asked).encode()))) > 1:
+            raise BadInput("The ranks were given different corpora or options. Give each the same.")
+        agree_on_ids(corpus, team)
     size = sum(file.stat().st_size for file in files)
     facts = CorpusFacts(sha256=sha256.result(), bytes=size, tokens=int(corpus.counts.sum()), distinct=len(corpus.ids))
     if name == "whitespace" and not as_typed:
@@ -53,8 +60,8 @@ def prepare(
     min_count, stop_words = config.min_count or picked["min_count"], set(map(tokenizer.normalize, config.stop_words))
     if config.phrases:
         known = [word for word in parent.lexicon.keys.all if JOINER in word] if parent else []
-        join_phrases(corpus, min_count, stop_words, known)
-    vocabulary = choose_vocabulary(corpus, min_count, config.max_vocab, stop_words, parent)
+        join_phrases(corpus, min_count, stop_words, known, team)
+    vocabulary = choose_vocabulary(corpus, min_count, config.max_vocab, stop_words, parent, team)
     if config.objective == "softmax" and len(vocabulary.words) > MAX_SOFTMAX_WORDS:
         raise TooLarge(
             f"The full softmax takes up to {MAX_SOFTMAX_WORDS:,} words, and this vocabulary has "

@@ -34,6 +34,7 @@ class Request(TypedDict):
     options: dict[str, Any]
     sources: list[Source]  # none where the workspace holds SENTENCES
     job: str | None
+    ranks: bool  # whether this is one of several `torchrun` ranks
 
 
 def corpus_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -83,7 +84,13 @@ def _flatten(sentences: Iterable[Iterable[str]]) -> Iterator[tuple[list[str | No
 
 
 def write_request(
-    store: Store, workspace: Path, model: str, config: TrainConfig, sources: Sequence[Source], job: str | None = None
+    store: Store,
+    workspace: Path,
+    model: str,
+    config: TrainConfig,
+    sources: Sequence[Source],
+    job: str | None = None,
+    ranks: bool = False,
 ) -> None:
     check_name(model)
     if not sources and (config.text_column or config.session_column or config.tokenizer == "korean"):
@@ -95,7 +102,9 @@ def write_request(
         if options.get("tokenizer") == "korean":
             require_kiwi()
         with replacing(workspace / REQUEST) as file:
-            file.write(json.dumps(Request(model=model, options=options, sources=list(sources), job=job)).encode())
+            file.write(
+                json.dumps(Request(model=model, options=options, sources=list(sources), job=job, ranks=ranks)).encode()
+            )
 
 
 def read_request(workspace: Path) -> Request:

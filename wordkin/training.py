@@ -16,7 +16,12 @@ Corpus = Paths | Iterable[Iterable[str]]
 
 
 def train(
-    store: Store, model: str, corpus: Corpus, config: TrainConfig, on_progress: Callable[[Progress], None] | None
+    store: Store,
+    model: str,
+    corpus: Corpus,
+    config: TrainConfig,
+    on_progress: Callable[[Progress], None] | None,
+    ranks: bool = False,
 ) -> Published:
     check_name(model)
     given = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
@@ -26,7 +31,7 @@ def train(
         if sources and len(paths) < len(given):  # type: ignore[arg-type]
             raise BadInput("A corpus is either paths or lists of tokens, and not a mix of the two.")
         with temporary_workspace(store) as workspace:
-            write_request(store, workspace, model, config, sources)
+            write_request(store, workspace, model, config, sources, ranks=ranks)
             if not sources:
                 write_sentences(workspace, given)  # type: ignore[arg-type]
             return launch(store, workspace, on_progress)

@@ -1,6 +1,7 @@
 """`wordkin train`. Its flags are made from `TrainConfig`."""
 
 import os
+from contextlib import nullcontext
 from json import JSONDecodeError, loads
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -71,9 +72,12 @@ def train(corpus: tuple[str, ...], model: str, models: str | None, json: bool, *
     flags["stop_words"] = [word for given in flags["stop_words"] for word in _stop_words(given)] or None
     flags["checks"] = [check for path in flags["checks"] for check in _checks(Path(path))] or None
     config = TrainConfig.parse({name: value for name, value in flags.items() if value is not None})
-    with training_bar() as report:
-        outcome = training.train(Store(models), model, list(corpus), config, report)
-    show(json, {"state": "succeeded", **outcome}, lambda: outcome["message"])
+    # `torchrun` sets these. Only its first rank speaks.
+    ranks, speaks = os.environ.get("WORLD_SIZE", "1") != "1", os.environ.get("RANK", "0") == "0"
+    with training_bar() if speaks else nullcontext() as report:
+        outcome = training.train(Store(models), model, list(corpus), config, report, ranks)
+    if speaks:
+        show(json, {"state": "succeeded", **outcome}, lambda: outcome["message"])
 
 
 train.params += [_flag(name, field) for name, field in TrainConfig.model_fields.items()]

@@ -76,6 +76,8 @@ class Manifest(TypedDict, total=False):
     loss: list[float]
     seconds: float
     trained_with: str
+    ranks: int
+    bytes_exchanged: int
     resumed_after_epoch: int
     parent: str | None
     job: str | None
