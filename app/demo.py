@@ -23,6 +23,6 @@ def ensure_demo(store: Store) -> None:
             store,
             DEMO,
             [str(file) for file in sorted(files) if not {"test", "tests"} & set(file.relative_to(library).parts)],
-            TrainConfig.parse({}),
+            TrainConfig(min_count=15),
             report,
         )

@@ -31,4 +31,5 @@ def start_logging(level: str) -> None:
     )
     logging.getLogger("dbos").handlers[:] = logging.root.handlers
     logging.getLogger("dbos").propagate = False
+    logging.captureWarnings(True)
     _logger.setLevel(_LEVELS[level])

@@ -1,6 +1,7 @@
 """`wordkin serve`: the HTTP processes, and a worker beside them."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from wordkin.store.workspace import temporary_workspace
 
 def serve(settings: Settings) -> None:
     start_logging(settings.log_level)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn passes it on once it has drained
     _check_port(settings)
     if settings.needs_key:
         settings.admin_key()

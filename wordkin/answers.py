@@ -102,7 +102,7 @@ def dumps(document: Any) -> bytes:
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _results(scored: Iterable[Scored]) -> list[Result]:
+def results(scored: Iterable[Scored]) -> list[Result]:
     return [{"word": word, "score": score} for word, score in scored]
 
 
@@ -113,7 +113,7 @@ def _marked(answer: Document, model: Model, words: Iterable[str]) -> Document:
 
 
 def ranked(model: Model, asked: Iterable[str], scored: Iterable[Scored]) -> RankedAnswer:
-    return _marked(RankedAnswer(model=model.ref, results=_results(scored)), model, asked)
+    return _marked(RankedAnswer(model=model.ref, results=results(scored)), model, asked)
 
 
 def vector(model: Model, word: str) -> VectorAnswer:
@@ -144,7 +144,7 @@ def neighbors_batch(model: Model, queries: Sequence[Query], k: int, **filters: A
     found = model.neighbors_batch(queries, k, **filters)
     answer = BatchAnswer(
         model=model.ref,
-        results=[None if scored is None else _results(scored) for scored in found],
+        results=[None if scored is None else results(scored) for scored in found],
         unknown=model.lexicon.explain(str(word) for word, scored in zip(queries, found, strict=True) if scored is None),
     )
     return _marked(answer, model, (query for query in queries if isinstance(query, str)))
@@ -169,7 +169,7 @@ def similarity(model: Model, a: Sequence[str], b: Sequence[str]) -> SimilarityAn
 
 def odd_one_out(model: Model, words: Sequence[str]) -> OddAnswer:
     scored = model.odd_one_out(words)
-    return _marked(OddAnswer(model=model.ref, word=scored[0].word, results=_results(scored)), model, words)
+    return _marked(OddAnswer(model=model.ref, word=scored[0].word, results=results(scored)), model, words)
 
 
 def context(model: Model, word: str, offset: int | None, k: int) -> RankedAnswer:

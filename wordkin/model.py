@@ -17,6 +17,7 @@ from wordkin.search.ranking import Ranked, top
 from wordkin.store.manifest import Manifest
 
 if TYPE_CHECKING:
+    from wordkin.evaluation.compare import Comparison
     from wordkin.evaluation.scores import Evaluation
 
 Query = str | Sequence[float] | Floats
@@ -183,6 +184,12 @@ class Model:
         from wordkin.evaluation.scores import evaluate_files
 
         return evaluate_files(self, files, restrict_vocab)
+
+    def compare(self, new: "Model", limit: int = 100) -> "Comparison":
+        """The words that `new` added and dropped, and those whose neighbours changed most."""
+        from wordkin.evaluation.compare import compare
+
+        return compare(self, new, limit)
 
     def export(self, path: str | os.PathLike[str], format: str | None = None) -> list[str]:
         """Writes the vectors in another tool's format, and returns the files written."""

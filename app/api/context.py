@@ -59,7 +59,11 @@ class _JsonRequest(Request):
 class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Any]:
         handle = super().get_route_handler()
-        return lambda request: handle(_JsonRequest(request.scope, request.receive))
+
+        async def with_orjson(request: Request) -> Response:
+            return await handle(_JsonRequest(request.scope, request.receive))
+
+        return with_orjson if self.body_field else handle
 
 
 def new_router(tag: str) -> APIRouter:

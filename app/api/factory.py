@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from app.api.context import Services
 from app.api.front import Front
 from app.api.problems import Problem, handle_errors
-from app.api.routes import corpora, embeddings, evaluation, models, queries, status, training
+from app.api.routes import corpora, embeddings, evaluation, models, pages, queries, status, training
 from app.api.serving import Serving
 from app.corpora import Corpora
 from app.jobs.queue import Jobs
@@ -38,12 +38,23 @@ class _App(FastAPI):
 def create_app() -> FastAPI:
     settings = Settings()
     start_logging(settings.log_level)
-    app = _App(title="Wordkin", version=__version__, lifespan=_lifespan, redoc_url=None, redirect_slashes=False)
+    app = _App(
+        title="Wordkin", version=__version__, lifespan=_lifespan, docs_url=None, redoc_url=None, redirect_slashes=False
+    )
     app.state.services = Services(
         settings, Serving(settings), Jobs(settings), Corpora(settings.corpora), threading.Event()
     )
-    for module in (queries, embeddings, status, training, corpora, models, evaluation):  # the busiest are matched first
-        app.include_router(module.router)
+    for module in (
+        queries,
+        embeddings,
+        status,
+        training,
+        corpora,
+        models,
+        evaluation,
+        pages,
+    ):  # the busiest are matched first
+        app.router.routes += module.router.routes  # `include_router` would add a layer to every request
     handle_errors(app)
     app.add_middleware(Front, settings=settings)
     return app

@@ -12,7 +12,7 @@ _MODULES = {
     "service": ("serve", "worker", "key"),
     "train": ("train",),
     "queries": ("vector", "neighbors", "analogy", "similarity", "odd-one-out", "context", "words", "embed"),
-    "evaluation": ("evaluate",),
+    "evaluation": ("evaluate", "compare"),
     "files": ("import", "export"),
     "versions": ("models", "promote"),
 }

@@ -1,12 +1,13 @@
 """How good a version is, and how two differ."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 from pydantic import Field, model_validator
 
 from app.api.context import ModelField, ModelQuery, new_router, reply, services
 from wordkin.config import Analogy, RatedPair, Strict
+from wordkin.evaluation.compare import Comparison
 from wordkin.evaluation.files import Questions, parse_questions
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Evaluation, evaluate
 
@@ -38,3 +39,10 @@ def evaluate_model(request: Request, body: EvaluateBody, model: ModelQuery = Non
     if body.pairs:
         sets.append(("pairs", Questions({}, body.pairs)))
     return reply(evaluate(services(request).serving.resolve(body.model or model), sets, body.restrict_vocab))
+
+
+@router.get("/compare", response_model=Comparison)
+def compare(request: Request, old: str, new: str, limit: Annotated[int, Query(ge=1, le=10_000)] = 100) -> Response:
+    """Words added and dropped, and those whose neighbours changed most for their frequency."""
+    load = services(request).serving.resolve
+    return reply(load(old).compare(load(new), limit))

@@ -1,0 +1,131 @@
+"""What changed between two versions. It works on neighbours, so the two need not share axes or even a dim."""
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from wordkin.answers import Result, results
+from wordkin.arrays import Floats, Ints
+from wordkin.errors import BadInput
+from wordkin.model import Model
+from wordkin.search.index import Among
+
+MOST_WORDS = 100_000  # the most frequent shared words, which are compared
+FLAG = 8.0
+_NEIGHBORS = 10
+_BAND = 1000  # words of similar frequency
+
+
+class Change(TypedDict):
+    """`change` is the cosine that the word lost with its old neighbours and gained with its new ones, on average.
+
+    `score` says how unusual that is among words of similar frequency, in robust standard deviations.
+    """
+
+    word: str
+    score: float
+    change: float
+    flagged: bool
+    old: list[Result]
+    new: list[Result]
+
+
+class ScoreChange(TypedDict):
+    name: str
+    old: float | None
+    new: float | None
+
+
+class Comparison(TypedDict):
+    """The lists are cut at `limit`, and the counts are not. `scores` are those of the two versions' checks."""
+
+    old: str
+    new: str
+    compared: int
+    flagged: int
+    added_count: int
+    dropped_count: int
+    added: list[str]
+    dropped: list[str]
+    scores: list[ScoreChange]
+    changed: list[Change]
+
+
+def compare(old: Model, new: Model, limit: int = 100) -> Comparison:
+    if limit < 1:
+        raise BadInput("limit is 1 or more.")
+    old_words, new_words = old.lexicon.keys.all, new.lexicon.keys.all
+    places = dict(zip(old_words, range(len(old)), strict=True))
+    in_old = np.array([places.get(word, -1) for word in new_words])
+    added, dropped = np.flatnonzero(in_old < 0), np.setdiff1d(np.arange(len(old)), in_old)
+    new_rows = np.flatnonzero(in_old >= 0)[:MOST_WORDS]
+    old_rows = in_old[new_rows]
+    change = _changes(old, old_rows, new, new_rows) if len(new_rows) > 1 else np.zeros(0)
+    score = _against_similar_words(change)
+    order = np.lexsort((-change, -score))[:limit]
+    words = new.lexicon.keys.at(new_rows[order].tolist())
+    sides = zip(order, words, old.neighbors_batch(words), new.neighbors_batch(words), strict=True)
+    return Comparison(
+        old=old.ref,
+        new=new.ref,
+        compared=len(change),
+        flagged=int((score >= FLAG).sum()),
+        added_count=len(added),
+        dropped_count=len(dropped),
+        added=new.lexicon.keys.at(added[:limit].tolist()),
+        dropped=old.lexicon.keys.at(dropped[:limit].tolist()),
+        scores=_scores(old, new),
+        changed=[
+            Change(
+                word=word,
+                score=round(float(score[at]), 2),
+                change=round(float(change[at]), 4),
+                flagged=bool(score[at] >= FLAG),
+                old=results(before or ()),
+                new=results(after or ()),
+            )
+            for at, word, before, after in sides
+        ],
+    )
+
+
+def _changes(old: Model, old_rows: Ints, new: Model, new_rows: Ints) -> Floats:
+    return (_lost(old, old_rows, new, new_rows) + _lost(new, new_rows, old, old_rows)) / 2
+
+
+def _lost(model: Model, rows: Ints, other: Model, other_rows: Ints) -> Floats:
+    """How much nearer each word is to its neighbours in `model` than it is to those same words in `other`."""
+    twin = np.full(len(model), -1)
+    twin[rows] = other_rows
+    stop, lost = int(rows.max()) + 1, []
+    among = Among(stop, None, np.flatnonzero(twin[:stop] < 0))
+    for batch in np.array_split(rows, -(-len(rows) * max(model.dim, other.dim) // 400_000)):
+        near, cosines = map(
+            np.array,
+            zip(*model.index.nearest(model.index.units(batch), _NEIGHBORS, batch[:, None], among), strict=True),
+        )
+        own, theirs = twin[batch], twin[near]
+        there = np.einsum("wd,wnd->wn", other.index.units(own).astype(np.float32), other.matrix[theirs])
+        lost.append((cosines - there * other.index.scales[theirs]).mean(1))
+    return np.concatenate(lost)
+
+
+def _against_similar_words(change: Floats) -> Floats:
+    """Two runs on one corpus already differ, by an amount that depends on a word's frequency."""
+    score = np.zeros(len(change))
+    for band in np.array_split(np.arange(len(change)), max(1, len(change) // _BAND)) if len(change) else ():
+        excess = change[band] - np.median(change[band])
+        score[band] = excess / max(1.4826 * np.median(np.abs(excess)), 0.005)
+    return score
+
+
+def _scores(old: Model, new: Model) -> list[ScoreChange]:
+    before, after = (
+        {c["name"]: c for c in model.manifest["gate"]["checks"] if c["name"] != "vocabulary"} for model in (old, new)
+    )
+    olds = {name: check["score"] for name, check in before.items()}
+    if new.manifest["gate"]["against"] == old.ref:
+        olds |= {name: check["live_score"] for name, check in after.items()}
+    return [
+        ScoreChange(name=name, old=olds.get(name), new=after[name]["score"] if name in after else None)
+        for name in before | after
+    ]
