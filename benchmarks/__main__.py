@@ -1,0 +1,44 @@
+"""Prints the tables of docs/performance.md: python -m benchmarks DATA [GROUP...]"""
+
+import argparse
+import importlib
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks.measure import THREADS, Bench
+
+GROUPS = {
+    "headline": "training",
+    "models": "training",
+    "corpora": "training",
+    "untuned": "training",
+    "scale": "training",
+    "interfaces": "training",
+    "ranks": "training",
+    "stability": "stability",
+    "search": "queries",
+    "verbs": "queries",
+    "files": "queries",
+    "http": "serving",
+    "versions": "versions",
+    "trials": "trials",
+    "chart": "chart",
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("data", type=Path, help="the folder that holds corpora/ and eval/")
+parser.add_argument("groups", nargs="*", metavar="group", help=f"any of {', '.join(GROUPS)}; left out, all")
+parser.add_argument("--executable", help="a further peer: any program that takes word2vec.c's flags")
+parser.add_argument("--peer-seeds", type=int, default=3, help="runs of gensim on the headline row")
+parser.add_argument("--work", type=Path, help="keeps the unpacked corpora and the models between runs")
+arguments = parser.parse_args()
+
+with tempfile.TemporaryDirectory() as temporary:
+    work = (arguments.work or Path(temporary)).absolute()
+    work.mkdir(exist_ok=True)
+    os.environ |= {f"{name}_THREADS": str(THREADS) for name in ("WORDKIN", "OMP_NUM", "OPENBLAS_NUM")}
+    os.environ["WORDKIN_MODELS"] = str(work / "models")
+    bench = Bench(arguments.data.absolute(), work, arguments.executable, arguments.peer_seeds)
+    for group in arguments.groups or GROUPS:
+        getattr(importlib.import_module(f"benchmarks.{GROUPS[group]}"), group)(bench)

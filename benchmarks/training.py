@@ -1,0 +1,220 @@
+"""Training, from text to a published version."""
+
+import json
+import sys
+import time
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+import wordkin
+from benchmarks.measure import peer, timed
+from benchmarks.processes import WORDKIN, Server
+from benchmarks.trainers import (
+    SETTINGS,
+    Trained,
+    analogies,
+    executable,
+    fasttext,
+    flags,
+    fresh,
+    gensim,
+    median_seconds,
+    ours,
+    quality,
+)
+
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
+
+
+def first_million(bench, name="wiki17m", tokens=1_000_000):
+    path, lines, count = bench.work / f"{name}-{tokens}.txt", [], 0
+    with bench.corpus(name).open(encoding="utf-8") as file:
+        while count < tokens:
+            lines.append(next(file))
+            count += len(lines[-1].split())
+    path.write_text("".join(lines), encoding="utf-8")
+    return path
+
+
+def compile_for(bench, env=None, **changes):
+    """Kernels are compiled once for each CPU and width. `interfaces` times that."""
+    ours(first_million(bench, tokens=3000), env=env, **changes | {"epochs": 1, "min_count": 1})
+
+
+def versus(bench, what, runs, name, theirs, target):
+    note = f"{quality(bench, *runs)} against {quality(bench, *theirs)}"
+    bench.row(what, median_seconds(runs), name, median_seconds(theirs), target, note)
+
+
+def headline(bench):
+    bench.section("Skip-gram on wiki17m")
+    corpus = bench.corpus("wiki17m")
+    compile_for(bench)
+    runs, theirs = [], []
+    for seed in (1, 2, 3):
+        runs.append(ours(corpus, seed=seed))
+        theirs += [gensim(bench, corpus, seed)] if seed <= bench.peer_seeds else []
+    versus(bench, "Skip-gram", runs, "gensim", theirs, 20)
+    if bench.executable:
+        versus(bench, "Skip-gram", runs, Path(bench.executable).name, [executable(bench, corpus)], 5)
+    bench.row("Each seed", ", ".join(f"{run.seconds:.1f} s" for run in runs))
+    bench.row(
+        "Peak memory",
+        f"{max(run.megabytes for run in runs):.0f} MB",
+        target="700 MB",
+        note=f"gensim {theirs[0].megabytes:.0f} MB",
+    )
+    versus(bench, "No options at all", [ours(corpus, {})], "gensim", theirs, 5)
+    quick = {"architecture": "cbow", "dim": 112, "sample": 7e-5, "learning_rate": 0.075}
+    compile_for(bench, **quick)
+    versus(
+        bench,
+        f"To gensim's scores: `{' '.join(map(str, flags(quick)))}`",
+        [ours(corpus, seed=seed, **quick) for seed in (1, 2, 3)],
+        "gensim",
+        theirs,
+        30,
+    )
+
+
+def models(bench):
+    bench.section("Other models on wiki17m")
+    corpus, cbow = bench.corpus("wiki17m"), {"architecture": "cbow", "learning_rate": 0.075}
+    compile_for(bench, subwords=True)
+    versus(bench, "CBOW, at rate 0.075", [ours(corpus, **cbow)], "gensim", [gensim(bench, corpus, **cbow)], 5)
+    plain, positional = ours(corpus), ours(corpus, positional=True)
+
+    def syntactic(run):
+        parts = [part for part in analogies(bench, run.model)["sections"] if part["name"].startswith("gram")]
+        return 100 * sum(part["correct"] for part in parts) / sum(part["covered"] for part in parts)
+
+    note = f"{positional.seconds / plain.seconds:.1f}x plain skip-gram's time; syntactic analogies"
+    bench.row(
+        "Positional",
+        positional.seconds,
+        target="under 3x",
+        note=f"{note} {syntactic(positional):.1f} against {syntactic(plain):.1f}",
+    )
+    subwords = ours(corpus, subwords=True, noise_exponent=0.5)
+    versus(bench, "Subwords, with fastText's noise exponent", [subwords], "fastText", [fasttext(bench, corpus)], 8)
+
+
+def corpora(bench):
+    bench.section("Phrases and Korean")
+    raw = bench.corpus("wiki-raw")
+    compile_for(bench, phrases=True)
+    found, theirs = peer("wordkin_phrases", raw), peer("gensim_phrases", raw)
+    note = f"{int(found.output):,} phrases against {int(theirs.output):,}"
+    bench.row("Find and apply phrases, wiki-raw", found.seconds, "gensim", theirs.seconds, 10, note)
+    for tokenizer in ("whitespace", "korean"):
+        run = ours(bench.corpus("kowiki"), {}, tokenizer=tokenizer)
+        bench.row(f"kowiki, `{tokenizer}`, no other options", run.seconds, note=korean_quality(bench, run))
+
+
+def korean_quality(bench, run):
+    (rated,) = run.model.evaluate(bench.data / "eval/WS353_korean.csv")["results"]
+    return f"rho {rated['spearman']:.3f} on {rated['coverage']:.0%} of the pairs"
+
+
+def click_log(bench, items=1_000_000, sessions=600_000):
+    """Sessions of five within groups of 20 items, whose popularity falls off slowly."""
+    rng, path = np.random.default_rng(0), bench.work / "clicks.txt"
+    groups = (items // 20 * rng.random((sessions, 1)) ** 1.5).astype(int)
+    np.savetxt(path, groups * 20 + rng.integers(20, size=(sessions, 5)), "%d")
+    return path
+
+
+def click_quality(bench, run):
+    words = [word for word, _ in run.model.words(limit=1000) if word.isdigit()]
+    found = zip(words, run.model.neighbors_batch(words), strict=True)
+    return f"{np.mean([hit.word.isdigit() and int(hit.word) // 20 == int(word) // 20 for word, hits in found for hit in hits]):.0%} in group"
+
+
+def untuned(bench):
+    bench.section("Other settings and corpora, on a million tokens")
+    wiki = first_million(bench)
+
+    def against_peers(what, corpus, changes, score=quality, env=None, own=None):
+        compile_for(bench, env, **changes)
+        run, theirs = ours(corpus, env=env, **changes, **own or {}), gensim(bench, corpus, **changes)
+        note = f"{score(bench, run)} against {score(bench, theirs)}"
+        if bench.executable:
+            note += f"; {executable(bench, corpus, **changes).seconds / run.seconds:.1f}x {Path(bench.executable).name}"
+        bench.row(what, run.seconds, "gensim", theirs.seconds, 5, note)
+
+    for name, values in {
+        "dim": (32, 300, 1000),
+        "window": (2, 15),
+        "negatives": (15,),
+        "sample": (0,),
+        "threads": (1,),
+    }.items():
+        for value in values:
+            against_peers(f"`{name}` {value}", wiki, {name: value})
+    against_peers("Wordkin on AVX2 alone", wiki, {}, env=AVX2)
+    against_peers("Raw English, which only Wordkin tokenizes", first_million(bench, "wiki-raw"), {})
+    as_typed = {"tokenizer": "whitespace"}
+    against_peers("Korean, by whitespace", first_million(bench, "kowiki"), {}, korean_quality, own=as_typed)
+    against_peers("3M clicks over a million ids", click_log(bench), {"min_count": 1}, click_quality, own=as_typed)
+
+
+def scale(bench):
+    bench.section("Ten times the size")
+    corpus, tenfold = bench.corpus("wiki17m"), bench.work / "tenfold.txt"
+    tenfold.write_bytes(corpus.read_bytes() * 10)
+    small, large = ours(corpus, epochs=1), ours(tenfold, epochs=1, min_count=50)
+    tenfold.unlink()
+    sizes = [[ours(click_log(bench, items, 400_000), min_count=1) for items in (100_000, 1_000_000)]]
+    for what, (before, after) in zip(
+        ("The corpus, one epoch", "The ids of a click log"), [(small, large), *sizes], strict=True
+    ):
+        note = f"{len(before.model):,} words and {before.megabytes:.0f} MB, then {len(after.model):,} and {after.megabytes:.0f} MB"
+        bench.row(what, f"{after.seconds / before.seconds:.1f}x the time", target="12x at most", note=note)
+
+
+def interfaces(bench):
+    bench.section("Training through each interface")
+    compile_for(bench)
+    with bench.corpus("wiki17m").open() as file:
+        text = "".join(islice(file, 500))[:10_000]
+    (bench.work / "corpora").mkdir(exist_ok=True)
+    (small := bench.work / "corpora/small.txt").write_text(text)
+    large = first_million(bench).replace(bench.work / "corpora/large.txt")
+    with Server(bench.work) as server:
+        server.train(model=fresh(), text=text)
+        for label, corpus, options in [("10 KB, no options", small, {}), ("A million tokens", large, SETTINGS)]:
+            began = time.perf_counter()
+            server.get(
+                "/neighbors/the", params={"model": server.train(model=fresh(), corpus=corpus.name, **options)["model"]}
+            ).raise_for_status()
+            bench.row(
+                f"{label}: HTTP, to the first answer", time.perf_counter() - began, target=None if options else "3 s"
+            )
+            bench.row(f"{label}: command line", ours(corpus, options).seconds)
+            began = time.perf_counter()
+            wordkin.train(corpus, fresh(), progress=False, **options)
+            bench.row(f"{label}: Python", time.perf_counter() - began)
+    first = ours(small, {}, {"NUMBA_CACHE_DIR": str(bench.work / fresh())})
+    bench.row("10 KB, with nothing compiled", first.seconds)
+
+
+def ranks(bench):
+    bench.section("Ranks on one machine, one thread each, on wiki17m")
+    compile_for(bench)
+    for count in (1, 2, 4, 8):
+        launcher = Path(sys.executable).with_name("torchrun"), "--standalone", "--nproc-per-node", count, "--no-python"
+        cost = timed(
+            *launcher,
+            *WORDKIN,
+            "train",
+            bench.corpus("wiki17m"),
+            "--json",
+            *flags(SETTINGS | {"threads": 1, "model": fresh()}),
+        )
+        run = Trained(*cost[:2], wordkin.load(json.loads(cost.output)["model"]))
+        facts = run.model.manifest
+        volume = facts.get("bytes_exchanged", 0) / (facts["corpus"]["tokens"] * SETTINGS["epochs"])
+        note = f"{quality(bench, run)}; {facts['seconds']:.1f} s in epochs; {volume:.1f} MB summed per million words"
+        bench.row(f"{count} ranks" if count > 1 else "1 rank", run.seconds, note=note)

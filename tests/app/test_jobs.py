@@ -1,0 +1,169 @@
+import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from benchmarks.postgres import Postgres, find_postgres
+from benchmarks.processes import Server, is_alive, wait_for, worker
+from tests.support import COMPASS, SENTENCE, as_text, plant, topical
+
+SECRET = "xyzzy-private"
+LONG = {"text": as_text(topical(200_000)) + SECRET, "epochs": 60, "min_count": 2, "sample": 0}
+ENDLESS = LONG | {"epochs": 50_000}
+
+
+def under_way(job):
+    return (job["progress"] or {}).get("epoch", 0) > 3
+
+
+def holding_secret(server):
+    def holds(path):
+        try:
+            return path.is_file() and SECRET.encode() in path.read_bytes()
+        except FileNotFoundError:
+            return False
+
+    return [path for path in server.folder.rglob("*") if holds(path)]
+
+
+def test_one_sentence_trains_and_answers(server):
+    response = server.post("/train", json={"text": SENTENCE, "model": "one"})
+    assert response.status_code == 202 and response.headers["location"] == f"/train/{response.json()['id']}"
+    job = server.finish(response.json()["id"])
+    assert (job["state"], job["model"], job["live"]) == ("succeeded", "one@1", True)
+    assert server.get("/vector/juice?model=one").json()["count"] == 1
+    assert job in server.get("/train").json()["jobs"]
+    assert server.delete(f"/train/{job['id']}").status_code == 409
+
+
+def test_progress_streams_until_the_job_ends_and_its_text_is_then_gone(server):
+    with server.http.stream("GET", f"/train/{server.submit(model='events', **LONG)}/events") as stream:
+        seen = [json.loads(line[6:]) for line in stream.iter_lines() if line.startswith("data: ")]
+    assert any(under_way(job) and job["progress"]["words_per_second"] > 0 and job["loss"] for job in seen)
+    assert (seen[-1]["state"], len(seen[-1]["loss"])) == ("succeeded", 60)
+    assert not holding_secret(server)
+
+
+def test_a_failed_job_gives_the_counts_and_no_version(server):
+    job = server.train(model="failing", text=f"{SECRET} b", min_count=5)
+    assert job["state"] == "failed" and "2 tokens, 2 distinct" in job["error"]
+    assert server.get("/models/failing").status_code == 404 and not holding_secret(server)
+
+
+def test_a_version_that_fails_its_gate_is_kept_and_the_job_says_how_to_promote_it(server):
+    job = server.train(model="gated", text=SENTENCE, checks=[{"word": "juice", "neighbors": ["milk"], "floor": 1}])
+    assert (job["state"], job["live"]) == ("succeeded", False) and "wordkin promote gated@1" in job["message"]
+    assert server.get("/models/gated@1").json()["manifest"]["gate"]["passed"] is False
+    assert server.get("/vector/juice?model=gated").status_code == 404
+
+
+def test_cancelling_stops_the_process_and_a_changed_corpus_does_not_reach_a_queued_job(server):
+    running, dropped = server.submit(model="cancelled", **ENDLESS), server.submit(model="cancelled", **ENDLESS)
+    assert server.put("/corpora/mine.txt", content=iter([b"first ", b"words"])).status_code == 201
+    queued = server.submit(model="snapshot", corpus="mine.txt")
+    (server.folder / "corpora/mine.txt").write_text("other words")
+    assert server.get("/corpora/mine.txt").text == "other words"
+    assert server.delete("/corpora/mine.txt").status_code == 204
+    server.until(running, under_way)
+    (child,) = server.family("trainer")
+    assert child.nice() == 19
+    assert [server.delete(f"/train/{job}").json()["state"] for job in (dropped, running)] == ["cancelled"] * 2
+    wait_for(lambda: not is_alive(child))
+    assert server.finish(queued)["state"] == "succeeded"
+    assert server.get("/vector/first?model=snapshot").status_code == 200
+    assert server.get("/models/cancelled").status_code == 404 and not holding_secret(server)
+
+
+def test_a_key_makes_submission_idempotent_and_the_queue_is_bounded(tmp_path):
+    with Server(tmp_path, "--no-trainer", max_queue=2) as server:
+
+        def submit(key, text="a b"):
+            return server.post("/train", json={"text": text}, headers={"Idempotency-Key": key})
+
+        with ThreadPoolExecutor(6) as pool:
+            assert len({response.json()["id"] for response in pool.map(submit, ["one"] * 6)}) == 1
+        assert [submit(*given).status_code for given in [("one", "c d"), ("two",), ("three",), ("one",)]] == [
+            422,
+            202,
+            429,
+            202,
+        ]
+
+
+@pytest.mark.parametrize("victim", ["server", "worker", "trainer"])
+def test_after_a_kill_the_job_resumes_and_publishes_once(tmp_path, victim):
+    with Server(tmp_path) as server:
+        job = server.submit(**LONG | {"epochs": 150})
+        server.until(job, under_way)
+        (child,), family = server.family("trainer"), server.family()
+        (server.process if victim == "server" else server.family(victim)[0]).kill()
+        wait_for(lambda: not is_alive(child))
+        if victim == "server":
+            wait_for(lambda: not any(map(is_alive, family)))
+            server.start()
+        assert server.finish(job)["model"] == "default@1"
+        (version,) = server.get("/models").json()["models"][0]["versions"]
+        assert version["manifest"]["resumed_after_epoch"] >= 1 and len(version["manifest"]["loss"]) == 150
+
+
+@pytest.mark.parametrize("victim", ["worker", "trainer"])
+def test_a_job_that_keeps_killing_its_process_fails_and_the_queue_moves_on(tmp_path, victim):
+    with Server(tmp_path) as server:
+        poison, following = server.submit(**ENDLESS), server.submit(text=SENTENCE)
+        for _ in range(5):
+            (child,) = wait_for(lambda: server.family("trainer"))
+            server.family(victim)[0].kill()
+            wait_for(lambda: not is_alive(child))  # noqa: B023
+        job = server.finish(poison)
+        assert job["state"] == "failed" and "5 times" in job["error"]
+        assert server.finish(following)["state"] == "succeeded"
+        wait_for(lambda: not holding_secret(server))
+
+
+def test_sigterm_lets_a_request_finish_and_ends_streams_and_children(tmp_path):
+    with Server(tmp_path) as server:
+        job = server.submit(**ENDLESS)
+        server.until(job, under_way)
+        family = server.family()
+
+        def upload():
+            yield b"before "
+            wait_for(lambda: list(tmp_path.glob("corpora/.*")))
+            server.process.send_signal(signal.SIGTERM)
+            yield b"after"
+
+        with server.http.stream("GET", f"/train/{job}/events") as stream:
+            assert server.put("/corpora/late", content=upload()).json()["bytes"] == 12
+            stream.read()
+        assert server.process.wait(30) == 0
+        wait_for(lambda: not any(map(is_alive, family)))
+
+
+@pytest.mark.skipif(not find_postgres(), reason="PostgreSQL's programs (pg_ctl, initdb) are not installed")
+def test_on_postgresql_a_dead_workers_job_passes_on_and_a_restart_loses_nothing(tmp_path):
+    with Postgres() as database:
+        env = {"database_url": database.url}
+        with (
+            Server(tmp_path, "--no-trainer", **env) as server,
+            worker(tmp_path, **env) as one,
+            worker(tmp_path, **env) as two,
+        ):
+            job = server.submit(model="moved", **LONG | {"epochs": 150})
+            server.until(job, under_way)
+            (one if one.family("trainer") else two).kill()
+            assert server.finish(job)["model"] == "moved@1"
+            assert server.get("/models/moved").json()["manifest"]["resumed_after_epoch"] >= 1
+
+            plant(server.models, COMPASS)
+            job = server.submit(model="moved", **LONG)
+            server.until(job, under_way)
+            database.stop()
+            refused = server.post("/train", json={"text": SENTENCE})
+            assert refused.status_code == 503 and "PostgreSQL" in refused.json()["detail"]
+            assert server.get("/vector/big").status_code == server.get("/ready").status_code == 200
+            database.start()
+            assert server.finish(job)["model"] == "moved@2"
+            assert server.train(model="after", text=SENTENCE)["state"] == "succeeded"
+    assert not any("not-for-logs" in log.read_text() for log in tmp_path.glob("*.log"))
+    assert not list(tmp_path.rglob("*.sqlite"))

@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.parity import MODELS, step_errors
+from benchmarks.planted import Cell, gensim_purity, mean_of_seeds, wordkin_purity
+from trainer.engines.cpu import CpuEngine
+from trainer.engines.reference import TorchEngine
+
+# words, window, negatives, dim, sample, line length, Zipf counts
+CELLS = [
+    Cell(8, 1, 1, 3, 0, 3, False),
+    Cell(8, 5, 5, 100, 0, 200, False),
+    Cell(8, 50, 25, 3, 0, 200, True),
+    Cell(8, 50, 25, 300, 1e-3, 200, False),
+    Cell(8, 5, 25, 100, 1e-3, 3, True),
+    Cell(40, 1, 25, 100, 0, 200, True),
+    Cell(40, 5, 5, 300, 0, 200, False),
+    Cell(40, 5, 1, 3, 1e-3, 200, True),
+    Cell(40, 50, 1, 100, 0, 200, False),
+    Cell(40, 50, 5, 100, 1e-3, 200, True),
+    Cell(40, 50, 25, 300, 0, 3, False),
+    Cell(400, 1, 5, 100, 0, 200, False),
+    Cell(400, 5, 5, 100, 1e-3, 3, True),
+    Cell(400, 5, 25, 3, 0, 200, True),
+    Cell(400, 5, 25, 300, 0, 3, False),
+    Cell(400, 50, 5, 100, 1e-3, 200, True),
+    Cell(400, 50, 1, 3, 0, 200, False),
+    Cell(4000, 1, 1, 300, 0, 3, True),
+    Cell(4000, 5, 5, 100, 1e-3, 200, True),
+    Cell(4000, 1, 5, 3, 1e-3, 200, False),
+]
+
+
+@pytest.mark.parametrize("engine", [CpuEngine, TorchEngine])
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(("dim", "length"), [(3, 5), (100, 200), (300, 70)])
+def test_a_step_is_autograds(engine, model, dim, length):
+    assert max(step_errors(engine, dim, length, **MODELS[model])) < 0.01
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="AVX2 is an x86 instruction set")
+def test_a_step_is_autograds_with_avx2_alone():
+    script = "from tests.trainer.test_engines import *; assert max(step_errors(CpuEngine, 100)) < 0.01"
+    avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    subprocess.run([sys.executable, "-c", script], env=os.environ | avx2, check=True)
+
+
+@pytest.mark.parametrize("cell", CELLS, ids=str)
+def test_neighbours_keep_to_their_topic_as_gensims_do(cell):
+    assert mean_of_seeds(wordkin_purity, cell) >= mean_of_seeds(gensim_purity, cell) - 0.05
+
+
+@pytest.mark.parametrize("cell", CELLS[1:17:3], ids=str)
+def test_cbow_neighbours_keep_to_their_topic_as_gensims_do(cell):
+    assert mean_of_seeds(wordkin_purity, cell, cbow=True) >= mean_of_seeds(gensim_purity, cell, cbow=True) - 0.05

@@ -1,0 +1,134 @@
+"""Each kind of model, trained from text to a version."""
+
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import wordkin
+from tests.support import SENTENCE, as_text, topical, words_of
+from tests.trainer.reading import counts, lines_of, read
+from wordkin.text.subwords import ngrams
+
+KINDS = [
+    {},
+    {"engine": "torch"},
+    {"architecture": "cbow"},
+    {"positional": True},
+    {"subwords": True},
+    {"objective": "softmax"},
+    {"objective": "softmax", "architecture": "cbow"},
+]
+
+
+@pytest.mark.parametrize("options", KINDS, ids=str)
+def test_every_kind_of_model_finds_planted_topics(train, options):
+    model = train(topical(10_000), epochs=5, **options)
+    found = [(word, other) for word, _ in model.words() for other in words_of(model.neighbors(word))]
+    assert np.mean([word[:2] == other[:2] for word, other in found]) > 0.95
+    assert len(model.manifest["loss"]) == 5 and model.manifest["loss"][-1] < model.manifest["loss"][0]
+
+
+def test_one_sentence_trains_with_no_options_and_the_picks_are_recorded(train):
+    model = train(SENTENCE)
+    assert model.vector("Juice").shape == (100,)
+    assert {"epochs", "min_count", "sample"} <= set(model.manifest["picked"])
+    assert (model.manifest["config"]["min_count"], model.manifest["config"]["sample"]) == (1, 0)
+
+
+def test_fifty_thousand_tokens_give_a_useful_model_with_no_options(train):
+    rng, zipf = np.random.default_rng(0), 1 / np.arange(1, 41)
+    lines = [
+        [f"t{topic}w{word}" if rng.random() < 0.5 else f"the{word}" for word in rng.choice(40, 10, p=zipf / zipf.sum())]
+        for topic in rng.integers(30, size=5000)
+    ]
+    model = train(lines)
+    found = [(f"t{topic}w", other) for topic in range(30) for other in words_of(model.neighbors(f"t{topic}w3"))]
+    assert np.mean([other.startswith(topic) for topic, other in found]) > 0.9
+
+
+def test_the_end_of_one_very_long_line_is_trained(train):
+    filler = [word for line in topical(100_000) for word in line]
+    model = train(" ".join(filler + ["salt", "pepper"] * 100), epochs=3, sample=0)
+    assert set(words_of(model.context("salt", k=2))) == {"salt", "pepper"}
+
+
+def test_the_textbook_positional_network_knows_each_offset(train):
+    model = train(SENTENCE, objective="softmax", positional=True, dim=3, window=2)
+    assert [model.context("books", offset)[0].word for offset in (-2, -1, 1, 2)] == ["read", "sci-fi", "and", "drink"]
+    with pytest.raises(wordkin.BadInput, match="offsets from -2 to 2"):
+        model.context("books", 3)
+
+
+def test_the_softmax_refuses_a_large_vocabulary(train):
+    with pytest.raises(wordkin.BadInput, match=r"20,000 words.*`negative`"):
+        train([list(map(str, range(20_001)))], objective="softmax", min_count=1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"sample": 0},
+        {"noise_exponent": 0, "sample": 0},
+        {"positional": True, "sample": 0.02},
+        {"objective": "softmax", "epochs": 3},
+    ],
+    ids=str,
+)
+def test_context_probabilities_are_the_corpuss_own(train, options):
+    rng = np.random.default_rng(1)
+    follows = rng.dirichlet(3 / np.arange(1, 9), 8)
+    lines = [[f"a{a}", f"b{rng.choice(8, p=follows[a])}"] for a in rng.choice(8, 30_000, p=np.arange(1, 9) / 36)]
+    model = train(lines, **{"window": 1, "epochs": 20, **options})
+    for word in ("a3", "a7"):
+        seen = Counter(b for a, b in lines if a == word)
+        expected = model.context(word, 1 if "positional" in options else None, k=100)
+        assert sum(score for _, score in expected) == pytest.approx(1, abs=1e-4)
+        assert max(abs(score - seen[other] / seen.total()) for other, score in expected) < 0.04
+
+
+def test_a_word_never_seen_is_composed_in_every_query(train):
+    model = train(as_text(topical(10_000)), subwords=True, epochs=5, stop_words=["t1w1"])
+    assert "t2w99" not in model and model.composed(["t2w99", "t2w1"]) == ["t2w99"] and model.count("t2w99") == 0
+    assert {word[:2] for word in words_of(model.neighbors("T2W99"))} == {"t2"}
+    assert model.similarity("t2w99", "t2w1") > model.similarity("t2w99", "t3w1")
+    assert model.odd_one_out(["t2w99", "t2w3", "t0w1"])[0].word == "t0w1"
+    assert model.analogy("t0w1", "t0w2", "t2w99")[0].word[:2] == model.context("t2w99")[0].word[:2] == "t2"
+    assert model.embed("t2w99") == pytest.approx(
+        model.vector("t2w99") / np.linalg.norm(model.vector("t2w99")), abs=1e-6
+    )
+    assert [entry["reason"] for entry in model.unknown(["t1w1", "zzz"])] == ["stop_word", "not_in_vocabulary"]
+
+
+def test_ngrams_are_fasttexts_and_hangul_is_cut_into_jamo():
+    from gensim.models.fasttext_inner import compute_ngrams
+
+    assert set(ngrams("wörter")) == set(compute_ngrams("wörter", 3, 6))
+    assert unicodedata.normalize("NFD", "<먹") in set(ngrams("먹다")) & set(ngrams("먹었다"))
+
+
+def with_phrases():
+    lines = topical(10_000)
+    for at, line in enumerate(lines[::3]):
+        line.insert(at % 10, "New York City" if at % 3 else "New York")
+    return as_text(lines)
+
+
+def test_phrases_become_tokens_that_queries_find_as_typed(train):
+    model = train(with_phrases(), phrases=True, epochs=2)
+    assert {word for word, _ in model.words() if "_" in word} == {"new_york", "new_york_city"}
+    assert (model.count("New York City"), model.count("new  york")) == (222, 112)
+    assert model.embed("New York City!") @ model.vector("new_york_city") == pytest.approx(
+        np.linalg.norm(model.vector("new_york_city"))
+    )
+    continued = train("we like new york city\n", continue_from="default")
+    assert continued.count("new york city") == 223
+
+
+def test_phrases_lose_no_token_and_never_cross_a_line_end(tmp_path):
+    text = with_phrases() + "t0w1 hong\nkong t0w2\n" * 50
+    corpus = read(tmp_path, text, phrases=True)
+    assert as_text(lines_of(corpus)).replace("_", " ") == text.lower()
+    assert counts(corpus) == Counter(word for line in lines_of(corpus) for word in line)
+    assert not any("hong_kong" in word for word in counts(corpus))

@@ -1,0 +1,144 @@
+"""Seeds, checkpoints, continuing, and runs that fail."""
+
+import resource
+
+import numpy as np
+import pytest
+
+import wordkin
+from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical, write
+from trainer import run as trainer
+from trainer.checkpoint import Checkpoint
+from wordkin.config import TrainConfig
+from wordkin.request import write_request, write_sentences
+from wordkin.store.catalog import Store
+
+
+def test_a_seed_gives_the_same_bytes_in_any_process(tmp_path):
+    corpus, found = write(tmp_path / "corpus", as_text(topical(topics=60))), []
+    for at, seed in enumerate([7, 7, 8]):
+        flags = [
+            "--models",
+            tmp_path / str(at),
+            "--threads",
+            1,
+            "--seed",
+            seed,
+            "--epochs",
+            2,
+            "--subwords",
+            "--phrases",
+        ]
+        assert run("train", corpus, *flags, env={"PYTHONHASHSEED": str(at)}).returncode == 0
+        found.append((tmp_path / str(at) / "default/1/vectors.npy").read_bytes())
+    assert found[0] == found[1] != found[2]
+
+
+def run_here(folder, **options):
+    store = Store(folder / "models")
+    folder.mkdir(exist_ok=True)
+    write_request(store, folder, "default", TrainConfig.parse({"epochs": 4, "threads": 1, **options}), [])
+    write_sentences(folder, topical(3000))
+    return store.load(trainer.run(store, folder, lambda progress: None)["model"])
+
+
+def interrupt(folder, monkeypatch, **options):
+    save = Checkpoint.save
+
+    def save_and_stop(self, weights, losses):
+        save(self, weights, losses)
+        if len(losses) == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoint, "save", save_and_stop)
+        patch.setattr(Checkpoint, "due", lambda self: True)
+        run_here(folder, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"subwords": True}, {"objective": "softmax"}], ids=str)
+def test_a_resumed_run_gives_the_bytes_of_a_straight_one(tmp_path, monkeypatch, options):
+    interrupt(tmp_path / "stopped", monkeypatch, **options)
+    resumed, straight = run_here(tmp_path / "stopped", **options), run_here(tmp_path / "straight", **options)
+    assert resumed.manifest["resumed_after_epoch"] == 2 and "resumed_after_epoch" not in straight.manifest
+    assert resumed.matrix.tobytes() == straight.matrix.tobytes()
+    assert resumed.manifest["loss"] == straight.manifest["loss"]
+    assert not list(tmp_path.rglob("*.npz"))
+
+
+def test_a_checkpoint_that_is_torn_or_another_runs_is_not_used(tmp_path, monkeypatch):
+    interrupt(tmp_path, monkeypatch)
+    assert "resumed_after_epoch" not in run_here(tmp_path, seed=2).manifest
+    (checkpoint,) = tmp_path.rglob("*.npz")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:5000] + b"torn" + checkpoint.read_bytes()[5004:])
+    assert "resumed_after_epoch" not in run_here(tmp_path).manifest
+
+
+def test_each_epoch_has_its_own_mean_loss_after_two_to_the_27(train):
+    losses = train(topical(300_000, topics=50), dim=3, window=9, negatives=100, sample=0, epochs=18).manifest["loss"]
+    assert sum(losses) * 300_000 * 6 > 2**27  # a line of ten has over six pairs a word at this window
+    assert len(set(losses)) == 18 and losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize("options", [{}, {"subwords": True}, {"positional": True}], ids=str)
+def test_continuing_adds_words_and_keeps_the_old(train, options):
+    old = train(topical(10_000), dim=10, epochs=5, **options)
+    lines = [[word.replace("t0w0", "fresh") for word in line] for line in topical(10_000) if line[0].startswith("t0")]
+    new = train(lines, continue_from="default", epochs=5, align=False)
+    assert (new.manifest["parent"], new.dim) == ("default@1", 10)
+    assert set(dict(new.words())) == {*dict(old.words()), "fresh"}
+    assert new.count("t0w1") == 2 * old.count("t0w1")
+    assert new.neighbors("fresh")[0].word.startswith("t0")
+    assert new.vector("t3w1") == pytest.approx(old.vector("t3w1"), abs=0.1 if "subwords" in options else 0)
+
+
+def test_continuing_is_refused_where_it_cannot_work(train, models):
+    with pytest.raises(wordkin.NotFound):
+        train(SENTENCE, continue_from="default@1")
+    plant(models, COMPASS, "imported")
+    with pytest.raises(wordkin.Conflict, match="no W'"):
+        train(SENTENCE, continue_from="imported")
+    train(SENTENCE)
+    with pytest.raises(wordkin.BadInput, match="has dim 100"):
+        train(SENTENCE, continue_from="default", dim=3)
+
+
+def test_sentences_are_taken_as_typed_from_any_iterable(train):
+    keys = ["007", "7", "SKU-9", "sku-9", "new york"]
+    assert [word for word, _ in train(iter([tuple(keys), []])).words()] == keys
+
+
+@pytest.mark.parametrize(
+    "corpus", [iter(["a b", "c d"]), [[1, 2]], [["a", None]], [["a", "\0"]], [["a", "\ud800"]], [3], []], ids=range(7)
+)
+def test_what_is_not_lists_of_tokens_is_refused(train, models, corpus):
+    with pytest.raises(wordkin.BadInput):
+        train(corpus)
+    assert Store(models).names() == []
+
+
+def test_the_highest_rate_gives_finite_vectors_and_a_higher_is_refused(train):
+    assert np.isfinite(train(topical(3000), learning_rate=1, epochs=3).matrix).all()
+    with pytest.raises(wordkin.BadInput, match="learning_rate"):
+        train(SENTENCE, learning_rate=1000)
+
+
+def test_a_run_that_would_not_fit_in_memory_is_refused(train, monkeypatch):
+    monkeypatch.setenv("WORDKIN_MAX_MEMORY", "10kB")
+    with pytest.raises(wordkin.BadInput, match="WORDKIN_MAX_MEMORY allows 10 kB"):
+        train(topical(1000))
+
+
+@pytest.mark.parametrize(
+    ("room", "epochs"), [(1000, 1), (20_000, 1), (20_000, 3)], ids=["ids", "version", "checkpoint"]
+)
+def test_a_full_disk_gives_one_message_and_no_version(tmp_path, train, models, room, epochs):
+    train(as_text(topical(3000)), epochs=1)
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    done = run("train", tmp_path / "corpus.txt", "--epochs", epochs, preexec_fn=small_disk)
+    assert done.returncode == 1 and "The disk is full" in done.stderr and "Traceback" not in done.stderr
+    assert Store(models).versions("default") == [1]
+    assert not [path for path in models.rglob("*") if "staging" in path.name or "partial" in path.name]

@@ -1,0 +1,154 @@
+import bz2
+import gzip
+import lzma
+import pickle
+import zipfile
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from gensim.models import KeyedVectors
+
+import wordkin
+from tests.support import COMPASS, named, plant, write
+from wordkin.store.catalog import Store
+from wordkin.text import files
+
+rng = np.random.default_rng(0)
+WORDS = ["the", "1984", "café", "a\u00a0b", "\u2028", '"', "#", "한글", *(f"w{n}" for n in range(60))]
+KEYS = [word.encode() for word in WORDS]
+MATRIX = (rng.normal(size=(len(WORDS), 7)) * 10.0 ** rng.integers(-8, 8, (len(WORDS), 7))).astype(np.float32)
+GLOVE = "".join(f"{word} {' '.join(map(str, row))}\n" for word, row in zip(WORDS, MATRIX, strict=True))
+TEXT = f"{len(WORDS)} 7\n{GLOVE}"
+
+
+def binary(keys=KEYS, after=b"\n"):
+    return b"%d 7\n" % len(keys) + b"".join(
+        key + b" " + row.tobytes() + after for key, row in zip(keys, MATRIX, strict=False)
+    )
+
+
+SAVED_AS = {
+    "binary": binary(),
+    "binary without newlines": binary(after=b""),
+    "binary gz": gzip.compress(binary()),
+    "text": TEXT,
+    "text bz2": bz2.compress(TEXT.encode()),
+    "vec, with trailing spaces": TEXT.replace("\n", " \n"),
+    "glove": GLOVE,
+    "glove xz": lzma.compress(GLOVE.encode()),
+    "crlf with a mark": TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": TEXT.encode("utf-16"),
+    "tabs and blank rows": "\n" + TEXT.replace(" ", "\t").replace("\n", "\n\n"),
+    "no last line end": GLOVE.strip(),
+}
+
+
+@pytest.fixture
+def load(models, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK", 601)  # so that rows straddle blocks
+    return lambda content: wordkin.import_vectors(write(tmp_path / "vectors.bin", content))
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_every_form_gives_the_same_model(load, form):
+    model = load(SAVED_AS[form])
+    assert model.words() == [(word, None) for word in WORDS]
+    assert model.matrix.tobytes() == MATRIX.tobytes()
+
+
+def test_keys_may_hold_spaces(load):
+    model = load(". . . 1 2\nthe 3 4\nwindows 95 5 6\nat a@b.c 7 8\n")
+    assert [word for word, _ in model.words()] == [". . .", "the", "windows 95", "at a@b.c"]
+    assert model.vector("windows 95").tolist() == [5, 6]
+
+
+@pytest.mark.parametrize("kind", ["binary", "text"])
+def test_bad_keys_are_reported_and_cost_no_other_row(load, kind):
+    keys = [b"a", "café".encode()[:-1], b"b", b"a", b"c"]
+    text = b"".join(
+        b"%s %s\n" % (key, " ".join(map(str, row)).encode()) for key, row in zip(keys, MATRIX, strict=False)
+    )
+    model = load(binary(keys) if kind == "binary" else text)
+    assert model.matrix.tolist() == MATRIX[[0, 2, 4]].tolist()
+    assert [(row["row"], row["key"]) for row in model.manifest["imported"]["skipped"]] == [(2, "caf\\xc3"), (4, "a")]
+
+
+def test_nan_is_never_published(load):
+    model = load("a 1 2\nb nan 1\nc 1e99 1\n")
+    assert len(model) == 1 and model.manifest["imported"]["skipped_count"] == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (pickle.dumps({"a": 1}), "pickle"),
+        (b"\xba\x16O/\x0c\0\0\0", "fastText's own"),
+        (binary()[:-9], "cut short"),
+        (TEXT[: TEXT.index("w40")], "cut short"),
+        (TEXT[: TEXT.index("w40") + 20], "line 50"),
+        (b"1000000000 7" + binary()[4:], "limits are"),
+        ("1 2\na 1 2\nb 3 4\n", "header says 1"),
+        ("2 2\na 1 2 3\nb 3 4 5\n", "line 2"),
+        ("a 0.11 0.22\nb 0.11 0.22\nc 0.11 0.22 0.33\n", "line 3"),
+        ("2 2\na 1 2\nb 3,5 4\n", "line 3"),
+        ("just some prose\n", "not a vector file"),
+        ("", "not a vector file"),
+    ],
+    ids=lambda value: str(value)[:14],
+)
+def test_what_is_not_a_whole_vector_file_is_refused(load, models, content, message):
+    with pytest.raises(wordkin.BadInput, match=message):
+        load(content)
+    assert Store(models).names() == []
+
+
+@pytest.mark.parametrize("name", ["out.bin", "out.txt", "out.vec.gz"])
+def test_gensim_loads_an_export_to_the_same_values(load, tmp_path, name):
+    load(TEXT).export(tmp_path / name)
+    keyed = KeyedVectors.load_word2vec_format(tmp_path / name, binary=name.endswith("bin"))
+    assert keyed.index_to_key == WORDS and keyed.vectors.tobytes() == MATRIX.tobytes()
+
+
+@pytest.mark.parametrize("is_binary", [True, False])
+def test_gensims_files_import_to_the_same_values(load, tmp_path, is_binary):
+    keyed = KeyedVectors(7)
+    keyed.add_vectors(WORDS, MATRIX)
+    keyed.save_word2vec_format(tmp_path / "theirs", binary=is_binary)
+    assert load((tmp_path / "theirs").read_bytes()).matrix.tobytes() == MATRIX.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("format", "key"),
+    [("word2vec-text", "new york"), ("word2vec-binary", "new york"), ("projector", "a\tb"), ("synonyms", "a\nb")],
+)
+def test_a_key_that_would_not_come_back_stops_the_export(models, tmp_path, format, key):
+    with pytest.raises(wordkin.Conflict) as caught:
+        plant(models, {"a": (1, 0), key: (0, 1), "z": (1, 1)}).export(write(tmp_path / "out", "kept"), format)
+    assert repr(key) in str(caught.value) and (tmp_path / "out").read_text() == "kept"
+
+
+def test_parquet_holds_every_row_across_row_groups(models, tmp_path):
+    vectors = rng.normal(size=(9000, 1000)).astype(np.float32)
+    plant(models, named(vectors), counts=range(9000, 0, -1)).export(tmp_path / "out.parquet")
+    table = pq.read_table(tmp_path / "out.parquet")
+    assert (table["word"][-1].as_py(), table["count"][0].as_py()) == ("w8999", 9000)
+    assert np.array_equal(np.stack(table["vector"].to_numpy()), vectors)
+
+
+def test_projector_metadata_has_a_header_only_with_two_columns(models, tmp_path):
+    plant(models, COMPASS).export(tmp_path / "folder", "projector")
+    assert (tmp_path / "folder/metadata.tsv").read_text().splitlines() == list(COMPASS)
+    assert np.loadtxt(tmp_path / "folder/vectors.tsv", delimiter="\t") == pytest.approx(
+        np.array(list(COMPASS.values()))
+    )
+    plant(models, COMPASS, counts=[5, 4, 3, 2, 1]).export(tmp_path / "out.zip")
+    assert zipfile.ZipFile(tmp_path / "out.zip").read("metadata.tsv").startswith(b"word\tcount\neast\t5\n")
+
+
+def test_synonyms_escape_what_solr_would_read_as_syntax(models, tmp_path):
+    plant(models, {"#a,b": (1, 0), "c=>d\\": (1, 0.1), "far": (0, 1)}).export(tmp_path / "synonyms.txt")
+    assert (tmp_path / "synonyms.txt").read_text().splitlines() == [
+        r"\#a\,b => \#a\,b, c\=\>d\\",
+        r"c\=\>d\\ => c\=\>d\\, \#a\,b",
+    ]

@@ -1,0 +1,105 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wordkin
+from tests.support import COMPASS, SENTENCE, plant
+from wordkin.config import TrainConfig
+from wordkin.errors import Damaged
+from wordkin.request import write_request
+from wordkin.store import changes
+from wordkin.store.catalog import Store
+from wordkin.store.workspace import temporary_workspace
+
+
+def test_a_number_is_never_used_twice(models):
+    store = Store(models)
+    for _ in range(3):
+        plant(models, COMPASS)
+    changes.promote(store, "default@1")
+    changes.delete(store, "default@3")
+    assert plant(models, COMPASS).ref == "default@4"
+    assert store.versions("default") == [1, 2, 4]
+
+
+def test_publishers_at_once_get_distinct_numbers_and_the_last_is_live(models):
+    with ThreadPoolExecutor(8) as pool:
+        refs = set(pool.map(lambda _: plant(models, COMPASS).ref, range(16)))
+    assert len(refs) == 16 and wordkin.load().ref == "default@16"
+
+
+def test_aliases_and_parents_of_jobs_cannot_be_deleted_or_pruned(models, train):
+    store = Store(models)
+    for _ in range(4):
+        train(SENTENCE, epochs=1)
+    changes.promote(store, "default@1", "staging")
+    with temporary_workspace(store) as workspace:
+        write_request(store, workspace, "other", TrainConfig(continue_from="default@2"), [])
+        assert changes.prunable(store, "default", keep=0) == ["default@3"]
+        for ref, reason in [("default@1", "staging"), ("default@2", "a job continues"), ("default", "live")]:
+            with pytest.raises(wordkin.Conflict, match=reason):
+                changes.delete(store, ref)
+    changes.delete(store, "default@2")
+    assert wordkin.load("default@staging").ref == "default@1"
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[-1] ^= 1
+    path.unlink()
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        (lambda folder: (folder / "manifest.json").unlink(), "manifest.json can't be read"),
+        (lambda folder: (folder / "vectors.npy").unlink(), "vectors.npy can't be read"),
+        (lambda folder: shutil.move(folder / "search.centre.npy", folder / "vectors.npy"), "vectors.npy has"),
+        (lambda folder: flip_a_byte(folder / "vectors.npy"), "vectors.npy does not match its checksum"),
+        (lambda folder: flip_a_byte(folder / "manifest.json"), "not a whole manifest"),
+    ],
+)
+def test_a_damaged_version_is_not_served_and_the_live_one_goes_on(compass, models, harm, cause):
+    harm(shutil.copytree(models / "default/1", models / "default/2"))
+    for use in (wordkin.load, lambda ref: changes.promote(Store(models), ref)):
+        with pytest.raises(Damaged, match=cause):
+            use("default@2")
+    assert wordkin.load().ref == "default@1"
+    assert plant(models, COMPASS).ref == "default@3"
+
+
+def test_a_newer_format_is_refused(compass, models):
+    path = models / "default/1/manifest.json"
+    path.unlink()
+    path.write_text(json.dumps({**compass.manifest, "format": 2}))
+    with pytest.raises(Damaged, match="newer Wordkin"):
+        wordkin.load()
+
+
+def test_a_crash_before_the_rename_leaves_the_old_version_live(compass, models, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "rename", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        plant(models, COMPASS)
+    assert wordkin.load().ref == "default@1"
+    assert plant(models, COMPASS, promote="never").ref == "default@3"
+    assert wordkin.load().ref == "default@1"
+
+
+@pytest.mark.parametrize("name", ["../outside", "/etc", ".work", "a/b", "a\n", "", "a@0", "a@1@2", "link"])
+def test_a_name_cannot_leave_the_store(compass, models, tmp_path, name):
+    (models / "link").symlink_to(shutil.copytree(models / "default", tmp_path / "outside"))
+    for use in (wordkin.load, lambda name: plant(models, COMPASS, name)):
+        with pytest.raises(wordkin.BadInput):
+            use(name)
+    assert Store(models).names() == ["default"]
+
+
+def test_a_version_is_plain_arrays_and_nothing_private_is_left_in_the_store(train, models):
+    model = train("a b a b hunter2\n", min_count=2, subwords=True)
+    assert np.array_equal(np.load(models / "default/1/vectors.npy", allow_pickle=False), model.matrix)
+    assert not [path for path in models.rglob("*") if path.is_file() and b"hunt" in path.read_bytes()]
