@@ -1,6 +1,7 @@
 """Corpora with planted topics, on which a trainer that has gone unstable shows at once. The tests use them too."""
 
 import itertools
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -84,5 +85,6 @@ def gensim_purity(cell, seed, cbow=False):
     return purity(cell, list(map(int, model.wv.index_to_key)), model.wv.vectors)
 
 
+@cache
 def mean_of_seeds(measure, cell, **options):
     return float(np.mean([measure(cell, seed, **options) for seed in SEEDS]))

@@ -44,7 +44,8 @@ def test_the_manifest_says_why_there_was_no_alignment(train):
 
 def test_a_trial_does_not_replace_a_production_model_unless_told_to(train):
     train(topical(10_000), epochs=1)
-    trial = train(SENTENCE, epochs=1)
+    with pytest.warns(UserWarning, match="wordkin promote default@2"):
+        trial = train(SENTENCE, epochs=1)
     assert wordkin.load().ref == "default@1" and "0 of the 60" in trial.manifest["gate"]["checks"][0]["detail"]
     assert train(SENTENCE, epochs=1, promote="always").ref == wordkin.load().ref == "default@3"
     assert train("other words entirely", epochs=1).ref == wordkin.load().ref == "default@4"

@@ -1,0 +1,125 @@
+"""Every check that the Triton engine owes on a real GPU: python -m benchmarks.gpu CORPUS EVAL_FOLDER
+
+CORPUS is wiki17m, plain or xz. This needs only torch, Triton, Numba and NumPy. It exits with 1 if a check fails.
+"""
+
+import lzma
+import os
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.parity import MODELS, step_errors
+from benchmarks.planted import GRID, mean_of_seeds, wordkin_purity
+from trainer.engines.cpu import CpuEngine
+from trainer.engines.gpu import GpuEngine
+from trainer.engines.reference import CudaTorchEngine
+from trainer.epochs import train_shards
+from trainer.examples import DROPPED, LINE_END
+from trainer.lessons import Lessons, Settings
+from trainer.subwords import NO_SUBWORDS
+from trainer.weights import initial_weights
+from wordkin.model import Model
+from wordkin.search import codes
+from wordkin.store import keys
+
+
+def read(path):
+    with (lzma.open if path.endswith(".xz") else open)(path, "rt") as file:
+        lines = [line.split() for line in file]
+    words, counts = zip(
+        *[pair for pair in Counter(word for line in lines for word in line).most_common() if pair[1] >= 5], strict=True
+    )
+    ids = {word: row for row, word in enumerate(words)} | {None: LINE_END}
+    return (
+        words,
+        np.array(counts),
+        np.array([ids.get(word, DROPPED) for line in lines for word in (*line, None)], np.int32),
+    )
+
+
+def train(kind, tokens, counts, threads, epochs=5, shards=None):
+    """Words a second, and W."""
+    lessons, weights = (
+        Lessons(tokens, counts, counts, NO_SUBWORDS, Settings(epochs=epochs)),
+        initial_weights(len(counts), len(counts), 128, 1, 1),
+    )
+    engine, done = kind(weights, lessons.traffic(len(counts)), 0.05, threads), []
+    train_shards(
+        engine, lessons, [shard._replace(rate=0.0) for shard in lessons.shards(0)[:2]], lambda tokens: None
+    )  # compiles
+    began = time.perf_counter()
+    for epoch in range(epochs):
+        train_shards(engine, lessons, lessons.shards(epoch)[:shards], done.append)
+    engine.to_host()
+    return sum(done) / (time.perf_counter() - began), weights.w_in
+
+
+def quality(folder, words, vectors):
+    tokenizer = {"name": "whitespace", "lowercase": True, "phrases": False}
+    model = Model(
+        "check", {"tokenizer": tokenizer}, {"vectors": vectors, **keys.pack("words", words), **codes.build(vectors)}
+    )
+    accuracy = model.evaluate(folder / "questions-words.txt", restrict_vocab=30_000)["results"][0]["accuracy"]
+    return np.array(
+        [
+            accuracy,
+            *(r["spearman"] for r in model.evaluate(folder / "wordsim353.tsv", folder / "simlex999.txt")["results"]),
+        ]
+    )
+
+
+def checks(corpus, folder, threads):
+    """(what, whether it holds or None for a plain figure)"""
+    for dim in (3, 128, 300, 1024):
+        for name, options in MODELS.items():
+            error = max(step_errors(GpuEngine, dim, **options))
+            yield f"{name}, dim {dim}: a step is off autograd's by {error:.2%}", error < 0.02
+    for cell in GRID[::29]:
+        gap = mean_of_seeds(wordkin_purity, cell, engine=GpuEngine, threads=threads) - mean_of_seeds(
+            wordkin_purity, cell
+        )
+        yield f"{cell}: {gap:+.3f} against the CPU engine", gap >= -0.05
+    words, counts, tokens = read(corpus)
+    (one, base), (many, threaded), (_, gpu) = (
+        train(kind, tokens, counts, n) for kind, n in [(CpuEngine, 1), (CpuEngine, threads), (GpuEngine, threads)]
+    )
+    expected = quality(folder, words, base)
+    for name, vectors in {f"The CPU engine on {threads} threads": threaded, "The GPU engine": gpu}.items():
+        scores = quality(folder, words, vectors)
+        yield (
+            f"{name} scores {scores.round(3)}, and one thread {expected.round(3)}",
+            (scores >= expected - [0.01, 0.015, 0.015]).all(),
+        )
+    yield f"{threads} threads are {many / one:.1f}x one", many / one >= threads * 10 / 16
+    fast, plain = (
+        train(GpuEngine, np.tile(tokens, 10), counts * 10, threads, 1)[0],
+        train(CudaTorchEngine, tokens, counts, 1, 1, 20)[0],
+    )
+    yield (
+        f"The GPU trains {fast / 1e6:.0f}M words a second: {fast / many:.1f}x the CPU engine, {fast / plain:.0f}x plain PyTorch",
+        None,
+    )
+    # Just over half of the tokens survive subsampling, and each reads and writes about eight rows.
+    block = torch.empty(1 << 28, device="cuda")
+    block.clone()
+    torch.cuda.synchronize()
+    began = time.perf_counter()
+    block.clone()
+    torch.cuda.synchronize()
+    limit = 2 * block.nbytes / (time.perf_counter() - began) / (0.55 * 8 * 2 * 128 * 4)
+    yield f"That is {fast / limit:.0%} of what the GPU's memory bandwidth allows", None
+
+
+if __name__ == "__main__":
+    if not torch.cuda.is_available():
+        sys.exit("PyTorch finds no GPU.")
+    failed = False
+    for what, holds in checks(sys.argv[1], Path(sys.argv[2]), min(16, os.cpu_count())):
+        print("     " if holds is None else "ok   " if holds else "FAIL ", what, flush=True)
+        failed |= holds is not None and not holds
+    sys.exit(failed)

@@ -1,0 +1,64 @@
+"""What can be shown of the Triton engine without a GPU. `python -m benchmarks.gpu` does the rest."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import wordkin
+from benchmarks.planted import gensim_purity, mean_of_seeds, wordkin_purity
+from benchmarks.staleness import StaleEngine
+from tests.support import SENTENCE
+from tests.trainer.test_engines import CELLS
+from trainer.engines.choice import gpu_errors
+
+triton = pytest.importorskip("triton")
+
+IN_THE_INTERPRETER = """
+import sys
+sys.modules.update(pydantic=None, fastapi=None)  # a GPU machine may have neither
+import benchmarks.gpu
+from benchmarks.parity import MODELS, step_errors
+from trainer.engines.gpu import GpuEngine
+GpuEngine.device = "cpu"
+for dim, options in [(3, {}), (1024, {}), *((100, options) for options in MODELS.values())]:
+    errors = step_errors(GpuEngine, dim, 70, **options)
+    assert max(errors) < 0.02, (dim, options, errors)
+"""
+
+
+def test_a_step_in_tritons_interpreter_is_autograds():
+    subprocess.run([sys.executable, "-c", IN_THE_INTERPRETER], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)
+
+
+@pytest.mark.parametrize("width", [16, 128, 1024])
+def test_the_kernel_compiles_for_sm_90(width):
+    from triton.backends.compiler import GPUTarget
+
+    from trainer.engines.gpu import shape
+    from trainer.engines.gpu_kernel import train_tiles
+
+    kinds = ["*fp32"] * 4 + ["*i32"] * 5 + ["*fp32"] + ["i32"] * 8 + ["fp32"] * 4 + ["constexpr"] * 2
+    constants = shape(width)
+    options = {"num_warps": constants.pop("num_warps")}
+    source = triton.compiler.ASTSource(train_tiles, dict(zip(train_tiles.arg_names, kinds, strict=True)), constants)
+    compiled = triton.compile(source, target=GPUTarget("cuda", 90, 32), options=options)
+    assert "mma" in compiled.asm["ptx"] and compiled.metadata.shared <= 227 * 1024  # what an H100 gives one block
+
+
+@pytest.mark.parametrize("cell", CELLS, ids=str)
+def test_a_gpus_staleness_leaves_neighbours_in_their_topic(cell):
+    assert mean_of_seeds(wordkin_purity, cell, engine=StaleEngine) >= mean_of_seeds(gensim_purity, cell) - 0.05
+
+
+def test_cuda_without_a_gpu_is_a_clear_error(train, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with pytest.raises(wordkin.BadInput, match="device is cuda, but"):
+        train(SENTENCE, device="cuda")
+
+
+def test_running_out_of_gpu_memory_is_a_clear_error():
+    with pytest.raises(wordkin.WordkinError, match="GPU ran out of memory"), gpu_errors():
+        raise torch.OutOfMemoryError

@@ -1,0 +1,28 @@
+import numpy as np
+
+from tests.support import COMPASS, named, plant, words_of
+
+
+def test_swapped_words_stand_out_though_rare_words_are_noisier_and_the_axes_differ(models):
+    rng = np.random.default_rng(0)
+    truth, noise = rng.normal(size=(100, 30))[rng.integers(100, size=4000)], np.linspace(0.1, 0.7, 4000)[:, None]
+    old, new = (truth + noise * rng.normal(size=truth.shape) for _ in range(2))
+    new[[10, 500, 900, 1500]] = new[[500, 10, 1500, 900]]
+    turned = np.pad(new, ((0, 0), (0, 10))) @ np.linalg.qr(rng.normal(size=(40, 40)))[0]
+    before = plant(models, named(old) | {"gone": old[0]})
+    report = before.compare(plant(models, {"fresh": turned[0]} | named(turned)))
+    assert (report["added"], report["dropped"], report["compared"], report["flagged"]) == (["fresh"], ["gone"], 4000, 4)
+    assert set(words_of(report["changed"][:4])) == {"w10", "w500", "w900", "w1500"}
+    assert words_of(report["changed"][0]["old"]) == words_of(before.neighbors(report["changed"][0]["word"]))
+
+
+def test_a_version_is_the_same_as_itself_and_may_share_no_word_with_another(compass, models):
+    assert {change["change"] for change in compass.compare(compass)["changed"]} == {0}
+    report = compass.compare(plant(models, {"east": (1,), "other": (2,)}))
+    assert (report["changed"], report["dropped"]) == ([], list(COMPASS)[1:])
+
+
+def test_shared_contexts_are_those_that_both_words_had(train):
+    lines = [[animal, context] for animal, own in [("cat", "purr"), ("dog", "bark")] for context in (own, "fur", "the")]
+    model = train((lines + [[f"thing{n}", "the"] for n in range(14)]) * 200, sample=0, epochs=20)
+    assert model.shared_contexts("cat", "dog")[0].word == "fur"
