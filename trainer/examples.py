@@ -82,7 +82,7 @@ def _margin(tokens: Ints, at: int, step: int, recipe: Recipe, seed: int) -> int:
 def _subsample(tokens: Ints, start: int, stop: int, recipe: Recipe, seed: int) -> tuple[Ints, Ints, int, int]:
     """The surviving words, the line of each, and the range of them that came from `tokens[start:stop]`.
 
-    A positional model keeps a gap where a token was left out, so that offsets are those of the text.
+    A positional model keeps every token, so that offsets are those of the text. It thins out only its centres.
     """
     edges = start - _margin(tokens, start - 1, -1, recipe, seed), start, stop
     end = stop + _margin(tokens, stop, 1, recipe, seed)
@@ -92,7 +92,7 @@ def _subsample(tokens: Ints, start: int, stop: int, recipe: Recipe, seed: int) -
         for at in span(edges[part], edges[part + 1] if part < 2 else end):
             survives = _survives(tokens, at, recipe.keep, seed)
             line += tokens[at] == LINE_END
-            words[size], lines[size] = tokens[at] if survives else DROPPED, line
+            words[size], lines[size] = tokens[at], line
             size += survives | recipe.positional
         first, last = size if part == 0 else first, size if part == 1 else last
     return words[:size], lines[:size], first, last
@@ -120,7 +120,7 @@ def _windows(words: Ints, lines: Ints, first: int, last: int, recipe: Recipe, se
                 line_start -= 1
             while line_stop < len(lines) and lines[line_stop] == lines[at]:
                 line_stop += 1
-        if words[at] < 0:
+        if recipe.positional and not _survives(words, at, recipe.keep, seed):
             continue
         # A run shares one draw, so that the CPU can predict how long its loops are.
         reach = 1 + (random32(seed, 2 * (count // RUN) + 1) * window >> 32)

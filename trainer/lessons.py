@@ -85,7 +85,10 @@ class Lessons:
         in_bag: Array = share * around if self.settings.cbow else share
         if len(self._recipe.parts):
             in_bag = np.bincount(self._recipe.parts, np.repeat(in_bag, np.diff(self._recipe.part_starts)), inputs)
-        is_output = np.tile(np.maximum(share, self._noise) / self.blocks, self.blocks)
+        is_output = np.tile(
+            np.maximum(self._seen / self._seen.sum() if self.settings.positional else share, self._noise) / self.blocks,
+            self.blocks,
+        )
         examples = float(self._seen @ self._keep) * self.settings.epochs
         return Traffic(
             examples,
@@ -99,4 +102,4 @@ class Lessons:
     def context_bias(self) -> Floats:
         """What turns the learnt scores into the log probabilities of the corpus as it was written."""
         noise = np.log(self._noise) if self.settings.negatives else 0
-        return (noise - np.log(self._keep)).astype(np.float32)
+        return (noise - np.log(self._keep) * (not self.settings.positional)).astype(np.float32)

@@ -7,6 +7,7 @@ model.neighbors("king")
 """
 
 import os
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from wordkin.errors import BadInput, Conflict, NotFound, UnknownWords, WordkinError
@@ -54,7 +55,10 @@ def train(
 
     store, config = Store(models), TrainConfig.parse(options)
     with training_bar() if progress else nullcontext() as report:
-        return store.load(training.train(store, model, corpus, config, report)["model"])
+        outcome = training.train(store, model, corpus, config, report)
+    if not outcome["live"] and config.promote == "auto":
+        warnings.warn(outcome["message"], stacklevel=2)
+    return store.load(outcome["model"])
 
 
 def import_vectors(
@@ -66,4 +70,9 @@ def import_vectors(
     from wordkin.formats.importing import import_file
 
     store = Store(models)
-    return store.load(import_file(store, model, Path(path), promote)["model"])
+    outcome = import_file(store, model, Path(path), promote)
+    if skipped := outcome["skipped"]:
+        warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)
+    if not outcome["live"] and promote == "auto":
+        warnings.warn(outcome["message"], stacklevel=2)
+    return store.load(outcome["model"])

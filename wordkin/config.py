@@ -20,7 +20,7 @@ Analogy = tuple[str, str, str, str]
 class Strict(BaseModel):
     """Unknown fields are an error, which names the nearest known one."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

@@ -11,6 +11,7 @@ from wordkin.store.keys import Keys
 from wordkin.store.manifest import Manifest
 from wordkin.text.tokenizer import Tokenizer
 
+_REMEMBERED = 100_000  # keys whose rows are kept in a dict, which is quicker than the mapped table
 _EXPLAINED = 100  # unknown words of one request that get suggestions
 
 
@@ -25,13 +26,18 @@ class Lexicon:
         self.keys = Keys("words", arrays)
         self.tokenizer = Tokenizer(**manifest["tokenizer"])
         self._ref, self._arrays = ref, arrays
+        self._remembered: dict[str, int] = {}
         self._ngrams = Keys("ngrams", arrays) if "ngram_vectors" in arrays else None
         self._stop_words = set(map(self.tokenizer.normalize, manifest.get("config", {}).get("stop_words", ())))
 
     def row(self, word: str) -> int | None:
         if not isinstance(word, str):
             raise BadInput(f"A word is a string, and {word!r} is not one.")
+        if (row := self._remembered.get(word)) is not None:
+            return row
         if (row := self.keys.find(word)) is not None:
+            if len(self._remembered) < _REMEMBERED:
+                self._remembered[word] = row
             return row
         return next((row for key in self.tokenizer.spellings(word) if (row := self.keys.find(key)) is not None), None)
 
@@ -50,6 +56,14 @@ class Lexicon:
         if len(entries) < len(words):
             raise UnknownWords(self._ref, self.explain(word for word in words if not self.find(word)))
         return entries
+
+    def gather(self, words: Sequence[str]) -> tuple[list[int], Floats]:
+        """The rows of words that must all have a vector, and those vectors in float64."""
+        rows = [row for row in map(self.row, words) if row is not None]
+        if len(rows) == len(words):
+            return rows, self._arrays["vectors"].take(rows, 0).astype(np.float64)
+        entries = self.require(words)
+        return [entry.row for entry in entries], np.array([entry.vector for entry in entries], np.float64)
 
     def composed(self, words: Iterable[str]) -> list[str]:
         """Those of `words` that were never seen, and get a vector from their n-grams."""
@@ -75,7 +89,3 @@ class Lexicon:
         near = process.extract(word, self.keys.all, scorer=OSA.distance, score_cutoff=1 + (len(word) > 4), limit=5)
         known = [piece for piece in pieces if self.keys.find(piece) is not None]
         return list(dict.fromkeys(known + [key for key, _, _ in near]))[:5]
-
-
-def stack(entries: Sequence[Entry]) -> Floats:
-    return np.array([entry.vector for entry in entries], np.float64)

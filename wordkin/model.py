@@ -10,7 +10,7 @@ import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, Conflict, Unknown
-from wordkin.lexicon import Lexicon, stack
+from wordkin.lexicon import Lexicon
 from wordkin.search.codes import unit
 from wordkin.search.index import Among, Index
 from wordkin.search.ranking import Ranked, top
@@ -58,7 +58,8 @@ class Model:
 
     def vector(self, word: str) -> Floats:
         """The word's row of W, not normalised."""
-        return self.lexicon.require([word])[0].vector.copy()
+        row = self.lexicon.row(word)
+        return self.lexicon.require([word])[0].vector if row is None else self.matrix[row].copy()
 
     def vectors(self, words: Iterable[str]) -> list[Floats | None]:
         """In order, with None in the place of an unknown word."""
@@ -135,10 +136,10 @@ class Model:
     ) -> list[Scored]:
         """a is to b as c is to what? Or give `positive` and `negative` words, each alone or as `(word, weight)`."""
         words, weights = analogy_terms(a, b, c, positive, negative)
-        among, entries = self._among(k, **filters), self.lexicon.require(words)
-        terms, skip = unit(stack(entries)), np.array([[entry.row for entry in entries]])
+        among, (rows, vectors) = self._among(k, **filters), self.lexicon.gather(words)
+        terms, skip = unit(vectors), np.array([rows])
         if method == "add":
-            return self._scored(self.index.nearest(unit(weights @ terms)[None], k, skip, among)[0])
+            return self._scored(self.index.nearest(unit(weights.dot(terms))[None], k, skip, among)[0])
         if method != "mul":
             raise BadInput(f"method is 'add' or 'mul', not {method!r}.")
         return self._scored(self.index.rank(terms, lambda cos, error: _cosmul(cos, weights, error), k, skip[0], among))
@@ -148,14 +149,15 @@ class Model:
         left, right = _many(a), _many(b)
         if not left or not right:
             raise BadInput("Each side of a similarity needs at least one word.")
-        vectors = stack(self.lexicon.require(left + right))
-        return round(float(unit(vectors[: len(left)].sum(0)) @ unit(vectors[len(left) :].sum(0))), 7)
+        vectors = self.lexicon.gather(left + right)[1]
+        x, y = vectors if len(vectors) == 2 else np.add.reduceat(vectors, [0, len(left)])
+        return round(float(x.dot(y)) / (float(x.dot(x) * y.dot(y)) ** 0.5 or 1), 7)
 
     def odd_one_out(self, words: Sequence[str]) -> list[Scored]:
         """Each word's cosine with the mean of them all. The odd one, which has the lowest, comes first."""
         if len(asked := _many(words)) < 2:
             raise BadInput("An odd one out needs at least two words.")
-        units = unit(stack(self.lexicon.require(asked)))
+        units = unit(self.lexicon.gather(asked)[1])
         scores = (units @ unit(units.sum(0))).round(7).tolist()
         return sorted(map(Scored, asked, scores), key=lambda scored: scored.score)
 

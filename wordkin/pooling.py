@@ -1,7 +1,6 @@
 """One vector for a text: its known words, pooled, with frequent words weighted down (Arora et al., 2017)."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,13 +19,13 @@ _LONGEST_PHRASE = 4
 
 def pool(model: "Model", texts: Sequence[str]) -> tuple[Floats, int]:
     """A unit vector for each text, and the number of tokens in them all."""
-    row_of, pooled, total = cache(model.lexicon.row), np.zeros((len(texts), model.dim)), 0
+    pooled, total = np.zeros((len(texts), model.dim)), 0
     for at, text in enumerate(texts):
         tokens = _tokens(model, text)
         total += len(tokens)
         if model.lexicon.tokenizer.phrases:
             tokens = _join_phrases(model, tokens)
-        found = list(map(row_of, tokens))
+        found = list(map(model.lexicon.row, tokens))
         for start in range(0, len(found), 4096):
             rows = np.array([row for row in found[start : start + 4096] if row is not None], int)
             shares = np.zeros(len(rows)) if model.counts is None else model.counts[rows] / model.total_count

@@ -32,6 +32,7 @@ class Problem(TypedDict):
     status: int
     code: str
     detail: str
+    error: NotRequired[dict[str, str]]
     model: NotRequired[str]
     unknown: NotRequired[list[errors.Unknown]]
 
@@ -42,26 +43,34 @@ def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | No
     return Response(dumps({**document, **more}), status, headers, MEDIA_TYPE)
 
 
-def from_error(error: Exception) -> Response:
+def from_error(error: Exception, path: str = "") -> Response:
+    more: dict[str, Any] = {}
+    status, code, detail, headers = _explain(error)
     if isinstance(error, errors.UnknownWords):
-        return problem(404, error.code, str(error), model=error.model, unknown=error.unknown)
+        more = {"model": error.model, "unknown": error.unknown}
+    if path.startswith("/v1/"):  # where OpenAI's clients look
+        more["error"] = {"message": detail, "code": code}
+    return problem(status, code, detail, headers, **more)
+
+
+def _explain(error: Exception) -> tuple[int, str, str, Mapping[str, str] | None]:
     if isinstance(error, errors.WordkinError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
-        return problem(status, error.code, str(error), {"Retry-After": "5"} if status in (429, 503) else None)
+        return status, error.code, str(error), {"Retry-After": "5"} if status in (429, 503) else None
     if isinstance(error, RequestValidationError):
-        return problem(422, errors.BadInput.code, describe(error.errors()))
+        return 422, errors.BadInput.code, describe(error.errors()), None
     if isinstance(error, HTTPException):
         if isinstance(error.__cause__, errors.WordkinError):  # FastAPI wraps what reading the body raises
-            return from_error(error.__cause__)
-        return problem(error.status_code, HTTPStatus(error.status_code).name.lower(), f"{error.detail}.", error.headers)
+            return _explain(error.__cause__)
+        return error.status_code, HTTPStatus(error.status_code).name.lower(), f"{error.detail}.", error.headers
     if isinstance(error, ClientDisconnect):
-        return problem(400, "disconnected", "The client went away before it had sent the whole body.")
-    return from_error(errors.from_system(error))
+        return 400, "disconnected", "The client went away before it had sent the whole body.", None
+    return _explain(errors.from_system(error))
 
 
 def handle_errors(app: FastAPI) -> None:
-    async def handler(_: Request, error: Exception) -> Response:
-        return from_error(error)
+    async def handler(request: Request, error: Exception) -> Response:
+        return from_error(error, request.scope["path"])
 
     for kind in (errors.WordkinError, RequestValidationError, HTTPException, ClientDisconnect, OSError, MemoryError):
         app.add_exception_handler(kind, handler)

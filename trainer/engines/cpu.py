@@ -22,10 +22,10 @@ class CpuEngine(Engine):
     def __init__(self, weights: Weights, traffic: Traffic, rate: float, threads: int) -> None:
         self.threads = min(threads, 1 + len(weights.w_out) // _ROWS_PER_THREAD)
         self.tiling = plan_tiles(traffic, rate, weights, TILE, TILE)
-        self._weights, self._local = weights, threading.local()
+        self.weights, self._local = weights, threading.local()
 
     def train(self, examples: Examples, drawn: Ints, rate: float) -> float:
-        (w_in, w_out, dim, blocks), tiling = self._weights, self.tiling
+        (w_in, w_out, dim, blocks), tiling = self.weights, self.tiling
         longest = max(np.diff(examples.input_starts).max(), np.diff(examples.output_starts).max())
         arrays, scratch = (w_in, w_out, tiling.damp_in, tiling.damp_out), self._scratch(tiling.size * int(longest) + 1)
         like = (0,) * (w_in.shape[1] // LANES)
@@ -36,7 +36,7 @@ class CpuEngine(Engine):
     def _scratch(self, rows: int) -> Scratch:
         scratch: Scratch | None = getattr(self._local, "scratch", None)
         if scratch is None or len(scratch.rows_soon) < rows:
-            size, shared, width = self.tiling.size, self.tiling.shared, self._weights.w_in.shape[1]
+            size, shared, width = self.tiling.size, self.tiling.shared, self.weights.w_in.shape[1]
             shapes = [(size, width)] * 2 + [(shared, width), (width, shared), (shared, width)] + [(size, shared)] * 2
             ends = np.cumsum([height * length for height, length in shapes])
             matrices = map(np.reshape, np.split(aligned(1, ends[-1])[0], ends[:-1]), shapes)

@@ -12,7 +12,7 @@ from wordkin.search.index import Among
 MOST_WORDS = 100_000  # the most frequent shared words, which are compared
 FLAG = 8.0
 _NEIGHBORS = 10
-_BAND = 1000  # words of similar frequency
+_BAND = 250  # words of similar frequency
 
 
 class Change(TypedDict):

@@ -65,7 +65,9 @@ def _read(member: Member, on_bytes: Callable[[int], None]) -> tuple[list[str], F
         rows = max(file.promised or 0, row + len(keys))
         check_memory(f"{member.name}, at {rows:,} rows,", rows * (4.5 * file.dim + 200), "Import fewer rows.")
         start, sound = len(words), np.abs(vectors).max(1, initial=0) < 1e30
-        for at, (key, is_sound) in enumerate(zip(keys, sound.tolist(), strict=True)):
+        for at, (key, is_sound) in (
+            () if sound.all() and _add_all(keys, words) else enumerate(zip(keys, sound.tolist(), strict=True))
+        ):
             word = key.decode(errors="backslashreplace")
             if reason := _fault(key, word, is_sound, words):
                 sound[at] = False
@@ -85,6 +87,23 @@ def _read(member: Member, on_bytes: Callable[[int], None]) -> tuple[list[str], F
     if not words:
         raise BadInput(f"{member.name} has no usable rows.")
     return list(words), matrix, facts
+
+
+def _add_all(keys: list[bytes], words: dict[str, None]) -> bool:
+    """Adds a block's keys at once, if none of them has a fault."""
+    try:
+        new = dict.fromkeys(map(bytes.decode, keys))
+    except UnicodeDecodeError:
+        return False
+    plain = (
+        len(new) == len(keys)
+        and "" not in new
+        and "\0" not in "".join(new)
+        and max(map(len, new), default=0) <= MAX_TOKEN
+    )
+    if plain := plain and words.keys().isdisjoint(new):
+        words.update(new)
+    return plain
 
 
 def _fault(key: bytes, word: str, is_sound: bool, seen: dict[str, None]) -> str | None:

@@ -18,6 +18,7 @@ from wordkin.store.catalog import Store
 from wordkin.store.changes import add_version, publishing
 from wordkin.store.manifest import FORMAT, GateReport, Manifest
 from wordkin.store.refs import LIVE
+from wordkin.store.version import read_manifest
 
 
 def publish(
@@ -50,9 +51,10 @@ def publish(
 def outcome_of(store: Store, name: str, job: str) -> Published:
     """What a job published. With this, one that was killed just after publishing doesn't publish again."""
     for number in reversed(store.versions(name)):
-        manifest = store.describe(f"{name}@{number}")["manifest"]
-        if manifest and manifest.get("job") == job:
-            return _outcome(f"{name}@{number}", manifest)
+        with suppress(Damaged):
+            manifest = read_manifest(store.folder(name) / str(number), name)
+            if manifest.get("job") == job:
+                return _outcome(f"{name}@{number}", manifest)
     raise NotFound(f"Job {job} has published nothing.")
 
 

@@ -17,8 +17,8 @@ _CLIP = 0.9  # a finer step is worth clipping a row's largest numbers
 
 def unit(vectors: Floats) -> Floats:
     """In float64. A row of zeros stays zeros."""
-    vectors = vectors.astype(np.float64)
-    return vectors * inverse_lengths(vectors)[..., None]
+    vectors = np.asarray(vectors, np.float64)
+    return vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-300)
 
 
 def inverse_lengths(vectors: Floats) -> Floats:

@@ -15,6 +15,7 @@ _SMALL = 1 << 16  # numbers; NumPy reads fewer than these as quickly as the scan
 _LARGEST_K = 1000  # of the scan, which keeps its best rows by insertion
 _SHARED_WORK = 1 << 26  # numbers read; less is not worth waking another thread for
 _BATCH = 256  # queries that share one pass over the codes
+_CACHED = 1 << 21  # numbers that stay in cache from one term to the next
 _NONE_DENIED = np.zeros(0, bool)
 
 
@@ -46,10 +47,11 @@ class Index:
         k = max(1, min(k, among.stop))
         # Loading the scan takes longer than one plain search, so a process that asks once never does.
         once, self._searched = len(queries) == 1 and not self._searched, True
-        if once or among.allow is not None or self.vectors.size < _SMALL or not k <= min(_LARGEST_K, among.stop):
+        few = among.allow is not None and len(among.allow) * 64 < among.stop
+        if once or few or self.vectors.size < _SMALL or not k <= min(_LARGEST_K, among.stop):
             return [self.rank(query[None], _cosine, k, own, among) for query, own in zip(queries, skip, strict=True)]
         rows, scores = self._scan(queries, k, skip, among)
-        if rows[:, -1].min(initial=0) >= 0:
+        if -1 not in rows[:, -1].tolist():
             return list(zip(rows, scores, strict=True))
         return [(found[found >= 0], score[found >= 0]) for found, score in zip(rows, scores, strict=True)]
 
@@ -61,10 +63,16 @@ class Index:
         """
         rows = np.arange(among.stop) if among.allow is None else among.allow[among.allow < among.stop]
         where = slice(among.stop) if among.allow is None else rows
-        cosines = (self.vectors[where] @ terms.astype(np.float32).T).T * self.scales[where].astype(np.float32)
+        cosines, vectors = np.empty((len(terms), len(rows)), np.float32), self.vectors[where]
+        size = len(rows) if len(terms) == 1 else _CACHED // vectors.shape[1]
+        for start in range(0, len(rows), max(size, 1)):  # BLAS is slow at so thin a product, so a term at a time
+            for term, line in zip(terms.astype(np.float32), cosines, strict=True):
+                np.dot(vectors[start : start + size], term, out=line[start : start + size])
+        cosines *= self.scales[where].astype(np.float32)
         error = (self.vectors.shape[1] + 8) * 2.0**-24
         floors, ceilings = score(cosines, -error), score(cosines, error)
-        out = np.isin(rows, skip if among.deny is None else np.concatenate([skip, among.deny]))
+        out = skip if among.deny is None else np.concatenate([skip, among.deny])
+        out = out[(out >= 0) & (out < among.stop)] if among.allow is None else np.isin(rows, out)
         floors[out] = ceilings[out] = -np.inf
         rows = rows[contenders(floors, ceilings, k)]
         exact = np.einsum("td,rd->tr", terms, self.vectors[rows], dtype=np.float64) * self.scales[rows]
@@ -81,9 +89,11 @@ class Index:
 
     def _scan(self, queries: Floats, k: int, skip: Ints, among: Among) -> Ranked:
         scan, denied, stop = self._scanner, _NONE_DENIED, among.stop
-        if among.deny is not None:
-            denied = np.zeros(len(self.vectors), bool)
-            denied[among.deny] = True
+        if among.allow is not None or among.deny is not None:
+            denied = np.full(len(self.vectors), among.allow is not None)
+            for rows, verdict in ((among.allow, False), (among.deny, True)):
+                if rows is not None:
+                    denied[rows] = verdict
         if queries.size * stop < _SHARED_WORK and len(queries) <= _BATCH:
             return scan(queries, skip, denied, 0, stop, k)
         if len(queries) >= 8 * cores():

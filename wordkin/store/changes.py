@@ -88,8 +88,9 @@ def delete(store: Store, ref: str) -> None:
     with locked(store, name) as state:
         if reason := why_needed(store, store.describe(f"{name}@{number}")):
             raise Conflict(f"{name}@{number} can't be deleted: {reason}.")
-        # Renaming first needs no space, but the number must be on record before its folder goes.
-        _save(store, name, state)
+        # The number must be on record before its folder goes. It nearly always is, so this works on a full disk.
+        if store.state(name)["highest"] < number:
+            _save(store, name, state)
         doomed: Path = (store.folder(name) / str(number)).rename(store.folder(name) / f".deleted-{number}")
     shutil.rmtree(doomed)
 
