@@ -11,7 +11,9 @@ from benchmarks.measure import THREADS, Bench
 GROUPS = {
     "headline": "training",
     "models": "training",
-    "corpora": "training",
+    "positions": "training",
+    "phrases": "training",
+    "korean": "training",
     "untuned": "training",
     "scale": "training",
     "interfaces": "training",

@@ -31,13 +31,19 @@ def load(bench, server, model, route, seconds=4):
     return float(period), float(p99)
 
 
+def _peer(bench, path):
+    server = Server(bench.work, command=_PEER, peer_file=path)
+    server.env["OPENBLAS_NUM_THREADS"] = "1"  # its fastest: requests already run on threads, which BLAS's would fight
+    return server
+
+
 def http(bench):
     bench.section("HTTP: time a request at 32 connections, one worker")
     for name, routes in {"small": {"neighbors": 5, "analogy": 5, "vector": 2}, "large": {"neighbors": 5}}.items():
         model, path = stored(bench, name)
         with (
             Server(bench.work, "--no-trainer", "--default-model", name) as ours,
-            Server(bench.work, command=_PEER, peer_file=path) as theirs,
+            _peer(bench, path) as theirs,
         ):
             for route, target in routes.items():
                 (own, own_p99), (other, other_p99) = (load(bench, server, model, route) for server in (ours, theirs))

@@ -84,7 +84,14 @@ def models(bench):
     corpus, cbow = bench.corpus("wiki17m"), {"architecture": "cbow", "learning_rate": 0.075}
     compile_for(bench, subwords=True)
     versus(bench, "CBOW, at rate 0.075", [ours(corpus, **cbow)], "gensim", [gensim(bench, corpus, **cbow)], 5)
-    plain, positional = ours(corpus), ours(corpus, positional=True)
+    subwords = ours(corpus, subwords=True, noise_exponent=0.5)
+    versus(bench, "Subwords, with fastText's noise exponent", [subwords], "fastText", [fasttext(bench, corpus)], 8)
+
+
+def positions(bench):
+    bench.section("Positional skip-gram on wiki17m")
+    compile_for(bench)
+    plain, positional = (ours(bench.corpus("wiki17m"), **changes) for changes in ({}, {"positional": True}))
 
     def syntactic(run):
         parts = [part for part in analogies(bench, run.model)["sections"] if part["name"].startswith("gram")]
@@ -97,17 +104,19 @@ def models(bench):
         target="under 3x",
         note=f"{note} {syntactic(positional):.1f} against {syntactic(plain):.1f}",
     )
-    subwords = ours(corpus, subwords=True, noise_exponent=0.5)
-    versus(bench, "Subwords, with fastText's noise exponent", [subwords], "fastText", [fasttext(bench, corpus)], 8)
 
 
-def corpora(bench):
-    bench.section("Phrases and Korean")
+def phrases(bench):
+    bench.section("Phrases")
     raw = bench.corpus("wiki-raw")
-    compile_for(bench, phrases=True)
+    peer("wordkin_phrases", raw)  # compiles
     found, theirs = peer("wordkin_phrases", raw), peer("gensim_phrases", raw)
     note = f"{int(found.output):,} phrases against {int(theirs.output):,}"
     bench.row("Find and apply phrases, wiki-raw", found.seconds, "gensim", theirs.seconds, 10, note)
+
+
+def korean(bench):
+    bench.section("Korean")
     for tokenizer in ("whitespace", "korean"):
         run = ours(bench.corpus("kowiki"), {}, tokenizer=tokenizer)
         bench.row(f"kowiki, `{tokenizer}`, no other options", run.seconds, note=korean_quality(bench, run))

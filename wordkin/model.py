@@ -119,7 +119,7 @@ class Model:
         answers: list[list[Scored] | None] = [None] * len(asked)
         found = self.index.nearest(queries[: len(known)], k, skip[: len(known)], among)
         for place, ranked in zip(known, found, strict=True):
-            answers[place] = self._scored(ranked)
+            answers[place] = self.scored(ranked)
         return answers
 
     def analogy(
@@ -139,10 +139,10 @@ class Model:
         among, (rows, vectors) = self._among(k, **filters), self.lexicon.gather(words)
         terms, skip = unit(vectors), np.array([rows])
         if method == "add":
-            return self._scored(self.index.nearest(unit(weights.dot(terms))[None], k, skip, among)[0])
+            return self.scored(self.index.nearest(unit(weights.dot(terms))[None], k, skip, among)[0])
         if method != "mul":
             raise BadInput(f"method is 'add' or 'mul', not {method!r}.")
-        return self._scored(self.index.rank(terms, lambda cos, error: _cosmul(cos, weights, error), k, skip[0], among))
+        return self.scored(self.index.rank(terms, lambda cos, error: _cosmul(cos, weights, error), k, skip[0], among))
 
     def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
         """The cosine of two words, or of the means of two lists of words."""
@@ -166,14 +166,14 @@ class Model:
         from wordkin.contexts import expected
 
         self._among(k)
-        return self._scored(top(expected(self, word, offset), k), None)
+        return self.scored(top(expected(self, word, offset), k), None)
 
     def shared_contexts(self, a: str, b: str, k: int = 10) -> list[Scored]:
         """Why two words are close: the contexts that both expect more often than words in general do."""
         from wordkin.contexts import shared
 
         self._among(k)
-        return [scored for scored in self._scored(top(shared(self, a, b), k), None) if scored.score > 0]
+        return [scored for scored in self.scored(top(shared(self, a, b), k), None) if scored.score > 0]
 
     def embed(self, text: str) -> Floats:
         """One unit vector for a text: its known words, pooled, with frequent words weighted down."""
@@ -233,7 +233,7 @@ class Model:
             raise BadInput("A vector to search by must be finite, and not all zeros.")
         return unit(vector / largest)
 
-    def _scored(self, ranked: Ranked, digits: int | None = 7) -> list[Scored]:
+    def scored(self, ranked: Ranked, digits: int | None = 7) -> list[Scored]:
         """Scores lose the digits that W, which is float32, doesn't have."""
         rows, scores = ranked
         rounded = scores if digits is None else scores.round(digits)

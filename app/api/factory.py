@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from pydantic import TypeAdapter
 
 from app.api.context import Services
+from app.api.express import Express
 from app.api.front import Front
 from app.api.problems import Problem, handle_errors
 from app.api.routes import corpora, embeddings, evaluation, models, pages, queries, status, training
@@ -56,6 +57,7 @@ def create_app() -> FastAPI:
     ):  # the busiest are matched first
         app.router.routes += module.router.routes  # `include_router` would add a layer to every request
     handle_errors(app)
+    app.add_middleware(Express, serving=app.state.services.serving)
     app.add_middleware(Front, settings=settings)
     return app
 

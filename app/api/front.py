@@ -69,7 +69,10 @@ class Front:
                     scope, receive, send_marked
                 )
         finally:
-            route, seconds = getattr(scope.get("route"), "path_format", "other"), perf_counter() - began
+            route, seconds = (
+                scope.get("wordkin.route") or getattr(scope.get("route"), "path_format", "other"),
+                perf_counter() - began,
+            )
             method = scope["method"] if scope["method"] in _METHODS else "other"
             observe(method, route, status, seconds)
             level = "debug" if route in ("/health", "/ready", "/metrics") else "info"

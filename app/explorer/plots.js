@@ -41,7 +41,8 @@ function placeLabels(element, points) {
     const text = point.word.length > 32 ? `${point.word.slice(0, 31)}…` : point.word;
     ruler.font = `${point.main ? "bold " : ""}${FONT.size}px ${FONT.family}`;
     const [[x, y], half] = [pixels[at], ruler.measureText(text).width / 2 + 3];
-    const sides = [[half + 5, 0], [-half - 5, 0], [0, -LINE + 3], [0, LINE - 3], [half, -LINE + 3], [-half, LINE - 3]];
+    // A main word's label goes above or below it, clear of the outline, and may cover a dot.
+    const sides = point.main ? [[0, -LINE], [0, LINE], [half + 7, 0], [-half - 7, 0]] : [[half + 5, 0], [-half - 5, 0], [0, -LINE + 3], [0, LINE - 3], [half, -LINE + 3], [-half, LINE - 3]];
     for (const [dx, dy] of sides) {
       const box = [x + dx - half, y + dy - LINE / 2, x + dx + half, y + dy + LINE / 2];
       const inside = box[0] >= 0 && box[1] >= 0 && box[2] <= width && box[3] <= height;

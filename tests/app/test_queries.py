@@ -1,13 +1,15 @@
 """The query routes, and the commands that must print the same documents."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+import numpy as np
 import pytest
 from openai import OpenAI, UnprocessableEntityError
 
 from benchmarks.processes import Server
-from tests.support import COMPASS, SENTENCE, plant, run, run_json, words_of, write
+from tests.support import COMPASS, SENTENCE, named, plant, run, run_json, words_of, write
 
 RATED = "east near 3\neast north 2\neast west 1\n"
 BOTH_WAYS = {
@@ -45,6 +47,20 @@ def test_compass_over_http(server):
     assert server.get("/vector/big").json() == {"word": "big", "vector": [6, 8], "count": None, "model": "default@1"}
     assert server.post("/odd-one-out", json={"words": ["near", "west", "big"]}).json()["word"] == "west"
     assert server.get("/words?prefix=n&limit=1&offset=1").json()["words"] == [{"word": "north", "count": None}]
+
+
+def test_requests_that_share_a_pass_each_get_their_own_answer(server):
+    model = plant(server.models, named(np.random.default_rng(0).normal(size=(3000, 40))), "shared")
+
+    def ask(n):
+        a, b, c, k = f"w{n}", f"w{n + 1}", f"w{n + 2}", 1 + n % 3
+        plain = server.post("/analogy", json={"a": a, "b": b, "c": c, "k": k, "model": "shared"}).json()
+        assert plain == server.post("/analogy?model=shared", json={"positive": [b, c], "negative": [a], "k": k}).json()
+        found = server.get(f"/neighbors/{a}", params={"k": k, "model": "shared@1"}).json()
+        assert found["results"] == [hit._asdict() for hit in model.neighbors(a, k)]
+
+    with ThreadPoolExecutor(24) as pool:
+        list(pool.map(ask, range(200)))
 
 
 def test_any_key_can_be_asked_for(server):
@@ -89,6 +105,8 @@ def test_unknown_words_are_all_listed_and_cost_a_batch_nothing(server):
         ("GET", "/vector/east?model=../x", None, 422, "does not name a model"),
         ("GET", "/context/east", None, 409, "no W'"),
         ("GET", "/nowhere", None, 404, "Not Found"),
+        ("POST", "/analogy", '{"a": "east", "b": "near", "c": ["big"]}', 422, "c:"),
+        ("POST", "/analogy", '{"a": "east", "b": "near", "c": "big", "kk": 1}', 422, "Unknown option 'kk'"),
         ("POST", "/analogy", "{", 422, "not valid JSON"),
         ("POST", "/analogy", '{"a": "east"}', 422, "all of a, b and c"),
         ("POST", "/vectors", '{"words": ["\\ud800"]}', 422, "not valid JSON"),

@@ -39,6 +39,8 @@ def test_scores_are_gensims(models, tmp_path, restrict):
     "text",
     [
         "love sex 6.77\ntiger cat 7\nbook paper 7.46",
+        "a,b,score,note\nlove,sex,6.77,x\ntiger,cat,7,y\nbook,paper,7.46,z",
+        "score,a,b\n6.77,love,sex\n7,tiger,cat\n7.46,book,paper",
         "\ufeffword 1,word 2,score\r\nlove,sex,6.77\r\ntiger,cat,7 \r\n,,\r\nbook,paper,7.46\r\n",
         "My ratings;;\n\nA;B;Score\nlove;sex;6,77\ntiger;cat;7\nbook;paper;7,46\n",
         "w1\tw2\tPOS\trating\tsd\nlove\tsex\tN\t6.77\t1\ntiger\tcat\tN\t7\t2\nbook\tpaper\tN\t7.46\t3\n",
@@ -53,6 +55,7 @@ def test_rated_pairs_read_the_same_however_they_were_saved(text):
     ("text", "message"),
     [
         ("a b 1\nc d 2\ne f\ng h 3", "line 3"),
+        ("w1,w2,score\na,b,n/a\nc,d,2\ng,h,3", "line 2"),
         (": one\na b c d\na b c\n", "line 3"),
         ("hello\n", "neither"),
         ("", "no analogies"),

@@ -40,9 +40,11 @@ def parse_questions(name: str, text: str) -> Questions:
         for separator in "\t;|, "
     }
     separator, read = max(fits, key=fits.__getitem__)
+    if fits[separator, _pair] > fits[separator, _analogy] / 2:  # pairs with a fourth column
+        read = _pair
     if not fits[separator, read]:
         raise BadInput(f"{name} holds neither analogies (four words a line) nor rated pairs (two words and a number).")
-    questions, section = Questions({}, []), ""
+    questions, section, has_header = Questions({}, []), "", False
     for place, (number, line) in enumerate(lines):
         cells = _cells(line, separator)
         if read is _analogy and line.startswith(":"):
@@ -53,7 +55,11 @@ def parse_questions(name: str, text: str) -> Questions:
             questions.sections.setdefault(section, []).append(analogy)
         elif read is _pair and (pair := _pair(cells)):
             questions.pairs.append(pair)
-        elif questions.pairs or section or questions.sections or place >= _HEAD:
+        elif not (
+            questions.pairs or section or questions.sections or place >= _HEAD or (has_header and len(cells) > 1)
+        ):
+            has_header |= len(cells) == len(_cells(sample[-1], separator))  # what follows a header is a row
+        else:
             shape = "four words" if read is _analogy else "two words and a number"
             raise BadInput(f"{name}, line {number}: {line[:60]!r} is not {shape}, as the other lines are.")
     return questions
@@ -71,9 +77,11 @@ def _analogy(cells: list[str]) -> Analogy | None:
 
 
 def _pair(cells: list[str]) -> RatedPair | None:
-    """Two words and the first number after them. A row number may come first."""
+    """Two words and the first number after them. A row number may come first, and of three cells the number may be any."""
     if len(cells) > 3 and cells[0].isdigit() and not _NUMBER.fullmatch(cells[2]):
         cells = cells[1:]
+    elif len(cells) == 3 and not _NUMBER.fullmatch(cells[2]):
+        cells = sorted(cells, key=lambda cell: bool(_NUMBER.fullmatch(cell)))
     rating = next((cell for cell in cells[2:] if _NUMBER.fullmatch(cell)), None)
     if rating is None or (len(cells) == 4 and all(cell.isdigit() for cell in cells)):  # four ids are an analogy
         return None

@@ -17,7 +17,6 @@ from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import Analogy, Questions, RatedPair, read_questions
 from wordkin.model import Model
-from wordkin.search.codes import unit
 from wordkin.search.index import Among
 
 RESTRICT_VOCAB = 300_000
@@ -84,10 +83,9 @@ class Scorer:
     def _section(self, title: str, questions: Sequence[Analogy]) -> Accuracy:
         rows, index, folded = self._rows(questions, 4), self._model.index, self._folded
         rows = rows[(rows >= 0).all(1)]
-        queries = unit(index.units(rows[:, 1]) + index.units(rows[:, 2]) - index.units(rows[:, 0]))
         # Other spellings of the question's own words are no answer either, so a cased model needs a few more.
         k = 1 if len(self._first) == self._stop else 5
-        correct, found = 0, index.nearest(queries, k, rows[:, :3].copy(), Among(self._stop))
+        correct, found = 0, index.analogies(rows[:, :3].copy(), k, Among(self._stop))
         for question, (nearest, _) in zip(rows.tolist(), found, strict=True):
             answers = (self._first[folded[row]] for row in nearest.tolist())
             correct += next((row for row in answers if row not in question[:3]), None) == question[3]

@@ -8,12 +8,12 @@ import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.cores import cores, in_parallel
-from wordkin.search.codes import BLOCK
+from wordkin.search.codes import BLOCK, unit
 from wordkin.search.ranking import Ranked, best, contenders
 
 _SMALL = 1 << 16  # numbers; NumPy reads fewer than these as quickly as the scan does
 _LARGEST_K = 1000  # of the scan, which keeps its best rows by insertion
-_SHARED_WORK = 1 << 26  # numbers read; less is not worth waking another thread for
+_SHARED_WORK = 1 << 28  # numbers read; less is not worth waking another thread for
 _BATCH = 256  # queries that share one pass over the codes
 _CACHED = 1 << 21  # numbers that stay in cache from one term to the next
 _NONE_DENIED = np.zeros(0, bool)
@@ -54,6 +54,11 @@ class Index:
         if -1 not in rows[:, -1].tolist():
             return list(zip(rows, scores, strict=True))
         return [(found[found >= 0], score[found >= 0]) for found, score in zip(rows, scores, strict=True)]
+
+    def analogies(self, rows: Ints, k: int, among: Among) -> list[Ranked]:
+        """`rows` is [questions, 3]: a is to b as c is to what?"""
+        a, b, c = self.units(rows.T)
+        return self.nearest(unit(b - a + c), k, rows, among)
 
     def rank(self, terms: Floats, score: Callable[[Floats, float], Floats], k: int, skip: Ints, among: Among) -> Ranked:
         """By any score of a row's cosines with `terms`: bounded in float32 for every row, then exact for a few.

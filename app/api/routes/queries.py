@@ -1,16 +1,16 @@
 """Vectors, neighbours, analogies and the other questions that one version answers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import Query, Request, Response
 from pydantic import Field, model_validator
 
-from app.api.context import ModelField, ModelQuery, new_router, reply, reply_from_thread, services
+from app.api.context import ModelField, ModelQuery, new_router, reply_from_thread, services
 from wordkin import answers
 from wordkin.config import Strict
 from wordkin.errors import TooLarge
-from wordkin.model import Model, Term
+from wordkin.model import Term
 
 router = new_router("queries")
 
@@ -18,7 +18,6 @@ MAX_BATCH = MAX_K = 10_000
 MAX_RESULTS = 1_000_000
 MAX_FILTER = 1_000_000
 MAX_TERMS = 100
-_QUICK_MODEL = 1 << 24  # numbers; one search of these takes less time than a hand-over to a thread is worth
 
 K = Annotated[int, Query(ge=1, le=MAX_K, description="How many results.")]
 Words = Annotated[list[str], Field(min_length=1, max_length=MAX_BATCH)]
@@ -76,19 +75,10 @@ class SimilarityBody(Body):
     b: str | Words
 
 
-async def _search(model: Model, k: int, words: Iterable[str], answer: Callable[[], Any]) -> Response:
-    """Answers in place only what is sure to be quick. An unknown word isn't: it needs suggestions."""
-    if k <= 100 and model.matrix.size <= _QUICK_MODEL and all(word in model for word in words):
-        return reply(answer())
-    return await reply_from_thread(answer)
-
-
 @router.get("/vector/{word:key}", response_model=answers.VectorAnswer)
 async def vector(request: Request, word: str, model: ModelQuery = None) -> Response:
     """A word's row of W, not normalised."""
     version = await services(request).serving.get(model)
-    if word in version:
-        return reply(answers.vector(version, word))
     return await reply_from_thread(lambda: answers.vector(version, word))
 
 
@@ -96,7 +86,7 @@ async def vector(request: Request, word: str, model: ModelQuery = None) -> Respo
 async def neighbors(request: Request, word: str, k: K = 10, model: ModelQuery = None) -> Response:
     """The nearest words by cosine, without the word itself."""
     version = await services(request).serving.get(model)
-    return await _search(version, k, [word], lambda: answers.neighbors(version, word, k))
+    return await reply_from_thread(lambda: answers.neighbors(version, word, k))
 
 
 @router.post("/analogy", response_model=answers.RankedAnswer)
@@ -111,9 +101,7 @@ async def analogy(request: Request, body: AnalogyBody, model: ModelQuery = None)
         asked = body.a, body.b, body.c, terms(body.positive), terms(body.negative)
         return answers.analogy(version, *asked, k=body.k, method=body.method, **body.filters())
 
-    if body.a is None or body.method == "mul" or body.allow or body.deny:
-        return await reply_from_thread(answer)
-    return await _search(version, body.k, [body.a, body.b or "", body.c or ""], answer)
+    return await reply_from_thread(answer)
 
 
 @router.post("/vectors", response_model=answers.VectorsAnswer)

@@ -16,7 +16,7 @@ function versionCard({ name, aliases: { live } }, { model, version, aliases, man
   const point = (alias) => send("PUT", `models/${name}/aliases/${segment(alias)}`, { version }).then(reload);
   const facts = [
     `${whole(words)} words of dim ${dim}`,
-    corpus ? `${whole(corpus.tokens)} tokens` : `imported from ${manifest.imported.format}`,
+    corpus ? `${whole(corpus.tokens)} tokens` : "imported",
     loss && `loss ${fixed(loss.at(-1))}`,
     parent && `continues ${parent}`,
     alignment?.onto && `aligned to ${alignment.onto} (fit ${fixed(alignment.fit)})`,
