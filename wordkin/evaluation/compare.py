@@ -16,7 +16,7 @@ _BAND = 250  # words of similar frequency
 
 
 class Change(TypedDict):
-    """`change` is the cosine that the word lost with its old neighbours and gained with its new ones, on average.
+    """`change` is the cosine that the word lost with its old neighbours and gained with its new ones.
 
     `score` says how unusual that is among words of similar frequency, in robust standard deviations.
     """
@@ -105,7 +105,8 @@ def _lost(model: Model, rows: Ints, other: Model, other_rows: Ints) -> Floats:
         )
         own, theirs = twin[batch], twin[near]
         there = np.einsum("wd,wnd->wn", other.index.units(own).astype(np.float32), other.matrix[theirs])
-        lost.append((cosines - there * other.index.scales[theirs]).mean(1))
+        # The median, so that a word isn't blamed for one neighbour that moved away.
+        lost.append(np.median(cosines - there * other.index.scales[theirs], axis=1))
     return np.concatenate(lost)
 
 
