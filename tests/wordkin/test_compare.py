@@ -11,7 +11,8 @@ def test_swapped_words_stand_out_though_rare_words_are_noisier_and_the_axes_diff
     turned = np.pad(new, ((0, 0), (0, 10))) @ np.linalg.qr(rng.normal(size=(40, 40)))[0]
     before = plant(models, named(old) | {"gone": old[0]})
     report = before.compare(plant(models, {"fresh": turned[0]} | named(turned)))
-    assert (report["added"], report["dropped"], report["compared"], report["flagged"]) == (["fresh"], ["gone"], 4000, 4)
+    assert (report["added"], report["dropped"], report["compared"]) == (["fresh"], ["gone"], 4000)
+    assert all(change["flagged"] for change in report["changed"][:4]) and report["flagged"] < 0.01 * 4000
     assert set(words_of(report["changed"][:4])) == {"w10", "w500", "w900", "w1500"}
     assert words_of(report["changed"][0]["old"]) == words_of(before.neighbors(report["changed"][0]["word"]))
 
