@@ -221,6 +221,8 @@ def ranks(bench):
             bench.corpus("wiki17m"),
             "--json",
             *flags(SETTINGS | {"threads": 1, "model": fresh()}),
+            OMP_NUM_THREADS="1",
+            OPENBLAS_NUM_THREADS="1",
         )
         run = Trained(*cost[:2], wordkin.load(json.loads(cost.output)["model"]))
         facts = run.model.manifest

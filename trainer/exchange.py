@@ -47,6 +47,7 @@ class _Part:
 
 class Exchange:
     def __init__(self, engine: Engine, weights: Weights, lessons: Lessons, traffic: Traffic, team: Team) -> None:
+        torch.set_num_threads(engine.threads)  # more would spin on the cores of other ranks
         tokens, threads = np.max(team.gather(np.array([len(lessons.tokens), engine.threads])), 0).tolist()
         self.rounds = min(max(-(-tokens // (ROUND * threads)), _FEWEST_ROUNDS), -(-tokens // 256))
         lessons.shard_size = min(lessons.shard_size, -(-len(lessons.tokens) // (self.rounds * engine.threads)))
