@@ -54,9 +54,8 @@ def train(
 ) -> Manifest:
     """Runs the epochs that the checkpoint lacks, and returns what the manifest says of them."""
     settings = lessons.settings
-    losses: list[float] = team.gather(np.array(checkpoint.restore(weights) if team.rank == 0 else [], float))[
-        0
-    ].tolist()
+    restored = checkpoint.restore(weights) if team.rank == 0 else []
+    losses: list[float] = team.gather(np.array(restored, float))[0].tolist()
     facts = Manifest(resumed_after_epoch=len(losses)) if losses else Manifest()
     team.broadcast(weights.w_in)
     team.broadcast(weights.w_out)

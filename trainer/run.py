@@ -45,11 +45,11 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
     subwords = NO_SUBWORDS
     if config.subwords:
         subwords = find_subwords(vocabulary.words, Keys("ngrams", parent.arrays).all if parent else ())
+    lessons = Lessons(tokens, vocabulary.counts, vocabulary.seen, subwords, _settings(config), team.rank)
     words, inputs = len(vocabulary.words), len(vocabulary.words) + len(subwords.ngrams)
-    weights = initial_weights(inputs, words, config.dim, config.blocks, config.seed)
+    weights = initial_weights(inputs, words, config.dim, lessons.blocks, config.seed)
     if parent:
         inherit(weights, parent, vocabulary, subwords)
-    lessons = Lessons(tokens, vocabulary.counts, vocabulary.seen, subwords, _settings(config), team.rank)
     options = config.model_dump(mode="json", exclude={"checks"})
     identity = [
         __version__,

@@ -8,13 +8,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from wordkin.errors import BadInput
+from wordkin.evaluation.files import Analogy, RatedPair
 
 MAX_SOFTMAX_WORDS = 20_000
 MAX_POSITIONAL_WINDOW = 16
 
 Promotion = Literal["auto", "always", "never"]
-RatedPair = tuple[str, str, float]
-Analogy = tuple[str, str, str, str]
 
 
 class Strict(BaseModel):
@@ -155,11 +154,6 @@ class TrainConfig(Strict):
         ):
             raise ValueError("An event log needs both session_column and item_column, and no text_column.")
         return self
-
-    @property
-    def blocks(self) -> int:
-        """How many W' the model has."""
-        return 2 * self.window if self.positional else 1
 
     def given(self) -> dict[str, Any]:
         """The options that the user set, as JSON values."""

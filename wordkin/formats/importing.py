@@ -65,17 +65,16 @@ def _read(member: Member, on_bytes: Callable[[int], None]) -> tuple[list[str], F
         rows = max(file.promised or 0, row + len(keys))
         check_memory(f"{member.name}, at {rows:,} rows,", rows * (4.5 * file.dim + 200), "Import fewer rows.")
         start, sound = len(words), np.abs(vectors).max(1, initial=0) < 1e30
-        for at, (key, is_sound) in (
-            () if sound.all() and _add_all(keys, words) else enumerate(zip(keys, sound.tolist(), strict=True))
-        ):
-            word = key.decode(errors="backslashreplace")
-            if reason := _fault(key, word, is_sound, words):
-                sound[at] = False
-                facts["skipped_count"] += 1
-                if len(facts["skipped"]) < _LISTED:
-                    facts["skipped"].append(Skipped(row=row + at + 1, key=word[:200], reason=reason))
-            else:
-                words[word] = None
+        if not (sound.all() and _add_all(keys, words)):
+            for at, (key, is_sound) in enumerate(zip(keys, sound.tolist(), strict=True)):
+                word = key.decode(errors="backslashreplace")
+                if reason := _fault(key, word, is_sound, words):
+                    sound[at] = False
+                    facts["skipped_count"] += 1
+                    if len(facts["skipped"]) < _LISTED:
+                        facts["skipped"].append(Skipped(row=row + at + 1, key=word[:200], reason=reason))
+                else:
+                    words[word] = None
         # It grows with what is really there, whatever the header claims. Large blocks are remapped, not copied.
         matrix.resize((len(words), file.dim), refcheck=False)
         matrix[start:] = vectors if sound.all() else vectors[sound]

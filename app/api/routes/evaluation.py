@@ -6,9 +6,9 @@ from fastapi import Query, Request, Response
 from pydantic import Field, model_validator
 
 from app.api.context import ModelField, ModelQuery, new_router, reply, services
-from wordkin.config import Analogy, RatedPair, Strict
+from wordkin.config import Strict
 from wordkin.evaluation.compare import Comparison
-from wordkin.evaluation.files import Questions, parse_questions
+from wordkin.evaluation.files import Analogy, Questions, RatedPair, parse_questions
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Evaluation, evaluate
 
 router = new_router("evaluation")
