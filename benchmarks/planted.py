@@ -68,7 +68,7 @@ def wordkin_purity(cell, seed, engine=CpuEngine, threads=2, cbow=False):
     tokens = np.pad(ids, ((0, 0), (0, 1)), constant_values=LINE_END).astype(np.int32).ravel()
     settings = Settings(cell.window, cell.negatives, EPOCHS, cell.sample, RATE, cbow=cbow, seed=seed)
     lessons = Lessons(tokens, counts, counts, NO_SUBWORDS, settings)
-    weights = initial_weights(len(words), len(words), cell.dim, 1, seed)
+    weights = initial_weights(len(words), len(words), cell.dim, 1, seed, cbow)
     trainer = engine(weights, lessons.traffic(len(words)), RATE, threads)
     for epoch in range(EPOCHS):
         train_shards(trainer, lessons, lessons.shards(epoch), lambda tokens: None)

@@ -95,6 +95,7 @@ class Lessons:
             1 if self.settings.cbow else around,
             self.settings.negatives,
             self.settings.cbow,
+            len(self._recipe.parts) > 0,
             in_bag,
             is_output,
         )

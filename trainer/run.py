@@ -47,7 +47,7 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
         subwords = find_subwords(vocabulary.words, Keys("ngrams", parent.arrays).all if parent else ())
     lessons = Lessons(tokens, vocabulary.counts, vocabulary.seen, subwords, _settings(config), team.rank)
     words, inputs = len(vocabulary.words), len(vocabulary.words) + len(subwords.ngrams)
-    weights = initial_weights(inputs, words, config.dim, lessons.blocks, config.seed)
+    weights = initial_weights(inputs, words, config.dim, lessons.blocks, config.seed, lessons.settings.cbow)
     if parent:
         inherit(weights, parent, vocabulary, subwords)
     options = config.model_dump(mode="json", exclude={"checks"})

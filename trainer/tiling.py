@@ -21,6 +21,7 @@ MAX_STEP = 2.0
 OUTLIER = 6  # a score this far on the wrong side
 _WAVES, _MOST_IN_FLIGHT = 10_000, 1 << 14
 _MAX_LOAD = 1  # the rate times the expected steps that one row may take at once
+_FASTEST = 2  # the largest factor on a row's rate
 
 
 class Traffic(NamedTuple):
@@ -30,6 +31,7 @@ class Traffic(NamedTuple):
     outputs: float
     negatives: int  # for each output; 0 under the full softmax
     bags_overlap: bool  # as in CBOW, where neighbours would take nearly the same step
+    subwords: bool
     in_bag: Floats  # how often it has each row of W in its bag
     is_output: Floats  # each row of W': its share of the outputs or of the noise, whichever is more
 
@@ -40,7 +42,7 @@ class Tiling(NamedTuple):
     shared: int  # negatives
     negatives: int
     outliers: float  # the weight of an outlier's gradient
-    damp_in: Floats
+    damp_in: Floats  # each row's factor on the rate
     damp_out: Floats
 
 
@@ -58,6 +60,15 @@ def plan_in_flight(traffic: Traffic) -> int:
     return int(np.clip(min(traffic.examples / _WAVES, len(traffic.is_output) / 4), 32, _MOST_IN_FLIGHT))
 
 
+def _pace(share: Floats) -> Floats:
+    """A factor on each row's rate, which is 1 for the row of a typical token.
+
+    A frequent row is held back by the noise of its steps, and a rare one by how few it takes.
+    """
+    logs = np.log(np.maximum(share, 1e-30))
+    return np.minimum(np.exp((np.average(logs, weights=share) - logs) / 4), _FASTEST)
+
+
 def plan_tiles(traffic: Traffic, rate: float, weights: Weights, size: int, in_flight: int) -> Tiling:
     """`in_flight` examples are under way at once, and none of them sees the others' steps."""
     # Quality follows the number of distinct negatives that a word meets, so there are about as many as word2vec draws.
@@ -65,8 +76,12 @@ def plan_tiles(traffic: Traffic, rate: float, weights: Weights, size: int, in_fl
     shared = max(1, round(wanted / LANES), -(-weights.blocks // LANES)) * LANES
     load = rate * traffic.outputs * max(traffic.negatives, 1) ** 0.5
 
-    def damping(share: Floats) -> Floats:
-        return np.minimum(1, _MAX_LOAD / (load * (1 + in_flight * share))).astype(np.float32)
+    # The full softmax stays the textbook's. Subwords score worse with a pace, and so do the rows that share a CBOW bag.
+    paced = traffic.negatives > 0 and not traffic.subwords
+
+    def damping(share: Floats, paced: bool) -> Floats:
+        stable = _MAX_LOAD / (load * (1 + in_flight * share))
+        return np.minimum(_pace(share) if paced else 1, stable).astype(np.float32)
 
     # A few dimensions can't fit stray pairs, which would then outweigh the rest. gensim ignores outliers outright.
     outliers = 0.25 if weights.dim < 8 else 1.0
@@ -76,6 +91,6 @@ def plan_tiles(traffic: Traffic, rate: float, weights: Weights, size: int, in_fl
         shared,
         traffic.negatives,
         outliers,
-        damping(traffic.in_bag),
-        damping(traffic.is_output),
+        damping(traffic.in_bag, paced and not traffic.bags_overlap),
+        damping(traffic.is_output, paced),
     )

@@ -29,13 +29,15 @@ class Weights(NamedTuple):
     blocks: int
 
 
-def initial_weights(inputs: int, words: int, dim: int, blocks: int, seed: int) -> Weights:
+def initial_weights(inputs: int, words: int, dim: int, blocks: int, seed: int, cbow: bool = False) -> Weights:
+    """W' starts at zero, as in word2vec, but for CBOW: the mean of a bag of random rows is too short to get it going."""
     width, rng = -(-dim // LANES) * LANES, np.random.default_rng(seed)
     needed = 4 * width * (inputs + blocks * words)
     check_memory(f"A model of {words:,} words and dim {dim}", needed, "Lower dim, or set max_vocab or min_count.")
     weights = Weights(aligned(inputs, width), aligned(blocks * words, width), dim, blocks)
-    scale = min(1 / dim, 0.08)  # in a few dimensions, a larger start is noise that is slow to be trained away
-    for start in range(0, inputs, 1024):
-        rows = weights.w_in[start : start + 1024, :dim]
-        rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) * scale
+    for matrix, size in [(weights.w_in, 1), (weights.w_out, 6)] if cbow else [(weights.w_in, 1)]:
+        scale = min(size / dim, 0.08)  # in a few dimensions, a larger start is noise that is slow to be trained away
+        for start in range(0, len(matrix), 1024):
+            rows = matrix[start : start + 1024, :dim]
+            rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) * scale
     return weights
