@@ -28,6 +28,7 @@ class Scratch(NamedTuple):
     shared_step: Floats  # [shared, width]
     scores: Floats  # [tile, shared], and then their gradients
     weights: Floats  # [tile, shared]: how many of word2vec's negatives each score stands for
+    spare: Floats  # room for the two operands of a product in bfloat16
     pair_scores: Floats  # [pairs]: the same for the true outputs
     pair_weights: Floats
     rows_soon: Ints  # rows that the next tile needs
@@ -109,7 +110,7 @@ def train_tiles(
 ) -> float:
     """Takes one step for each row of `drawn`, and returns the summed loss. `like` has an item for each 16 columns."""
     hidden, hidden_step, shared, shared_t, shared_step, scores, weights = scratch[:7]
-    pair_scores, pair_weights, rows_soon = scratch[7:]
+    spare, pair_scores, pair_weights, rows_soon = scratch[7:]
     input_starts, inputs, output_starts, outputs = examples
     count, tiles, size, words = len(input_starts) - 1, len(drawn), len(hidden), len(w_out) // blocks
     rate32, outliers32, loss = float32(rate), float32(outliers), 0.0
@@ -138,14 +139,14 @@ def train_tiles(
 
         following = min(tile + 1, tiles - 1)
         soon = _new_rows(input_starts, inputs, following, tiles, size, run, run == 0, rows_soon)
-        multiply(scores, hidden, (len(like) * LANES, 1), shared_t, dim, (w_in, rows_soon[:soon], like))
+        multiply(scores, hidden, False, shared_t, dim, spare, (w_in, rows_soon[:soon], like))
         loss += _push_down(scores, weights, scores.size, rate32, outliers32)
-        multiply(shared_step, scores, (1, len(shared)), hidden, slots, (w_out, drawn[following], like))
+        multiply(shared_step, scores, True, hidden, slots, spare, (w_out, drawn[following], like))
         for k in span(0, len(shared)):
             row, step = uint64(drawn[tile, k]), load_row(shared_step, k, like)
             store_row(w_out, row, plus(load_row(w_out, row, like), min(damp_out[row], _limit(step)), step))
         soon = _new_rows(output_starts, outputs, following, tiles, size, run, blocks == 1, rows_soon)
-        multiply(hidden_step, scores, (len(shared), 1), shared, len(shared), (w_out, rows_soon[:soon], like))
+        multiply(hidden_step, scores, False, shared, len(shared), spare, (w_out, rows_soon[:soon], like))
 
         pairs = 0
         for slot in span(0, slots):

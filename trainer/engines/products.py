@@ -5,6 +5,7 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
+from trainer.engines import bfloat
 from trainer.engines.rows import prefetch_row
 from wordkin import simd
 from wordkin.arrays import Floats, Ints
@@ -12,6 +13,7 @@ from wordkin.loops import keep_rolled, span
 from wordkin.simd import BLOCK_ROWS, BLOCK_VECTORS, I64, LANES, inline, instruction
 
 _INDEX = types.int64
+_multiply_add = bfloat.multiply_add if bfloat.IS_QUICKER else simd.multiply_add
 
 
 def _block(vectors: int) -> Any:
@@ -32,7 +34,7 @@ def _block(vectors: int) -> Any:
                 left = builder.load(builder.gep(a, [index(index(a_at, I64(row), a_row), loop.index, a_step)]))
                 so_far = sums[row, vector]
                 builder.store(
-                    simd.multiply_add(builder, simd.spread(builder, left), right[vector], builder.load(so_far)), so_far
+                    _multiply_add(builder, simd.spread(builder, left), right[vector], builder.load(so_far)), so_far
                 )
         keep_rolled(builder)
         for row, vector in cells:
@@ -45,14 +47,41 @@ _wide, _narrow = _block(BLOCK_VECTORS), _block(1)
 
 
 @inline
+def _as_they_are(a: Floats, turned: bool, b: Floats, inner: int, spare: Floats) -> tuple[Floats, int, Floats, int]:
+    return a, a.shape[1], b, inner
+
+
+@inline
+def _in_pairs(a: Floats, turned: bool, b: Floats, inner: int, spare: Floats) -> tuple[Floats, int, Floats, int]:
+    left, right = spare[: a.size // 2], spare[a.size // 2 :]
+    if turned:
+        bfloat.pair_rows(left, a)
+    else:
+        bfloat.pair_columns(left, a)
+    bfloat.pair_rows(right, b)
+    return left, a.shape[1] if turned else a.shape[1] // 2, right, (inner + 1) // 2
+
+
+_operands = _in_pairs if bfloat.IS_QUICKER else _as_they_are
+
+
+@inline
 def multiply(
-    out: Floats, a: Floats, strides: tuple[int, int], b: Floats, inner: int, soon: tuple[Floats, Ints, tuple[int, ...]]
+    out: Floats,
+    left: Floats,
+    turned: bool,
+    right: Floats,
+    length: int,
+    spare: Floats,
+    soon: tuple[Floats, Ints, tuple[int, ...]],
 ) -> None:
-    """out = A @ b, where A has the given `strides` in `a`, so A can be `a` or its transpose.
+    """out = left @ right, or left.T @ right if `turned`. Past `length`, the terms of each sum must be zero.
 
     The arithmetic leaves memory idle, so meanwhile the rows that are needed `soon` are fetched, a few at a time.
     """
-    (rows, columns), (a_row, a_step), (matrix, wanted, like) = out.shape, strides, soon
+    (rows, columns), (matrix, wanted, like) = out.shape, soon
+    a, stride, b, inner = _operands(left, turned, right, length, spare)
+    a_row, a_step = (1, stride) if turned else (stride, 1)
     panels = -(-columns // (BLOCK_VECTORS * LANES))
     each, fetched = -(-len(wanted) // (rows // BLOCK_ROWS * panels)), 0
     for panel in span(0, panels):
