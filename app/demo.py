@@ -4,6 +4,7 @@ import sysconfig
 from pathlib import Path
 
 from wordkin.config import TrainConfig
+from wordkin.launch import Trainer
 from wordkin.progress import training_bar
 from wordkin.store.catalog import Store
 from wordkin.training import train
@@ -18,8 +19,9 @@ def ensure_demo(store: Store) -> None:
     library = Path(sysconfig.get_path("stdlib"))
     files = [*library.glob("*.py")]
     files += [file for folder in library.iterdir() if folder.name not in _LEFT_OUT for file in folder.rglob("*.py")]
-    with training_bar() as report:
+    with Trainer() as trainer, training_bar() as report:
         train(
+            trainer,
             store,
             DEMO,
             [str(file) for file in sorted(files) if not {"test", "tests"} & set(file.relative_to(library).parts)],

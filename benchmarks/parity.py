@@ -47,7 +47,9 @@ def step_errors(kind, dim, length=200, subwords=False, **options):
         part = network.negative_loss(batch, rows[:used], 5, engine.tiling.outliers)
         descent.zero_grad()
         part.backward()
-        for parameter, factors in zip(network.parameters(), (engine.tiling.damp_in, engine.tiling.damp_out), strict=True):
+        for parameter, factors in zip(
+            network.parameters(), (engine.tiling.damp_in, engine.tiling.damp_out), strict=True
+        ):
             parameter.grad = parameter.grad.to_dense() * torch.tensor(factors)[:, None]
         descent.step()
         expected += part.item()

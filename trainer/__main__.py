@@ -1,4 +1,4 @@
-"""The child process of `wordkin.launch`: python -m trainer STORE WORKSPACE."""
+"""The child process of `wordkin.launch`: python -m trainer"""
 
 import gc
 import json
@@ -11,14 +11,12 @@ from typing import Any
 
 from wordkin.errors import WordkinError, system_errors
 from wordkin.launch import Progress, exit_with_parent
-from wordkin.store.catalog import Store
 
 _REPORT_EVERY = 0.1  # seconds
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    exit_with_parent()
     pipe = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # so that what a library prints can't be taken for a message
     last = ("", 0.0)
@@ -40,12 +38,17 @@ def main() -> None:
     gc.disable()
     from trainer.engines.choice import gpu_errors
     from trainer.run import run
+    from wordkin.store.catalog import Store
 
     gc.freeze()
     gc.enable()
+    if not (order := sys.stdin.readline()):
+        return
+    root, workspace = json.loads(order)
+    exit_with_parent()
     try:
         with system_errors(), gpu_errors():
-            send(published=run(Store(sys.argv[1]), Path(sys.argv[2]), report))
+            send(published=run(Store(root), Path(workspace), report))
     except WordkinError as error:
         send(error={"code": error.code, "message": str(error)})
 

@@ -9,23 +9,27 @@ import numpy as np
 from trainer.weights import Weights
 from wordkin.store.disk import replacing
 
-_WORTHWHILE = 10  # times the cost of a save that must have been spent on training since the last one
+_WORTHWHILE = 50  # times the cost of a save that must have been spent on training since the last one
+_BYTES_A_SECOND = 1e9  # a guess at that cost, until a save has been timed
 
 
 class Checkpoint:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         """The `fingerprint` covers the corpus and the options, so only the same run ever finds this checkpoint."""
         self._path = folder / f"{fingerprint}.npz"
-        self._next_save = 0.0
+        self._since = time.monotonic()
+        self._cost: float | None = None
 
-    def due(self) -> bool:
-        return time.monotonic() >= self._next_save
+    def due(self, weights: Weights) -> bool:
+        cost = self._cost or (weights.w_in.nbytes + weights.w_out.nbytes) / _BYTES_A_SECOND
+        return time.monotonic() - self._since >= _WORTHWHILE * cost
 
     def save(self, weights: Weights, losses: list[float]) -> None:
         began = time.monotonic()
         with replacing(self._path, sync=False) as file:  # if a power cut tears it, the zip's checksums tell
             np.savez(file, w_in=weights.w_in, w_out=weights.w_out, losses=losses)
-        self._next_save = time.monotonic() + _WORTHWHILE * (time.monotonic() - began)
+        self._since = time.monotonic()
+        self._cost = self._since - began
 
     def restore(self, weights: Weights) -> list[float]:
         """The losses of the epochs that are done: none, if there is no sound checkpoint."""

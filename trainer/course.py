@@ -76,7 +76,7 @@ def train(
                 exchange.after_round(number, lessons.rate(epoch + (number - 0.5) / rounds))
         total, pairs = np.sum(team.gather(sums), 0).tolist()
         losses.append(round(total / max(pairs, 1), 6))
-        if team.rank == 0 and epoch + 1 < settings.epochs and checkpoint.due():
+        if team.rank == 0 and epoch + 1 < settings.epochs and checkpoint.due(weights):
             engine.to_host()
             checkpoint.save(weights, losses)
     engine.to_host()

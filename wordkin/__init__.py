@@ -11,11 +11,10 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 from wordkin.errors import BadInput, Conflict, NotFound, UnknownWords, WordkinError
-from wordkin.model import Model, Scored
-from wordkin.store.catalog import Store
 
 if TYPE_CHECKING:
     from wordkin.config import Promotion
+    from wordkin.model import Model, Scored
     from wordkin.training import Corpus
 
 __all__ = [
@@ -35,27 +34,42 @@ __version__ = "0.1.0.dev0"
 Folder = str | os.PathLike[str] | None
 
 
-def load(ref: str = "default", models: Folder = None) -> Model:
+def __getattr__(name: str) -> Any:
+    """Importing the package doesn't import NumPy, so that a trainer can be started first."""
+    if name not in ("Model", "Scored"):
+        raise AttributeError(f"module 'wordkin' has no attribute {name!r}")
+    from wordkin import model
+
+    return getattr(model, name)
+
+
+def load(ref: str = "default", models: Folder = None) -> "Model":
     """Opens `name`, `name@3` or `name@alias` from the store: `models`, or `WORDKIN_MODELS`, or `./models`."""
+    from wordkin.store.catalog import Store
+
     return Store(models).load(ref)
 
 
 def train(
     corpus: "Corpus", model: str = "default", models: Folder = None, progress: bool = True, **options: Any
-) -> Model:
+) -> "Model":
     """Trains on files, folders or an iterable of token lists, and publishes the version that it returns.
 
     `options` are those of `wordkin.config.TrainConfig`.
     """
     from contextlib import nullcontext
 
-    from wordkin import training
-    from wordkin.config import TrainConfig
-    from wordkin.progress import training_bar
+    from wordkin.launch import Trainer
 
-    store, config = Store(models), TrainConfig.parse(options)
-    with training_bar() if progress else nullcontext() as report:
-        outcome = training.train(store, model, corpus, config, report)
+    with Trainer() as trainer:
+        from wordkin import training
+        from wordkin.config import TrainConfig
+        from wordkin.progress import training_bar
+        from wordkin.store.catalog import Store
+
+        store, config = Store(models), TrainConfig.parse(options)
+        with training_bar() if progress else nullcontext() as report:
+            outcome = training.train(trainer, store, model, corpus, config, report)
     if not outcome["live"] and config.promote == "auto":
         warnings.warn(outcome["message"], stacklevel=2)
     return store.load(outcome["model"])
@@ -63,11 +77,12 @@ def train(
 
 def import_vectors(
     path: str | os.PathLike[str], model: str = "default", models: Folder = None, promote: "Promotion" = "auto"
-) -> Model:
+) -> "Model":
     """Publishes a word2vec, GloVe or fastText `.vec` file. `manifest["imported"]` lists any rows left out."""
     from pathlib import Path
 
     from wordkin.formats.importing import import_file
+    from wordkin.store.catalog import Store
 
     store = Store(models)
     outcome = import_file(store, model, Path(path), promote)

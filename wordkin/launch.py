@@ -1,6 +1,7 @@
 """The one way to train: in a child process, so that the caller never imports torch and a run can be killed.
 
-The child prints one JSON object a line. It exits when its stdin closes, so it can't outlive its parent.
+The child reads one line that says where its request is, and prints one JSON object a line. It exits when its stdin
+closes, so it can't outlive its parent.
 """
 
 import json
@@ -11,13 +12,16 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NotRequired
+from typing import TYPE_CHECKING, Literal, NotRequired, Self
 
 from typing_extensions import TypedDict
 
 from wordkin.errors import Killed, from_code
-from wordkin.store.catalog import Store
+
+if TYPE_CHECKING:
+    from wordkin.store.catalog import Store
 
 
 class Progress(TypedDict):
@@ -41,16 +45,32 @@ class Published(TypedDict):
     loss: list[float]
 
 
-def launch(
-    store: Store,
-    workspace: Path,
-    on_progress: Callable[[Progress], None] | None = None,
-    cancelled: Callable[[], bool] | None = None,
-) -> Published:
-    """Runs the request in `workspace`. Once `cancelled` is true, the run ends as `Killed`."""
-    command = [sys.executable, "-P", "-m", "trainer", str(store.root), str(workspace)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        assert child.stdout
+class Trainer:
+    """A child for one run. It starts at once, so its imports overlap whatever the caller does before `run`."""
+
+    def __init__(self) -> None:
+        command = [sys.executable, "-P", "-m", "trainer"]
+        self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._child:
+            self._child.kill()
+
+    def run(
+        self,
+        store: "Store",
+        workspace: Path,
+        on_progress: Callable[[Progress], None] | None = None,
+        cancelled: Callable[[], bool] | None = None,
+    ) -> Published:
+        """Runs the request in `workspace`. Once `cancelled` is true, the run ends as `Killed`."""
+        child = self._child
+        assert child.stdin and child.stdout
+        with suppress(BrokenPipeError):  # a child that has already died is reported below
+            os.write(child.stdin.fileno(), json.dumps([str(store.root), str(workspace)]).encode() + b"\n")
         if cancelled:
             threading.Thread(target=_kill_when, args=(cancelled, child), daemon=True).start()
         try:
@@ -64,13 +84,14 @@ def launch(
                     return message["published"]
                 if on_progress:
                     on_progress(message["progress"])
-            status = child.wait()
+            child.wait()
         finally:
-            child.kill()
-    how = signal.Signals(-status).name if status < 0 else f"exit status {status}"
-    raise Killed(
-        f"The training process died ({how})." + (" It may have run out of memory." if how == "SIGKILL" else "")
-    )
+            child.kill()  # before the caller takes the workspace away
+            status = child.wait()
+        how = signal.Signals(-status).name if status < 0 else f"exit status {status}"
+        raise Killed(
+            f"The training process died ({how})." + (" It may have run out of memory." if how == "SIGKILL" else "")
+        )
 
 
 def _kill_when(cancelled: Callable[[], bool], child: "subprocess.Popen[bytes]") -> None:

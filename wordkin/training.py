@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, system_errors
-from wordkin.launch import Progress, Published, launch
+from wordkin.launch import Progress, Published, Trainer
 from wordkin.request import Source, corpus_files, write_request, write_sentences
 from wordkin.store.catalog import Store
 from wordkin.store.refs import check_name
@@ -16,6 +16,7 @@ Corpus = Paths | Iterable[Iterable[str]]
 
 
 def train(
+    trainer: Trainer,
     store: Store,
     model: str,
     corpus: Corpus,
@@ -34,4 +35,4 @@ def train(
             write_request(store, workspace, model, config, sources, ranks=ranks)
             if not sources:
                 write_sentences(workspace, given)  # type: ignore[arg-type]
-            return launch(store, workspace, on_progress)
+            return trainer.run(store, workspace, on_progress)

@@ -1,5 +1,7 @@
 """The command line. A command's module is imported only when it runs, so a query starts in about NumPy's time."""
 
+import atexit
+import gc
 import importlib
 from typing import Any
 
@@ -29,6 +31,13 @@ class _Commands(click.Group):
                 return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
         return None
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] == "train":  # the child starts up while this process imports the command and checks its options
+            from wordkin.launch import Trainer
+
+            ctx.obj = ctx.with_resource(Trainer())
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with system_errors():
@@ -43,3 +52,4 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="wordkin")
 def main() -> None:
     """Train word2vec models, keep their versions, and serve them."""
+    atexit.register(gc.freeze)  # or Python spends a tenth of a second on garbage as it exits

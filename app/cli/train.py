@@ -14,6 +14,7 @@ from wordkin import training
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import read_questions
+from wordkin.launch import Trainer
 from wordkin.progress import training_bar
 from wordkin.store.catalog import Store
 from wordkin.text.files import read_text
@@ -64,7 +65,10 @@ def _checks(path: Path) -> list[Any]:
 @click.argument("corpus", nargs=-1, required=True)
 @model_option
 @shared_options
-def train(corpus: tuple[str, ...], model: str, models: str | None, json: bool, **flags: Any) -> None:
+@click.pass_obj
+def train(
+    trainer: Trainer, /, corpus: tuple[str, ...], model: str, models: str | None, json: bool, **flags: Any
+) -> None:
     """Train on files or folders, and publish a version.
 
     A run that was interrupted goes on from its checkpoint when the same command is given again.
@@ -75,7 +79,7 @@ def train(corpus: tuple[str, ...], model: str, models: str | None, json: bool, *
     # `torchrun` sets these. Only its first rank speaks.
     ranks, speaks = os.environ.get("WORLD_SIZE", "1") != "1", os.environ.get("RANK", "0") == "0"
     with training_bar() if speaks else nullcontext() as report:
-        outcome = training.train(Store(models), model, list(corpus), config, report, ranks)
+        outcome = training.train(trainer, Store(models), model, list(corpus), config, report, ranks)
     if speaks:
         show(json, {"state": "succeeded", **outcome}, lambda: outcome["message"])
 

@@ -7,7 +7,7 @@ from typing import Any
 from app.jobs.database import MOST_ATTEMPTS, PROGRESS
 from app.logs import log
 from wordkin.errors import Killed, NotFound, WordkinError
-from wordkin.launch import Progress, launch
+from wordkin.launch import Progress, Trainer
 from wordkin.release.publish import outcome_of
 from wordkin.store.catalog import Store
 from wordkin.store.disk import replacing
@@ -33,7 +33,8 @@ def run_job(store: Store, id: str, model: str) -> dict[str, Any]:
             return {"error": failure}
         log("job started", job=id, model=model)
         try:
-            return dict(launch(store, workspace, report, cancelled))
+            with Trainer() as trainer:
+                return dict(trainer.run(store, workspace, report, cancelled))
         except Killed as error:
             attempts, failure = attempts - 1, f"{error} That happened {MOST_ATTEMPTS} times."
             log("job cancelled" if cancelled() else "training process died", "warning", job=id)

@@ -52,7 +52,7 @@ def interrupt(folder, monkeypatch, **options):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Checkpoint, "save", save_and_stop)
-        patch.setattr(Checkpoint, "due", lambda self: True)
+        patch.setattr(Checkpoint, "due", lambda self, weights: True)
         run_here(folder, **options)
 
 

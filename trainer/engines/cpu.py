@@ -38,8 +38,9 @@ class CpuEngine(Engine):
         scratch: Scratch | None = getattr(self._local, "scratch", None)
         if scratch is None or len(scratch.rows_soon) < rows:
             size, shared, width = self.tiling.size, self.tiling.shared, self.weights.w_in.shape[1]
-            shapes: list[tuple[int, ...]] = [(size, width)] * 2 + [(shared, width), (width, shared), (shared, width)]
-            shapes += [(size, shared)] * 2 + [((size * width + shared * width + size * shared) // 2,)]
+            shapes: list[tuple[int, ...]] = [(size, width), (size, width), (shared, width), (width, shared)]
+            shapes += [(shared, width), (size, shared), (size, shared)]
+            shapes.append(((size * width + shared * width + size * shared) // 2,))
             ends = np.cumsum(list(map(prod, shapes)))
             matrices = map(np.reshape, np.split(aligned(1, ends[-1])[0], ends[:-1]), shapes)
             lists = np.empty(rows, np.float32), np.ones(rows, np.float32), np.empty(rows, np.int32)
