@@ -1,22 +1,31 @@
 """Publishes another tool's vector file as a version."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wordkin.arrays import Floats
-from wordkin.config import Promotion
+from wordkin.cores import ordered_map
 from wordkin.errors import BadInput, system_errors
 from wordkin.formats.readers import open_vectors
 from wordkin.limits import MAX_TOKEN, check_memory
 from wordkin.release.publish import publish
 from wordkin.store.catalog import Store
+from wordkin.store.disk import replacing
 from wordkin.store.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
 from wordkin.store.refs import check_name
+from wordkin.store.version import npy_header
+from wordkin.store.workspace import temporary_workspace
 from wordkin.text.files import Member, members
 
+if TYPE_CHECKING:
+    from wordkin.config import Promotion
+
 _LISTED = 100  # skipped rows that are named
+_LARGEST = 1e30
 
 
 class Imported(ImportFacts):
@@ -31,7 +40,7 @@ def import_file(
     store: Store,
     model: str,
     path: Path,
-    promote: Promotion = "auto",
+    promote: "Promotion" = "auto",
     name: str | None = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Imported:
@@ -42,76 +51,73 @@ def import_file(
                 f"{name or path} holds {len(names)} files. Unpack it, and import one. {', '.join(names[:8])}"
             )
         size = max(1, path.stat().st_size)
-        ((words, vectors, facts),) = [
-            _read(member, lambda done: on_progress(done / size)) for member in members(path, name)
-        ]
-        text = "\0".join(words)
-        tokenizer = TokenizerSettings(name="whitespace", lowercase=text == text.lower(), phrases="_" in text)
-        outcome = publish(
-            store, model, words, {"vectors": vectors}, Manifest(tokenizer=tokenizer, imported=facts), promote
-        )
-    shape = len(words), vectors.shape[1]
+        with temporary_workspace(store) as workspace:
+            matrix = workspace / "vectors.npy"
+            ((words, dim, facts),) = [
+                _read(member, matrix, lambda done: on_progress(done / size)) for member in members(path, name)
+            ]
+            text = "\0".join(words)
+            tokenizer = TokenizerSettings(name="whitespace", lowercase=text == text.lower(), phrases="_" in text)
+            manifest = Manifest(tokenizer=tokenizer, imported=facts)
+            outcome = publish(store, model, words, {"vectors": matrix}, manifest, promote)
     return Imported(
-        model=outcome["model"], live=outcome["live"], message=outcome["message"], words=shape[0], dim=shape[1], **facts
+        model=outcome["model"], live=outcome["live"], message=outcome["message"], words=len(words), dim=dim, **facts
     )
 
 
-def _read(member: Member, on_bytes: Callable[[int], None]) -> tuple[list[str], Floats, ImportFacts]:
+def _read(member: Member, matrix: Path, on_bytes: Callable[[int], None]) -> tuple[list[str], int, ImportFacts]:
+    """The vectors go straight to the file that the version will have, so they are never all in memory."""
     file = open_vectors(member.name, member.blocks())
     words: dict[str, None] = {}
-    matrix, row = np.empty((0, file.dim), np.float32), 0
-    facts = ImportFacts(format=file.format, skipped_count=0, skipped=[])
-    for keys, vectors in file.rows:
-        rows = max(file.promised or 0, row + len(keys))
-        check_memory(f"{member.name}, at {rows:,} rows,", rows * (4.5 * file.dim + 200), "Import fewer rows.")
-        start, sound = len(words), np.abs(vectors).max(1, initial=0) < 1e30
-        if not (sound.all() and _add_all(keys, words)):
-            for at, (key, is_sound) in enumerate(zip(keys, sound.tolist(), strict=True)):
-                word = key.decode(errors="backslashreplace")
-                if reason := _fault(key, word, is_sound, words):
-                    sound[at] = False
-                    facts["skipped_count"] += 1
-                    if len(facts["skipped"]) < _LISTED:
-                        facts["skipped"].append(Skipped(row=row + at + 1, key=word[:200], reason=reason))
-                else:
-                    words[word] = None
-        # It grows with what is really there, whatever the header claims. Large blocks are remapped, not copied.
-        matrix.resize((len(words), file.dim), refcheck=False)
-        matrix[start:] = vectors if sound.all() else vectors[sound]
-        row += len(keys)
-        on_bytes(member.bytes_read())
+    facts, row = ImportFacts(format=file.format, skipped_count=0, skipped=[]), 0
+
+    def sound_rows() -> Iterator[memoryview]:
+        nonlocal row
+        for keys, vectors in file.rows:
+            rows = max(file.promised or 0, row + len(keys))
+            check_memory(f"{member.name}, at {rows:,} rows,", rows * (file.dim / 2 + 200), "Import fewer rows.")
+            faults = _add(keys, vectors, words)
+            facts["skipped_count"] += len(faults)
+            for at, reason in islice(faults.items(), _LISTED - len(facts["skipped"])):
+                key = keys[at].decode(errors="backslashreplace")[:200]
+                facts["skipped"].append(Skipped(row=row + at + 1, key=key, reason=reason))
+            yield (np.delete(vectors, list(faults), 0) if faults else vectors).data
+            row += len(keys)
+            on_bytes(member.bytes_read())
+
+    with replacing(matrix, sync=False) as out:
+        out.write(npy_header("<f4", (0, file.dim)))
+        sum(ordered_map(out.write, sound_rows(), threads=1, ahead=1))
+        out.seek(0)
+        out.write(npy_header("<f4", (len(words), file.dim)))
     if file.promised not in (None, row):
         cause = "It may be cut short" if row < (file.promised or 0) else "Correct the header"
         raise BadInput(f"{member.name} has {row:,} rows, and its header says {file.promised:,}. {cause}.")
     if not words:
         raise BadInput(f"{member.name} has no usable rows.")
-    return list(words), matrix, facts
+    return list(words), file.dim, facts
 
 
-def _add_all(keys: list[bytes], words: dict[str, None]) -> bool:
-    """Adds a block's keys at once, if none of them has a fault."""
-    try:
-        new = dict.fromkeys(map(bytes.decode, keys))
-    except UnicodeDecodeError:
-        return False
-    plain = (
-        len(new) == len(keys)
-        and "" not in new
-        and "\0" not in "".join(new)
-        and max(map(len, new), default=0) <= MAX_TOKEN
-    )
-    if plain := plain and words.keys().isdisjoint(new):
-        words.update(new)
-    return plain
-
-
-def _fault(key: bytes, word: str, is_sound: bool, seen: dict[str, None]) -> str | None:
-    if word.encode() != key:
-        return "the key is not UTF-8"
-    if not word or "\0" in word:
-        return "the key is empty or holds a NUL"
-    if len(word) > MAX_TOKEN:
-        return f"the key has more than {MAX_TOKEN:,} characters"
-    if word in seen:
-        return "an earlier row has the same key"
-    return None if is_sound else "a number is NaN, infinite or beyond 1e30"
+def _add(keys: list[bytes], vectors: Floats, words: dict[str, None]) -> dict[int, str]:
+    """Adds the keys of the sound rows to `words`, and returns why each other row is left out."""
+    faults: dict[int, str] = {}
+    unsound = set()
+    if not -_LARGEST < vectors.min(initial=0) <= vectors.max(initial=0) < _LARGEST:
+        unsound = set(np.flatnonzero(~(np.abs(vectors).max(1) < _LARGEST)).tolist())
+    for at, key in enumerate(keys):
+        try:
+            word = key.decode()
+        except UnicodeDecodeError:
+            faults[at] = "the key is not UTF-8"
+            continue
+        if not word or "\0" in word:
+            faults[at] = "the key is empty or holds a NUL"
+        elif len(word) > MAX_TOKEN:
+            faults[at] = f"the key has more than {MAX_TOKEN:,} characters"
+        elif word in words:
+            faults[at] = "an earlier row has the same key"
+        elif at in unsound:
+            faults[at] = "a number is NaN, infinite or beyond 1e30"
+        else:
+            words[word] = None
+    return faults

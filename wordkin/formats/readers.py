@@ -9,6 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from wordkin.arrays import Floats
 from wordkin.cores import cores, ordered_map
@@ -81,15 +82,16 @@ def _is_binary(head: bytes) -> bool:
 
 def _binary_rows(name: str, blocks: Iterable[bytes], dim: int) -> Iterator[Rows]:
     size, rest = 4 * dim, b""
+    row = re.compile(rb"([^ ]*+ ).{%d}|.+" % size, re.DOTALL)  # a key with its space, or else what is left over
     for block in blocks:
-        data, at, keys, vectors = rest + block, 0, [], []
-        while 0 <= (space := data.find(b" ", at)) < len(data) - size:
-            keys.append(data[at:space].lstrip(b"\n"))
-            at = space + 1 + size
-            vectors.append(data[space + 1 : at])
-        if len(rest := data[at:]) > _LONGEST_LINE:
+        data = rest + block
+        spaced = list(filter(None, row.findall(data)))
+        ends = np.cumsum(np.fromiter(map(len, spaced), int, len(spaced)) + size)
+        if len(rest := data[ends[-1] if spaced else 0 :]) > _LONGEST_LINE:
             raise BadInput(f"{name} is damaged: a key runs on for more than {_LONGEST_LINE:,} bytes.")
-        yield keys, np.frombuffer(b"".join(vectors), "<f4").reshape(-1, dim)
+        if spaced:
+            numbers = sliding_window_view(np.frombuffer(data, np.uint8), size)[ends - size]
+            yield [key[:-1].lstrip(b"\n") for key in spaced], numbers.view("<f4")
     if rest.strip():
         raise BadInput(f"{name} is cut short: it ends in the middle of a row.")
 

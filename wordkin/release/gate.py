@@ -1,17 +1,20 @@
 """Decides whether a new version is fit to replace the live one."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from wordkin.config import Check
 from wordkin.evaluation.scores import Scorer
 from wordkin.model import Model
 from wordkin.store.manifest import CheckResult, GateReport
+
+if TYPE_CHECKING:
+    from wordkin.config import Check
 
 _FREQUENT = 1000
 _TRIAL_TOKENS = 10_000
 
 
-def judge(new: Model, live: Model | None, checks: Sequence[Check]) -> GateReport:
+def judge(new: Model, live: Model | None, checks: Sequence["Check"]) -> GateReport:
     results = [_vocabulary(new, live)] if live and not _is_trial(live) else []
     results += (_run(check, new, live) for check in checks)
     return GateReport(passed=all(r["passed"] for r in results), against=live.ref if live else None, checks=results)
@@ -30,7 +33,7 @@ def _vocabulary(new: Model, live: Model) -> CheckResult:
     return CheckResult(name="vocabulary", score=share, live_score=1, coverage=share, passed=share >= 0.5, detail=detail)
 
 
-def _measure(check: Check, model: Model) -> tuple[float | None, float]:
+def _measure(check: "Check", model: Model) -> tuple[float | None, float]:
     """The score and its coverage."""
     if check.pairs:
         rated = Scorer(model).pairs(check.pairs)
@@ -46,7 +49,7 @@ def _measure(check: Check, model: Model) -> tuple[float | None, float]:
     return sum(key in near for key in wanted) / len(wanted), sum(key is not None for key in wanted) / len(wanted)
 
 
-def _run(check: Check, new: Model, live: Model | None) -> CheckResult:
+def _run(check: "Check", new: Model, live: Model | None) -> CheckResult:
     name = check.name or ("pairs" if check.pairs else "analogies" if check.analogies else f"neighbors of {check.word}")
     (score, coverage), (before, covered) = _measure(check, new), _measure(check, live) if live else (None, 0)
     fault = None

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wordkin import __version__
 from wordkin.arrays import Array
-from wordkin.config import Check, Promotion
 from wordkin.errors import Damaged, NotFound
 from wordkin.launch import Published
 from wordkin.model import Model
@@ -18,19 +19,24 @@ from wordkin.store.catalog import Store
 from wordkin.store.changes import add_version, publishing
 from wordkin.store.manifest import FORMAT, GateReport, Manifest
 from wordkin.store.refs import LIVE
-from wordkin.store.version import read_manifest
+from wordkin.store.version import map_array, read_manifest
+
+if TYPE_CHECKING:  # an import never needs pydantic
+    from wordkin.config import Check, Promotion
 
 
 def publish(
     store: Store,
     name: str,
     words: Sequence[str],
-    arrays: Mapping[str, Array],
+    given: Mapping[str, Array | Path],
     facts: Manifest,
-    promote: Promotion = "auto",
-    checks: Sequence[Check] = (),
+    promote: "Promotion" = "auto",
+    checks: Sequence["Check"] = (),
     rotate: bool = False,
 ) -> Published:
+    """A path in `given` is of a `.npy` file, which the version takes over."""
+    arrays = {part: map_array(array) if isinstance(array, Path) else array for part, array in given.items()}
     with publishing(store, name):
         if job := facts.get("job"):
             with suppress(NotFound):
@@ -40,12 +46,12 @@ def publish(
         manifest |= Manifest(words=len(words), dim=arrays["vectors"].shape[1]) | facts
         if rotate:
             manifest["alignment"] = align(words, arrays, live)
-        arrays = {**arrays, **keys.pack("words", words), **codes.build(arrays["vectors"])}
-        manifest["gate"] = gate = judge(Model(f"{name}@new", manifest, arrays), live, checks)
+        search = keys.pack("words", words) | codes.build(arrays["vectors"])
+        manifest["gate"] = gate = judge(Model(f"{name}@new", manifest, arrays | search), live, checks)
         if unreadable:
             _fail(gate, unreadable)
         manifest["went_live"] = promote == "always" or (promote == "auto" and gate["passed"])
-        return _outcome(f"{name}@{add_version(store, name, manifest, arrays)}", manifest)
+        return _outcome(f"{name}@{add_version(store, name, manifest, {**given, **search})}", manifest)
 
 
 def outcome_of(store: Store, name: str, job: str) -> Published:

@@ -21,35 +21,32 @@ def unit(vectors: Floats) -> Floats:
     return vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-300)
 
 
-def inverse_lengths(vectors: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("...d,...d", vectors, vectors, dtype=np.float64))
-    return 1 / np.where(lengths > 0, lengths, np.inf)
-
-
 def build(vectors: Floats) -> dict[str, Array]:
     rows, dim = vectors.shape
     blocks, groups = -(-rows // BLOCK), -(-dim // GROUP)
     centre = unit(vectors[:: max(1, rows // 4096)]).mean(0).astype(np.float32)
     scales, codes = np.empty(rows), np.empty((blocks, groups, BLOCK, 4), np.uint8)
     bounds = np.zeros((blocks, 2, BLOCK), np.float32)  # each row's step, and the length of its error
-    chunk = BLOCK * max(1, 8192 // dim)
+    chunk, padded_centre = BLOCK * max(1, 8192 // dim), np.pad(centre, (0, groups * GROUP - dim))
 
     def encode(start: int) -> None:
-        part = vectors[start : start + chunk]
-        scales[start : start + chunk] = inverse_lengths(part)
+        part = vectors[start : start + chunk].astype(np.float64)
+        lengths = np.sqrt(np.vecdot(part, part))
+        scales[start : start + chunk] = 1 / np.where(lengths > 0, lengths, np.inf)
+        part *= scales[start : start + chunk, None]
         rest = np.zeros((-(-len(part) // BLOCK) * BLOCK, groups * GROUP), np.float32)
-        np.multiply(part, scales[start : start + chunk, None], out=rest[: len(part), :dim], casting="same_kind")
-        rest[:, :dim] -= centre
+        rest[: len(part), :dim] = part
+        rest -= padded_centre
         step = np.maximum(np.abs(rest).max(1) * np.float32(_CLIP / MIDDLE), np.float32(1e-12))
         rest /= step[:, None]
         rest += MIDDLE
         levels = np.rint(rest).clip(0, 15)
         error = (rest - levels)[:, :dim]
-        halves = levels.astype(np.uint8).reshape(-1, BLOCK, groups, 2, 4)
+        halves = levels.astype(np.uint8).view(np.uint32).reshape(-1, BLOCK, groups, 2)  # four codes at a time
         where = slice(start // BLOCK, (start + chunk) // BLOCK)
-        codes[where] = (halves[..., 0, :] | halves[..., 1, :] << 4).transpose(0, 2, 1, 3)
+        codes.view(np.uint32)[where, :, :, 0] = (halves[..., 0] | halves[..., 1] << 4).transpose(0, 2, 1)
         bounds[where, 0] = step.reshape(-1, BLOCK)
-        bounds[where, 1] = (np.sqrt(np.einsum("rd,rd->r", error, error)) * step).reshape(-1, BLOCK)
+        bounds[where, 1] = (np.sqrt(np.vecdot(error, error)) * step).reshape(-1, BLOCK)
 
     in_parallel(encode, range(0, rows, chunk))
     return {"search.scales": scales, "search.centre": centre, "search.codes": codes, "search.bounds": bounds}

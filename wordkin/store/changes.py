@@ -11,7 +11,7 @@ from filelock import FileLock
 from wordkin.arrays import Array
 from wordkin.errors import Conflict, NotFound
 from wordkin.store.catalog import State, Store, VersionEntry
-from wordkin.store.disk import replacing, sync_folder
+from wordkin.store.disk import replacing, to_disk
 from wordkin.store.manifest import Manifest
 from wordkin.store.refs import LIVE, check_alias, parse_ref
 from wordkin.store.version import write_version
@@ -39,7 +39,7 @@ def publishing(store: Store, name: str) -> Iterator[None]:
         yield
 
 
-def add_version(store: Store, name: str, manifest: Manifest, arrays: Mapping[str, Array]) -> int:
+def add_version(store: Store, name: str, manifest: Manifest, arrays: Mapping[str, Array | Path]) -> int:
     """Call inside `publishing`. The version appears, and goes live, in one step or not at all."""
     staging = store.folder(name) / ".staging"
     shutil.rmtree(staging, ignore_errors=True)  # from a publisher that was killed
@@ -51,7 +51,7 @@ def add_version(store: Store, name: str, manifest: Manifest, arrays: Mapping[str
             number = state["highest"] = state["highest"] + 1
             _save(store, name, {**state, "arriving": number} if manifest["went_live"] else state)
             staging.rename(staging.with_name(str(number)))
-            sync_folder(staging.parent)
+            to_disk(staging.parent)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     return number

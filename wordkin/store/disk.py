@@ -2,18 +2,27 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def to_disk(path: Path) -> None:
+    """Syncs a file or a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def move_in(source: Path, path: Path) -> None:
+    """Makes a finished file read-only, and part of a folder that is not yet in use."""
+    shutil.move(source, path)
+    path.chmod(path.stat().st_mode & 0o444)
+    to_disk(path)
 
 
 @contextmanager
@@ -28,7 +37,7 @@ def replacing(path: Path, mode: int = 0o666, sync: bool = True) -> Iterator[IO[b
                 os.fsync(file.fileno())
         partial.replace(path)
         if sync:
-            sync_folder(path.parent)
+            to_disk(path.parent)
     except OSError as error:
         if error.filename in (None, str(partial)):
             error.filename = str(path)

@@ -15,17 +15,22 @@ from wordkin.store.manifest import FORMAT, FileFacts, Manifest
 _CHUNK = 1 << 22
 
 
-def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array]) -> None:
+def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array | Path]) -> None:
+    """A path is of a finished `.npy` file, which is moved in."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from wordkin.store.disk import replacing
+    from wordkin.store.disk import move_in, replacing
 
     def write(name: str) -> tuple[str, FileFacts]:
+        array, path = arrays[name], folder / f"{name}.npy"
+        if isinstance(array, Path):
+            move_in(array, path)
+            return path.name, FileFacts(bytes=path.stat().st_size, crc32=_checksum(path))
         facts = FileFacts(bytes=0, crc32=0)
-        with replacing(folder / f"{name}.npy", mode=0o444) as file:
-            for piece in _npy(arrays[name]):
+        with replacing(path, mode=0o444) as file:
+            for piece in _npy(array):
                 facts = FileFacts(bytes=facts["bytes"] + file.write(piece), crc32=crc32(piece, facts["crc32"]))
-        return f"{name}.npy", facts
+        return path.name, facts
 
     folder.mkdir()
     with ThreadPoolExecutor(4) as pool:  # most of the time goes in waiting for the disk
@@ -34,16 +39,27 @@ def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array])
         file.write(json.dumps(manifest, indent=2, allow_nan=False).encode())
 
 
+def npy_header(descr: str, shape: tuple[int, ...]) -> bytes:
+    """Its length doesn't depend on the number of rows."""
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": descr, "fortran_order": False, "shape": shape})
+    return header.getvalue()
+
+
 def _npy(array: Array) -> Iterator[bytes | memoryview]:
     """The `.npy` file in pieces. `np.save` would not say that the disk is full, only that it wrote too little."""
-    header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(
-        header, {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
-    )
-    yield header.getvalue()
+    yield npy_header(array.dtype.str, array.shape)
     rows = max(1, _CHUNK // max(1, array[:1].nbytes))
     for start in range(0, len(array), rows):
         yield np.ascontiguousarray(array[start : start + rows]).data
+
+
+def map_array(path: Path) -> Array:
+    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+
+
+def _checksum(path: Path) -> int:
+    return crc32(np.memmap(path, mode="r").data)
 
 
 def read_manifest(folder: Path, ref: str) -> Manifest:
@@ -69,10 +85,10 @@ def read_version(folder: Path, ref: str, verify: bool = False) -> tuple[Manifest
     sealed = (folder / "manifest.json").stat().st_mtime_ns
     for name, facts in manifest["files"].items():
         path = folder / name
-        if (verify or path.stat().st_mtime_ns > sealed) and crc32(np.memmap(path, mode="r").data) != facts["crc32"]:
+        if (verify or path.stat().st_mtime_ns > sealed) and _checksum(path) != facts["crc32"]:
             raise _damaged(ref, f"{name} does not match its checksum")
         try:
-            arrays[path.stem] = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+            arrays[path.stem] = map_array(path)
         except ValueError:
             raise _damaged(ref, f"{name} is not an array") from None
     return manifest, arrays
