@@ -1,7 +1,7 @@
 """From a word as someone typed it to a row, a composed vector, or the reason that there is neither."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,15 +31,26 @@ class Lexicon:
         self._stop_words = set(map(self.tokenizer.normalize, manifest.get("config", {}).get("stop_words", ())))
 
     def row(self, word: str) -> int | None:
+        try:
+            return self._remembered[word]
+        except (KeyError, TypeError):
+            return self._look_up(word)
+
+    def rows(self, words: Sequence[str]) -> Sequence[int | None]:
+        try:
+            return list(map(self._remembered.__getitem__, words))
+        except (KeyError, TypeError):
+            return list(map(self.row, words))
+
+    def _look_up(self, word: object) -> int | None:
         if not isinstance(word, str):
-            raise BadInput(f"A word is a string, and {word!r} is not one.")
-        if (row := self._remembered.get(word)) is not None:
-            return row
-        if (row := self.keys.find(word)) is not None:
-            if len(self._remembered) < _REMEMBERED:
-                self._remembered[word] = row
-            return row
-        return next((row for key in self.tokenizer.spellings(word) if (row := self.keys.find(key)) is not None), None)
+            raise BadInput(f"A word is a string, and {word!r} is not one.") from None
+        row = self.keys.find(word)
+        if row is None:
+            row = next((row for row in map(self.keys.find, self.tokenizer.respellings(word)) if row is not None), None)
+        elif len(self._remembered) < _REMEMBERED:
+            self._remembered[word] = row
+        return row
 
     def find(self, word: str) -> Entry | None:
         if (row := self.row(word)) is not None:
@@ -59,8 +70,8 @@ class Lexicon:
 
     def gather(self, words: Sequence[str]) -> tuple[list[int], Floats]:
         """The rows of words that must all have a vector, and those vectors in float64."""
-        rows = [row for row in map(self.row, words) if row is not None]
-        if len(rows) == len(words):
+        rows: Any = self.rows(words)
+        if None not in rows:
             return rows, self._arrays["vectors"].take(rows, 0).astype(np.float64)
         entries = self.require(words)
         return [entry.row for entry in entries], np.array([entry.vector for entry in entries], np.float64)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -142,7 +142,8 @@ class Model:
             return self.scored(self.index.nearest(unit(weights.dot(terms))[None], k, skip, among)[0])
         if method != "mul":
             raise BadInput(f"method is 'add' or 'mul', not {method!r}.")
-        return self.scored(self.index.rank(terms, lambda cos, error: _cosmul(cos, weights, error), k, skip[0], among))
+        signed = np.where(weights[:, None] < 0, -terms, terms)
+        return self.scored(self.index.rank(signed, partial(_cosmul, weights), k, skip[0], among))
 
     def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
         """The cosine of two words, or of the means of two lists of words."""
@@ -150,8 +151,9 @@ class Model:
         if not left or not right:
             raise BadInput("Each side of a similarity needs at least one word.")
         vectors = self.lexicon.gather(left + right)[1]
-        x, y = vectors if len(vectors) == 2 else np.add.reduceat(vectors, [0, len(left)])
-        return round(float(x.dot(y)) / (float(x.dot(x) * y.dot(y)) ** 0.5 or 1), 7)
+        sides = vectors if len(vectors) == 2 else np.add.reduceat(vectors, [0, len(left)])
+        (xx, xy), (_, yy) = sides.dot(sides.T).tolist()
+        return round(xy / ((xx * yy) ** 0.5 or 1), 7)
 
     def odd_one_out(self, words: Sequence[str]) -> list[Scored]:
         """Each word's cosine with the mean of them all. The odd one, which has the lowest, comes first."""
@@ -220,7 +222,9 @@ class Model:
     def _rows(self, words: Iterable[str] | None) -> Ints | None:
         if words is None:
             return None
-        return np.array(sorted({row for word in _many(words) if (row := self.lexicon.row(word)) is not None}), int)
+        rows = set(self.lexicon.rows(_many(words)))
+        rows.discard(None)
+        return np.sort(np.fromiter(rows, int, len(rows)))
 
     def _direction(self, query: Query) -> Floats:
         try:
@@ -260,10 +264,10 @@ def analogy_terms(
     return [term if isinstance(term, str) else term[0] for term, _ in signed], weights
 
 
-def _cosmul(cosines: Floats, weights: Floats, error: float) -> Floats:
-    """3CosMul (Levy and Goldberg, 2014), with each weight as a power."""
-    sides = [np.ones_like(cosines[0]), np.ones_like(cosines[0])]
+def _cosmul(weights: Floats, cosines: Floats) -> Floats:
+    """3CosMul (Levy and Goldberg, 2014), with each weight as a power. A negative term's cosine comes negated."""
+    sides: list[Any] = [1, 1]
     for cosine, weight in zip(cosines, weights.tolist(), strict=True):
-        shifted = ((1 + cosine + (2 * error if weight > 0 else -2 * error)) / 2).clip(0, 1)
-        sides[weight < 0] *= shifted if abs(weight) == 1 else shifted ** abs(weight)
+        shifted = (cosine * (-0.5 if weight < 0 else 0.5) + 0.5).clip(0, 1)
+        sides[weight < 0] = sides[weight < 0] * (shifted if abs(weight) == 1 else shifted ** abs(weight))
     return sides[0] / (sides[1] + 1e-6)

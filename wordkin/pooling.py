@@ -25,7 +25,7 @@ def pool(model: "Model", texts: Sequence[str]) -> tuple[Floats, int]:
         total += len(tokens)
         if model.lexicon.tokenizer.phrases:
             tokens = _join_phrases(model, tokens)
-        found = list(map(model.lexicon.row, tokens))
+        found = model.lexicon.rows(tokens)
         for start in range(0, len(found), 4096):
             rows = np.array([row for row in found[start : start + 4096] if row is not None], int)
             shares = np.zeros(len(rows)) if model.counts is None else model.counts[rows] / model.total_count

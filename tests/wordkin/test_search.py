@@ -86,3 +86,24 @@ def test_search_is_brute_force_without_the_byte_dot_product(cpu, features):
         env=os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features},
         check=True,
     )
+
+
+@pytest.mark.parametrize("small", [0, 2**60], ids=["codes", "plain"])
+@given(st.sampled_from(KINDS), st.sampled_from([3, 17, 2000]), st.sampled_from([1, 10, 300]), st.integers(0, 999))
+def test_a_product_of_cosines_is_ranked_as_by_brute_force(small, kind, rows, k, seed):
+    rng = np.random.default_rng(seed)
+    vectors, deny = matrix(kind, rows, 40, rng), rng.integers(rows, size=2)
+    units, search = codes.unit(vectors), Index({"vectors": vectors, **codes.build(vectors)})
+    asked = rng.integers(rows, size=3)
+
+    def score(cosines):
+        return (1.5 + cosines).prod(0)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(index, "_SMALL", small)
+        search.warm()
+        found, scores = search.rank(units[asked], score, k, asked, Among(rows, None, deny))
+    exact = score(units[asked] @ units.T)
+    assert not {*asked, *deny} & set(found) and len(set(found)) == len(found)
+    assert scores == pytest.approx(np.sort(np.delete(exact, [*asked, *deny]))[::-1][:k], abs=1e-11)
+    assert exact[found] == pytest.approx(scores, abs=1e-11)

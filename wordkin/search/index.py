@@ -1,7 +1,7 @@
 """Exact search over one version's rows."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,13 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.cores import cores, in_parallel
 from wordkin.search.codes import BLOCK, unit
-from wordkin.search.ranking import Ranked, best, contenders
+from wordkin.search.ranking import GRAIN, Ranked, best, contenders
 
 _SMALL = 1 << 16  # numbers; NumPy reads fewer than these as quickly as the scan does
 _LARGEST_K = 1000  # of the scan, which keeps its best rows by insertion
 _SHARED_WORK = 1 << 28  # numbers read; less is not worth waking another thread for
 _BATCH = 256  # queries that share one pass over the codes
-_CACHED = 1 << 21  # numbers that stay in cache from one term to the next
+_LIKELY = 100  # further rows that set the bar, where ceilings come from the codes and are loose
 _NONE_DENIED = np.zeros(0, bool)
 
 
@@ -41,14 +41,13 @@ class Index:
         """Loads the scan now, and not at the second search."""
         self._searched = True
         self.nearest(self.units([0]), 1, np.zeros((1, 0), int), Among(len(self.vectors)))
+        self.rank(self.units([0, 0]), _cosine, 1, np.zeros(0, int), Among(1))
 
     def nearest(self, queries: Floats, k: int, skip: Ints, among: Among) -> list[Ranked]:
         """For each unit query, the `k` rows of highest cosine, leaving out that query's row of `skip`."""
         k = max(1, min(k, among.stop))
-        # Loading the scan takes longer than one plain search, so a process that asks once never does.
-        once, self._searched = len(queries) == 1 and not self._searched, True
         few = among.allow is not None and len(among.allow) * 64 < among.stop
-        if once or few or self.vectors.size < _SMALL or not k <= min(_LARGEST_K, among.stop):
+        if few or not k <= min(_LARGEST_K, among.stop) or not self._use_codes(len(queries)):
             return [self.rank(query[None], _cosine, k, own, among) for query, own in zip(queries, skip, strict=True)]
         rows, scores = self._scan(queries, k, skip, among)
         if -1 not in rows[:, -1].tolist():
@@ -60,37 +59,54 @@ class Index:
         a, b, c = self.units(rows.T)
         return self.nearest(unit(b - a + c), k, rows, among)
 
-    def rank(self, terms: Floats, score: Callable[[Floats, float], Floats], k: int, skip: Ints, among: Among) -> Ranked:
-        """By any score of a row's cosines with `terms`: bounded in float32 for every row, then exact for a few.
+    def rank(self, terms: Floats, score: Callable[[Floats], Floats], k: int, skip: Ints, among: Among) -> Ranked:
+        """By any score that rises with each of a row's cosines with `terms`. It takes [terms, rows].
 
-        `score(cosines, error)` takes [terms, rows]. With each cosine off by up to `abs(error)`, it gives the most that
-        the score can be, or for a negative `error` the least.
+        Every row gets a cheap ceiling, and only those whose ceiling reaches a sure score get a closer look.
         """
-        rows = np.arange(among.stop) if among.allow is None else among.allow[among.allow < among.stop]
+        rows = np.arange(among.stop) if among.allow is None else among.allow[: among.allow.searchsorted(among.stop)]
+        coded = among.allow is None and len(terms) > 1 and self._use_codes(1)
         where = slice(among.stop) if among.allow is None else rows
-        cosines, vectors = np.empty((len(terms), len(rows)), np.float32), self.vectors[where]
-        size = len(rows) if len(terms) == 1 else _CACHED // vectors.shape[1]
-        for start in range(0, len(rows), max(size, 1)):  # BLAS is slow at so thin a product, so a term at a time
-            for term, line in zip(terms.astype(np.float32), cosines, strict=True):
-                np.dot(vectors[start : start + size], term, out=line[start : start + size])
-        cosines *= self.scales[where].astype(np.float32)
-        error = (self.vectors.shape[1] + 8) * 2.0**-24
-        floors, ceilings = score(cosines, -error), score(cosines, error)
+        ceilings = score(self._coded_ceilings(terms, among.stop) if coded else self._ceilings(terms, where))
         out = skip if among.deny is None else np.concatenate([skip, among.deny])
-        out = out[(out >= 0) & (out < among.stop)] if among.allow is None else np.isin(rows, out)
-        floors[out] = ceilings[out] = -np.inf
-        rows = rows[contenders(floors, ceilings, k)]
-        exact = np.einsum("td,rd->tr", terms, self.vectors[rows], dtype=np.float64) * self.scales[rows]
-        return best(rows, score(exact, 0), k)
+        places = rows.searchsorted(out)
+        ceilings[places[rows.searchsorted(out, "right") > places]] = -np.inf
+
+        def best_of(chosen: Ints) -> Ranked:
+            dots = np.einsum("td,rd->tr", terms, self.vectors.take(chosen, 0).astype(np.float64))
+            return best(chosen, score(dots * self.scales[chosen]), k)
+
+        likely = rows[contenders(ceilings, k + coded * _LIKELY)]
+        found = best_of(likely)
+        if len(likely) < k or len(rest := rows[ceilings >= float(found[1][-1]) - GRAIN]) <= len(likely):
+            return found
+        return self.rank(terms, score, k, skip, Among(among.stop, rest)) if coded else best_of(rest)
+
+    def _use_codes(self, queries: int) -> bool:
+        """Loading the scan takes longer than one plain search, so a process that asks once never does."""
+        once, self._searched = queries == 1 and not self._searched, True
+        return not once and self.vectors.size >= _SMALL
+
+    def _ceilings(self, terms: Floats, where: slice | Ints) -> Floats:
+        vectors = self.vectors[where] if isinstance(where, slice) else self.vectors.take(where, 0)
+        cosines = np.array([vectors.dot(term) for term in terms.astype(np.float32)])  # BLAS is slow at thin products
+        return cosines * self.scales[where].astype(np.float32) + (vectors.shape[1] + 8) * 2.0**-24
+
+    def _coded_ceilings(self, terms: Floats, stop: int) -> Floats:
+        from wordkin.search.scan import all_ceilings
+
+        return all_ceilings(*self._codes, terms, stop)[:, :stop]
+
+    @cached_property
+    def _codes(self) -> tuple[Floats, Array, Floats, float]:
+        centre, codes, bounds = (self._arrays[f"search.{name}"] for name in ("centre", "codes", "bounds"))
+        return centre, codes, bounds, float(bounds[:, 1].max())
 
     @cached_property
     def _scanner(self) -> Callable[..., Ranked]:
-        from functools import partial
-
         from wordkin.search.scan import scan
 
-        centre, codes, bounds = (self._arrays[f"search.{name}"] for name in ("centre", "codes", "bounds"))
-        return partial(scan, self.vectors, self.scales, centre, codes, bounds, float(bounds[:, 1].max()))
+        return partial(scan, self.vectors, self.scales, *self._codes)
 
     def _scan(self, queries: Floats, k: int, skip: Ints, among: Among) -> Ranked:
         scan, denied, stop = self._scanner, _NONE_DENIED, among.stop
@@ -113,5 +129,5 @@ class Index:
         return np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
 
 
-def _cosine(cosines: Floats, error: float) -> Floats:
-    return cosines[0] + error
+def _cosine(cosines: Floats) -> Floats:
+    return cosines[0]

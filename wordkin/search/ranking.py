@@ -9,10 +9,10 @@ GRAIN = 2.0**-40
 Ranked = tuple[Ints, Floats]
 
 
-def contenders(floors: Floats, ceilings: Floats, k: int) -> Ints:
-    """The places that can be among the best `k`, given bounds on each score. A ceiling of -inf is out."""
-    bar = np.partition(floors, -k)[-k] if k < len(floors) else -np.inf
-    return np.flatnonzero(ceilings >= max(bar, np.finfo(ceilings.dtype).min))
+def contenders(scores: Floats, k: int) -> Ints:
+    """The places of the best `k` scores, and of any that tie with them. A score of -inf is out."""
+    bar = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
+    return np.flatnonzero(scores >= max(bar, np.finfo(scores.dtype).min))
 
 
 def best(rows: Ints, scores: Floats, k: int) -> Ranked:
@@ -23,6 +23,6 @@ def best(rows: Ints, scores: Floats, k: int) -> Ranked:
 
 def top(scores: Floats, k: int) -> Ranked:
     """The best `k` of exact, non-negative scores, however small."""
-    rows = contenders(scores, scores, k)
+    rows = contenders(scores, k)
     rows = rows[np.argsort(-scores[rows], kind="stable")[:k]]
     return rows, scores[rows]

@@ -71,6 +71,26 @@ def _round_query(query: Floats, centre: Floats, worst_error: float, rounded: Arr
 
 
 @kernel
+def all_ceilings(
+    centre: Floats, codes: Array, bounds: Floats, worst_error: float, queries: Floats, stop: int
+) -> Floats:
+    """[queries, whole blocks of rows]: the most that each cosine can be."""
+    count, groups, blocks = len(queries), codes.shape[1], -(-stop // BLOCK)
+    rounded, terms = np.zeros((count, groups * GROUP), np.int8), np.empty((count, 3), np.float32)
+    slack = np.empty(count, np.float32)
+    for q in range(count):
+        slack[q] = _round_query(queries[q], centre, worst_error, rounded[q], terms[q])
+    ceilings = np.empty((count, blocks * BLOCK), np.float32)
+    ceiling, hits = np.empty(BLOCK, np.float32), np.empty(1, np.int32)
+    for block in range(blocks):
+        for q in range(count):
+            estimate_one(codes, bounds, block, groups, rounded, terms, q, ceiling, hits)
+            for lane in range(BLOCK):
+                ceilings[q, block * BLOCK + lane] = ceiling[lane] + slack[q]
+    return ceilings
+
+
+@kernel
 def scan(
     vectors: Floats,
     scales: Floats,

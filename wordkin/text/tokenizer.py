@@ -1,7 +1,6 @@
 """Text to tokens. A version carries its tokenizer, so that queries are read as its corpus was."""
 
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -50,14 +49,13 @@ class Tokenizer:
             return words
         return [piece for word in words for piece in ((word,) if word.isascii() else _segment(word))]
 
-    def spellings(self, word: str) -> Iterator[str]:
-        """The keys that a query word may stand for, the exact one first. None of them loses a character."""
-        yield word
+    def respellings(self, word: str) -> list[str]:
+        """The other keys that a query word may stand for, the closest first. None of them loses a character."""
         forms = [word, self.normalize(word)]
         if self.phrases:
             forms += [JOINER.join(form.split()) for form in forms]
-        for form in forms:
-            yield from (form, unicodedata.normalize("NFC", form), unicodedata.normalize("NFD", form))
+        keys = [key for form in forms for key in (form, *(unicodedata.normalize(n, form) for n in ("NFC", "NFD")))]
+        return list(dict.fromkeys(keys))[1:]
 
 
 def _segment(word: str) -> list[str]:
