@@ -7,7 +7,7 @@ row's distance to its optimum, all R ranks' steps in turn would close `1 - exp(-
     (1 - exp(-R x)) / (R (1 - exp(-x)))
 
 which is 1 for a small x and 1 / R for a large one. x is the row's uses, times the rate, times the curvature, and the
-curvature's directions are the principal axes of the other matrix.
+curvature's directions are the principal axes of the other matrix. The chief axes each get a scale, and the rest share one.
 """
 
 from dataclasses import dataclass
@@ -26,11 +26,12 @@ from trainer.weights import Weights
 from wordkin.arrays import Floats
 
 ROUND = 1 << 16  # tokens that a thread trains between exchanges
-USES = 64  # of a row, by all the ranks together, that make it due
+USES = 128  # of a row, by all the ranks together, that make it due
 CURVATURE = 1.0  # of the loss of one true pair and its negatives, along a unit vector
 _FEWEST_ROUNDS = 16  # in an epoch
 _SAMPLE = 1024  # rows that stand for a matrix
-_CHUNK = 2048
+_AXES = 15  # that are told apart
+_CHUNK = 1024
 
 
 @dataclass
@@ -49,9 +50,11 @@ class Exchange:
     def __init__(self, engine: Engine, weights: Weights, lessons: Lessons, traffic: Traffic, team: Team) -> None:
         torch.set_num_threads(engine.threads)  # more would spin on the cores of other ranks
         tokens, threads = np.max(team.gather(np.array([len(lessons.tokens), engine.threads])), 0).tolist()
-        self.rounds = min(max(-(-tokens // (ROUND * threads)), _FEWEST_ROUNDS), -(-tokens // 256))
+        slack = max(1, 32 // team.size**2)  # a few ranks can't overshoot far, so they may drift for longer
+        self.rounds = min(max(-(-tokens // (ROUND * slack * threads)), _FEWEST_ROUNDS), -(-tokens // 256))
         lessons.shard_size = min(lessons.shard_size, -(-len(lessons.tokens) // (self.rounds * engine.threads)))
         self.bytes, self._ranks, self._parts, self._samples = 0, team.size, [], []
+        self._dim, self._uses, self._done, self._next_survey = weights.dim, USES * slack, 0, 0.0
         examples = traffic.examples / lessons.settings.epochs / self.rounds
         words, tiling = len(weights.w_out) // weights.blocks, engine.tiling
         matrices = getattr(engine, "matrices", None) or map(torch.from_numpy, weights[:2])
@@ -68,21 +71,22 @@ class Exchange:
 
     def after_round(self, number: int, rate: float) -> None:
         """A row is exchanged every 1, 2, 4, ... rounds, and every row after an epoch's last round."""
-        dues = [
-            len(part.rows) - (number < self.rounds) * int(part.uses.searchsorted(USES / (number & -number)))
-            for part in self._parts
-        ]
+        self._done += 1
+        least = self._uses / (number & -number) if number < self.rounds else 0
+        dues = [len(part.rows) - int(part.uses.searchsorted(least)) for part in self._parts]
         self._sum([part.rows[:due].sub_(part.agreed[:due]) for part, due in zip(self._parts, dues, strict=True) if due])
-        axes = [self._axes(1), self._axes(0)]
+        if self._done >= self._next_survey:  # the axes turn ever more slowly
+            self._next_survey, self._directions = self._done * 1.2, [self._axes(1), self._axes(0)]
         for part, due in zip(self._parts, dues, strict=True):
             part.since += rate
-            sizes, directions = axes[part.side]
+            sizes, directions = self._directions[part.side]
             for start in range(0, due, _CHUNK):
                 run = slice(start, min(start + _CHUNK, due))
                 x = ((part.pace[run] * part.since[run])[:, None] * sizes).clamp_(1e-6, 20).neg_()
-                scale = (x * self._ranks).expm1_().div_(x.expm1_())
-                part.agreed[run].addmm_((part.rows[run] @ directions).mul_(scale), directions.T, alpha=1 / self._ranks)
-                part.rows[run] = part.agreed[run]
+                scale = (x * self._ranks).expm1_().div_(x.expm1_()).div_(self._ranks)
+                change, others = part.rows[run], scale[:, -1:]
+                along = (change @ directions).mul_(scale[:, :-1] - others)
+                change.copy_(part.agreed[run].addcmul_(change, others).addmm_(along, directions.T))
             part.since[:due] = 0
         if self._parts[0].rows.is_cuda:
             torch.cuda.synchronize()
@@ -94,6 +98,10 @@ class Exchange:
                 pending.wait()
 
     def _axes(self, side: int) -> tuple[Tensor, Tensor]:
-        """The second moments of a matrix's rows, as they are used, along its principal axes."""
+        """The second moments of a matrix's rows, as they are used, along its chief axes and then along any other."""
         agreed, sample = self._samples[side]
-        return torch.linalg.eigh(agreed[sample].T @ agreed[sample] / _SAMPLE)
+        rows = agreed[sample, : self._dim]
+        sizes, directions = torch.linalg.eigh(rows.T @ rows / _SAMPLE)
+        others = max(1, self._dim - _AXES)
+        chief = torch.nn.functional.pad(directions[:, others:], (0, 0, 0, agreed.shape[1] - self._dim))
+        return torch.cat([sizes[others:], sizes[:others].mean(0, keepdim=True)]), chief
