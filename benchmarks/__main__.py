@@ -1,6 +1,7 @@
 """Prints the tables of docs/performance.md: python -m benchmarks DATA [GROUP...]"""
 
 import argparse
+import compileall
 import importlib
 import os
 import tempfile
@@ -20,8 +21,8 @@ GROUPS = {
     "ranks": "training",
     "stability": "stability",
     "search": "queries",
-    "verbs": "queries",
-    "files": "queries",
+    "queries": "queries",
+    "files": "files",
     "http": "serving",
     "versions": "versions",
     "trials": "trials",
@@ -35,6 +36,9 @@ parser.add_argument("--executable", help="a further peer: any program that takes
 parser.add_argument("--peer-seeds", type=int, default=3, help="runs of gensim on the headline row")
 parser.add_argument("--work", type=Path, help="keeps the unpacked corpora and the models between runs")
 arguments = parser.parse_args()
+
+for package in ("app", "trainer", "wordkin"):  # as pip has done for the peers
+    compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
 
 with tempfile.TemporaryDirectory() as temporary:
     work = (arguments.work or Path(temporary)).absolute()

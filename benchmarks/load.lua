@@ -1,16 +1,11 @@
--- For wrk: different words in each request. Arguments: a file of words, and vector, neighbors or analogy.
+-- For wrk. Its argument is a file of requests, one on each line: a path, a space, and a body unless it is a GET.
 local requests, at = {}, 0
 
 function init(args)
-  local words = {}
-  for word in io.lines(args[1]) do words[#words + 1] = word end
-  for i = 1, #words - 2 do
-    if args[2] == "analogy" then
-      local body = string.format('{"a":"%s","b":"%s","c":"%s"}', words[i], words[i + 1], words[i + 2])
-      requests[i] = wrk.format("POST", "/analogy", { ["Content-Type"] = "application/json" }, body)
-    else
-      requests[i] = wrk.format("GET", "/" .. args[2] .. "/" .. words[i])
-    end
+  for line in io.lines(args[1]) do
+    local path, body = line:match("(%S+) (.*)")
+    requests[#requests + 1] = body == "" and wrk.format("GET", path)
+      or wrk.format("POST", path, { ["Content-Type"] = "application/json" }, body)
   end
 end
 
@@ -21,5 +16,5 @@ end
 
 function done(summary, latency)
   local e = summary.errors
-  print(string.format("%f %f %d", summary.duration / 1e6 / summary.requests, latency:percentile(99) / 1e6, e.connect + e.read + e.write + e.status))
+  print(string.format("%.9f %d", summary.duration / 1e6 / summary.requests, e.connect + e.read + e.write + e.status))
 end

@@ -13,11 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 
 from benchmarks.processes import WORDKIN
 
 THREADS = 2
+INTERFACES = "Python", "Command line", "HTTP"
 
 
 class Cost(NamedTuple):
@@ -54,20 +56,29 @@ def wordkin_command(*arguments, **env):
 
 
 def peer(script, *arguments, **env):
-    return timed(sys.executable, Path(__file__).with_name("peers") / f"{script}.py", *arguments, **env)
+    return timed(sys.executable, "-m", f"benchmarks.peers.{script}", *arguments, **env)
 
 
-def each(function, inputs, rounds=3):
-    """Seconds a call: the median of a few rounds over different inputs, after a warm-up."""
-    for given in [*inputs, *inputs][:2]:
-        function(given)
-    times = []
-    for _ in range(rounds):
+def once(work):
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def in_turns(functions, inputs, rounds=5, seconds=0.2):
+    """Seconds a call of each function: the median of rounds in which they take turns, so that all meet the same noise."""
+
+    def over(function, given):
         began = time.perf_counter()
-        for given in inputs:
-            function(given)
-        times.append((time.perf_counter() - began) / len(inputs))
-    return sorted(times)[rounds // 2]
+        for one in given:
+            function(one)
+        return (time.perf_counter() - began) / len(given)
+
+    times = np.array([over(function, inputs[:1]) for function in functions * 2])[len(functions) :]
+    if times.max() > 5 * seconds:
+        return times.tolist()
+    given = inputs[: max(1, int(seconds / times.max()))]
+    return np.median([[over(function, given) for function in functions] for _ in range(rounds)], 0).tolist()
 
 
 def duration(seconds):
@@ -91,21 +102,37 @@ class Bench:
             path.write_bytes(lzma.decompress((self.data / "corpora" / f"{name}.txt.xz").read_bytes()))
         return path
 
-    def section(self, title):
-        print(
-            f"\n### {title}\n\n| What | Wordkin | Peer | Ratio | Target | Notes |\n| --- | --- | --- | --- | --- | --- |"
-        )
+    def section(self, title, columns=("Wordkin", "Peer", "Ratio", "Target", "Notes")):
+        print(f"\n### {title}\n")
+        _print_row(["What", *columns])
+        _print_row(["---"] * (1 + len(columns)))
 
     def row(self, what, ours, peer=None, theirs=None, target=None, note=""):
         """`ours` and `theirs` are seconds, or `ours` is a figure in words. `target` is a ratio, or words."""
-        ratio = theirs / ours if theirs else None
-        cells = [what, ours if isinstance(ours, str) else duration(ours), f"{peer} {duration(theirs)}" if peer else ""]
-        short = " (short)" if ratio and isinstance(target, int) and ratio < target else ""
-        cells += [
-            f"{ratio:.1f}x" if ratio else "",
-            f"{target}x{short}" if isinstance(target, int) else target or "",
-            note,
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        cells = [what, ours if isinstance(ours, str) else duration(ours), "", "", target or "", note]
+        if peer:
+            cells[2:5] = f"{peer} {duration(theirs)}", self._ratio(what, peer, ours, theirs, target), f"{target}x"
+        _print_row(cells)
+
+    def grid(self, title):
+        self.section(title, INTERFACES)
+
+    def cells(self, what, size, target, *times):
+        """For each interface: our seconds and the peer's, or only ours, or nothing."""
+
+        def cell(interface, ours=None, theirs=None):
+            if not theirs:
+                return duration(ours) if ours else ""
+            return f"{duration(ours)} / {duration(theirs)}: {self._ratio(what, size, ours, theirs, target, interface)}"
+
+        _print_row([what, *(cell(interface, *pair) for interface, pair in zip(INTERFACES, times, strict=True))])
+
+    def _ratio(self, what, against, ours, theirs, target, interface=None):
+        ratio = theirs / ours
         with (self.work / "rows.jsonl").open("a") as file:
-            print(json.dumps({"what": what, "peer": peer, "ratio": ratio}), file=file)
+            print(json.dumps({"what": what, "against": against, "interface": interface, "ratio": ratio}), file=file)
+        return f"{ratio:.1f}x" if ratio >= target else f"**{min(ratio, target - 0.1):.1f}x**"
+
+
+def _print_row(cells):
+    print(f"| {' | '.join(cells)} |", flush=True)

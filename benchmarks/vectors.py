@@ -20,6 +20,8 @@ def stored(bench, name):
         keyed = KeyedVectors(model.dim)
         keyed.index_to_key, keyed.vectors = model.lexicon.keys.all, np.array(model.matrix)
         keyed.key_to_index = {word: row for row, word in enumerate(keyed.index_to_key)}
+        keyed.expandos["count"] = np.array(model.counts)
+        np.save(path.with_suffix(".npy"), model.arrays["contexts"][0])
         keyed.save(str(path))
     return model, path
 
@@ -30,12 +32,19 @@ def _small(bench):
 
 def _large(bench, rows=1_000_000):
     """Each row is the sum of three rows of a trained model, so it has that model's spectrum and no near twins."""
-    trained, rng = ours(bench.corpus("wiki17m"), dim=300, epochs=2).model.matrix, np.random.default_rng(0)
-    mean, vectors = trained.mean(0), np.empty((rows, 300), np.float32)
-    for part in np.array_split(vectors, 200):
-        part[:] = mean + (trained[rng.integers(len(trained), size=(3, len(part)))] - mean).sum(0) / 3**0.5
-    facts = {"tokenizer": {"name": "whitespace", "lowercase": False, "phrases": False}}
-    publish(Store(), "large", [f"w{row}" for row in range(rows)], {"vectors": vectors}, facts)
+    trained, rng = ours(bench.corpus("wiki17m"), dim=300, epochs=2).model, np.random.default_rng(0)
+
+    def grown(matrix):
+        mean, result = matrix.mean(0), np.empty((rows, 300), np.float32)
+        for part in np.array_split(result, 200):
+            part[:] = mean + (matrix[rng.integers(len(matrix), size=(3, len(part)))] - mean).sum(0) / 3**0.5
+        return result
+
+    known, counts = trained.lexicon.keys.all, 5 * rows // np.arange(1, rows + 1)
+    words = [f"{known[row % len(known)]}{row // len(known) or ''}" for row in range(rows)]
+    arrays = {"vectors": grown(trained.matrix), "contexts": grown(trained.arrays["contexts"][0])[None]}
+    arrays |= {"counts": counts, "context_bias": np.log(counts, dtype=np.float32)}
+    publish(Store(), "large", words, arrays, {name: trained.manifest[name] for name in ("tokenizer", "corpus")})
 
 
 def some_words(model, count, seed=0):

@@ -19,18 +19,16 @@ def versions(bench):
     bench.row("Old vectors whose nearest new word is their own, of 10,000", f"{same:.1%}", target="99%")
 
     def compare(other):
-        cost = wordkin_command("compare", old.ref, other.ref, "--json")
-        return cost.seconds, json.loads(cost.output)
+        return json.loads(wordkin_command("compare", old.ref, other.ref, "--json").output)
 
-    seconds, report = compare(new)
-    bench.row("`wordkin compare`", seconds, target="10 s")
+    report = compare(new)
     bench.row("Words flagged between two seeds", f"{report['flagged'] / report['compared']:.2%}", target="under 1%")
 
     chosen = np.random.default_rng(0).choice(words[2000:], 20, replace=False).tolist()
     swaps = dict(zip(chosen, chosen[10:] + chosen[:10], strict=True))
     with corpus.open() as source, (bench.work / "swapped.txt").open("w") as target:
         target.writelines(" ".join([swaps.get(word, word) for word in line.split()]) + "\n" for line in source)
-    changed = compare(ours(bench.work / "swapped.txt", seed=3).model)[1]["changed"]
+    changed = compare(ours(bench.work / "swapped.txt", seed=3).model)["changed"]
     caught = [change for change in changed[:25] if change["word"] in swaps]
     note = f"{sum(change['flagged'] for change in caught)} of them flagged"
     bench.row("Swapped words in the top 25, of 20", str(len(caught)), target="18 words", note=note)

@@ -1,39 +1,35 @@
-"""gensim behind a plain FastAPI app, with the vectors that WORDKIN_PEER_FILE names. Run it with uvicorn."""
+"""gensim behind FastAPI, with the vectors that WORDKIN_PEER_FILE names. Run it with uvicorn."""
 
 import os
 
-from fastapi import FastAPI
-from gensim.models import KeyedVectors
+import orjson
+from fastapi import FastAPI, Response
 from pydantic import BaseModel
 
-app = FastAPI()
-vectors = KeyedVectors.load(os.environ["WORDKIN_PEER_FILE"], mmap="r")
-vectors.fill_norms()
+from benchmarks.features import FEATURES
+from benchmarks.peers.gensim_query import Peer
+
+app, peer, features = FastAPI(), Peer(os.environ["WORDKIN_PEER_FILE"]), list(FEATURES.values())
+peer.keyed.fill_norms()
 
 
-class Analogy(BaseModel):
-    a: str
-    b: str
-    c: str
+class Body(BaseModel):
+    words: list[str]
 
 
-def ranked(found):
-    return {"results": [{"word": word, "score": score} for word, score in found]}
+def answer(number, words):
+    """By orjson, as FastAPI's own encoder would take longer than most answers."""
+    return Response(orjson.dumps(features[number].peer(peer, words), option=orjson.OPT_SERIALIZE_NUMPY))
 
 
-@app.get("/vector/{word}")
-def vector(word: str):
-    return {"word": word, "vector": vectors[word].tolist()}
+@app.get("/{number}/{word}")
+def get(number: int, word: str):
+    return answer(number, [word])
 
 
-@app.get("/neighbors/{word}")
-def neighbors(word: str, k: int = 10):
-    return ranked(vectors.most_similar(word, topn=k))
-
-
-@app.post("/analogy")
-def analogy(body: Analogy):
-    return ranked(vectors.most_similar([body.b, body.c], [body.a]))
+@app.post("/{number}")
+def post(number: int, body: Body):
+    return answer(number, body.words)
 
 
 @app.get("/health")
