@@ -16,5 +16,5 @@ end
 
 function done(summary, latency)
   local e = summary.errors
-  print(string.format("%.9f %d", summary.duration / 1e6 / summary.requests, e.connect + e.read + e.write + e.status))
+  print(string.format("%.9f %f %d", summary.duration / 1e6 / summary.requests, latency:percentile(99) / 1e6, e.connect + e.read + e.write + e.status))
 end

@@ -26,11 +26,11 @@ def queries(bench):
                 ]
                 python = [partial(feature.python, model)]
                 command = [wordkin_command(*feature.command(asked[0]), "--model", name).seconds]
-                http = [load(bench, ours, list(map(feature.request, asked)))]
+                http = [load(bench, ours, list(map(feature.request, asked)))[0]]
                 if feature.peer:
                     python.append(partial(feature.peer, other))
                     command.append(peer("gensim_query", path, what, *asked[0]).seconds)
-                    http.append(load(bench, theirs, [_for_peer(number, feature, w) for w in asked]))
+                    http.append(load(bench, theirs, [_for_peer(number, feature, w) for w in asked])[0])
                 bench.cells(what, size, TARGET, in_turns(python, asked), command, http)
 
 

@@ -6,8 +6,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
-
 from benchmarks.features import FEATURES
 from benchmarks.measure import once, timed
 from benchmarks.processes import Server
@@ -26,7 +24,7 @@ def peer_server(bench, path):
 
 
 def load(bench, server, requests, seconds=3):
-    """Seconds a request, from as many connections as can be answered twenty times over, up to 32."""
+    """Seconds a request and the 99th percentile, from up to 32 connections: as many as get twenty answers each."""
     path, body = requests[0]
 
     def ask():
@@ -34,18 +32,22 @@ def load(bench, server, requests, seconds=3):
 
     ask()
     if (alone := once(ask)) > seconds / 20:
-        return alone
+        return alone, alone
     (bench.work / "requests.txt").write_text(
         "".join(f"{path} {json.dumps(body) if body else ''}\n" for path, body in requests)
     )
     script = "--script", Path(__file__).with_name("load.lua"), server.url, "--", bench.work / "requests.txt"
     connections = min(32, int(seconds / 20 / alone))
-    period, failures = timed("wrk", "-t1", f"-c{connections}", f"-d{seconds}", *script).output.split()[-2:]
+    period, p99, failures = timed("wrk", "-t1", f"-c{connections}", f"-d{seconds}", *script).output.split()[-3:]
     if int(failures):
         raise RuntimeError(f"{failures} requests failed")
-    while psutil.cpu_percent(0.2) > 20:  # the server goes on with requests that wrk has given up
+    while server.process.cpu_percent(0.2) > 20:  # the server goes on with requests that wrk has given up
         pass
-    return float(period)
+    return float(period), float(p99)
+
+
+def for_neighbours(model):
+    return [FEATURES["Neighbours"].request([word]) for word in some_words(model, 10_000)]
 
 
 def http(bench):
@@ -55,7 +57,7 @@ def http(bench):
         with own_server(bench, "large", "--workers", workers) as server:
             while server.log.read_text().count('"listening"') < workers:
                 time.sleep(0.1)
-            load(bench, server, [FEATURES["Neighbours"].request([word]) for word in some_words(model, 1000)])
+            load(bench, server, for_neighbours(model))
             totals.append(sum(process.memory_full_info().pss for process in (server.process, *server.family())) / 1e6)
             if workers == 1:
                 bench.row("Slowest `/health` during a batch of 2,000", _slowest_health(server, model))

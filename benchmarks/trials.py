@@ -18,7 +18,7 @@ import wordkin
 from benchmarks.measure import duration
 from benchmarks.postgres import Postgres
 from benchmarks.processes import Server, wait_for, worker
-from benchmarks.serving import load
+from benchmarks.serving import for_neighbours, load
 from benchmarks.vectors import stored
 from wordkin.store.catalog import Store
 
@@ -183,10 +183,10 @@ def _while_training(bench):
     shutil.copy(bench.corpus("wiki17m"), bench.work / "corpora")
     with Server(bench.work, "--default-model", "small") as server:
         wait_for(lambda: "worker ready" in server.log.read_text())
-        idle = load(bench, server, model, "neighbors")[1]
+        idle = load(bench, server, for_neighbours(model))[1]
         job = server.submit(corpus="wiki17m.txt", model="busy", epochs=100)
         server.until(job, lambda now: (now["progress"] or {}).get("epoch"))
-        busy = load(bench, server, model, "neighbors")[1]
+        busy = load(bench, server, for_neighbours(model))[1]
         server.delete(f"/train/{job}").raise_for_status()
     bench.row(
         "p99 of queries while a job trains on the same two cores",

@@ -125,14 +125,17 @@ def vector(model: Model, word: str) -> VectorAnswer:
 
 
 def vectors(model: Model, words: Sequence[str]) -> VectorsAnswer:
-    entries = [model.lexicon.find(word) for word in words]
-    answer = VectorsAnswer(
-        model=model.ref,
-        vectors=[entry.vector if entry else None for entry in entries],
-        words=[entry.key if entry else None for entry in entries],
-        counts=[model.count_at(entry.row) if entry else None for entry in entries],
-        unknown=model.lexicon.explain(word for word, entry in zip(words, entries, strict=True) if not entry),
-    )
+    rows, found = model.lexicon.vectors(words)
+    stored = [max(row or 0, 0) for row in rows]
+    keys: list[str | None] = [*model.lexicon.keys.at(stored)]
+    counts = [None] * len(rows) if model.counts is None else model.counts[stored].tolist()
+    for at, row in enumerate(rows):
+        if row is None:
+            keys[at] = counts[at] = None
+        elif row < 0:
+            keys[at], counts[at] = model.lexicon.tokenizer.normalize(words[at]), model.count_at(row)
+    unknown = model.lexicon.explain(word for word, row in zip(words, rows, strict=True) if row is None)
+    answer = VectorsAnswer(model=model.ref, vectors=found, words=keys, counts=counts, unknown=unknown)
     return _marked(answer, model, words)
 
 

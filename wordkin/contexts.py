@@ -4,12 +4,14 @@ Negative sampling learns scores that are shifted by the noise distribution, and 
 version's `context_bias` undoes both, so that the probabilities are those of the corpus as it was written.
 """
 
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wordkin.arrays import Floats
 from wordkin.errors import BadInput, Conflict
+from wordkin.search.dots import dots
 
 if TYPE_CHECKING:
     from wordkin.model import Model
@@ -32,9 +34,14 @@ def expected(model: "Model", word: str, offset: int | None = None) -> Floats:
         if offset not in valid:
             raise BadInput(f"{model.ref} has offsets from {valid[0]} to {valid[-1]}, without 0, and not {offset}.")
         blocks = blocks[valid.index(offset)][None]
-    scores = blocks @ model.vector(word) + model.arrays["context_bias"]
-    odds = np.exp(scores - scores.max(1, keepdims=True))
-    return (odds / odds.sum(1, keepdims=True)).mean(0).astype(np.float64)
+    vector, chances = model.vector(word)[None], []
+    for block in blocks:
+        (odds,) = dots(block, vector)
+        odds += model.arrays["context_bias"]
+        odds -= odds.max()
+        np.exp(odds, out=odds)
+        chances.append(np.divide(odds, odds.sum() * len(blocks), out=odds))
+    return reduce(np.add, chances)
 
 
 def shared(model: "Model", a: str, b: str) -> Floats:

@@ -62,6 +62,15 @@ class Lexicon:
         rows = [row for row in map(self._ngrams.find, ngrams(key)) if row is not None]
         return Entry(key, -1, self._arrays["ngram_vectors"][rows].mean(0)) if rows else None
 
+    def vectors(self, words: Sequence[str]) -> tuple[list[int | None], list[Floats | None]]:
+        """Each word's row and a copy of its vector, or None. The row of a composed word is -1."""
+        rows = list(self.rows(words))
+        vectors: list[Floats | None] = list(self._arrays["vectors"].take([row or 0 for row in rows], 0))
+        for at in [at for at, row in enumerate(rows) if row is None]:
+            entry = self.find(words[at])
+            rows[at], vectors[at] = (entry.row, entry.vector) if entry else (None, None)
+        return rows, vectors
+
     def require(self, words: Sequence[str]) -> list[Entry]:
         entries = [entry for word in words if (entry := self.find(word))]
         if len(entries) < len(words):

@@ -63,7 +63,7 @@ class Model:
 
     def vectors(self, words: Iterable[str]) -> list[Floats | None]:
         """In order, with None in the place of an unknown word."""
-        return [entry.vector.copy() if (entry := self.lexicon.find(word)) else None for word in _many(words)]
+        return self.lexicon.vectors(_many(words))[1]
 
     def count(self, word: str) -> int | None:
         """How often the corpus had the word. None for an imported model."""

@@ -1,7 +1,7 @@
 """What every route module shares: the app's services, its kind of route, and how it answers."""
 
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,8 +20,10 @@ from app.corpora import Corpora
 from app.jobs.queue import Jobs
 from app.settings import Settings
 from wordkin.answers import dumps
+from wordkin.model import Model
 from wordkin.store.disk import replacing
 
+_QUICK_READ, _QUICK_SCAN = 1 << 17, 1 << 24  # numbers
 _MODEL = "`name`, `name@3` or `name@alias`. Left out, the default model."
 ModelQuery = Annotated[str | None, Query(description=_MODEL)]
 ModelField = Annotated[str | None, Field(description=_MODEL)]
@@ -77,9 +79,18 @@ def reply(document: Any, status: int = 200, headers: dict[str, str] | None = Non
     return Response(dumps(document), status, headers, "application/json")
 
 
-def reply_from_thread(build: Callable[[], Any]) -> Awaitable[Response]:
-    """For work that could hold up other requests."""
-    return run_in_threadpool(lambda: reply(build()))
+async def reply_when_built(build: Callable[[], Any], quick: bool = False) -> Response:
+    """Work that could hold up other requests goes to a thread. For `quick` work, that would cost more than the work."""
+    return reply(build()) if quick else await run_in_threadpool(lambda: reply(build()))
+
+
+def is_quick(model: Model, words: Sequence[str], further_rows: int = 0) -> bool:
+    """Whether a question reads few rows, and has no unknown word to find suggestions for."""
+    return (len(words) + further_rows) * model.dim <= _QUICK_READ and None not in model.lexicon.rows(words)
+
+
+def is_quick_to_scan(model: Model) -> bool:
+    return model.matrix.size <= _QUICK_SCAN
 
 
 def save_body(request: Request, path: Path) -> None:

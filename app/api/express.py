@@ -1,18 +1,22 @@
-"""A short cut for the three busiest routes, on which FastAPI's own work would cost more than the answer's.
+"""A short cut for queries, on which FastAPI's own work would cost more than the answer's.
 
-It takes only requests that are plainly valid, for words that are known, and passes every other on to the route.
-Searches that arrive together share one pass over the vectors.
+It takes only requests that are valid, and passes every other on. It answers the three busiest kinds itself, and
+searches that arrive together share one pass over the vectors. For the other posted queries, it calls the route.
 """
 
 import asyncio
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import orjson
+from fastapi import Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.api.context import is_quick_to_scan, reply
+from app.api.problems import from_error
 from app.api.serving import Serving
 from wordkin import answers
 from wordkin.errors import WordkinError
@@ -20,56 +24,59 @@ from wordkin.model import Model, Scored
 from wordkin.search.index import Among
 
 _QUERY = re.compile(r"(?:(?:k=(?P<k>[1-9]\d?|100)|model=(?P<model>[\w.@-]+))(?:&|$))*", re.ASCII)
-_QUICK = 1 << 24  # numbers in a model that is searched in place; a larger one would hold up other requests
+_ABC = {"a", "b", "c"}
 _TOGETHER = 64
 _Question = tuple[list[int], "asyncio.Future[list[Scored]]"]
 
 
 class Express:
-    def __init__(self, app: ASGIApp, serving: Serving) -> None:
+    def __init__(self, app: ASGIApp, serving: Serving, routes: Iterable[Any]) -> None:
+        """The POST routes among `routes` take a request, a body and a model."""
         self._app, self._serving = app, serving
+        self._posted = {route.path: route for route in routes if route.methods == {"POST"}}
         self._waiting: dict[tuple[Model, int], list[_Question]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        document = None
+        response = None
         if scope["type"] == "http" and (
             query := _QUERY.fullmatch(scope["query_string"].decode("latin-1").replace("%40", "@"))
         ):
             verb, slash, word = scope["path"][1:].partition("/")
             if scope["method"] == "GET" and slash and verb in ("vector", "neighbors"):
+                scope["wordkin.route"] = f"/{verb}/{{word}}"
                 with suppress(WordkinError, OSError):  # the route will raise it again, where it is handled
-                    document = await self._lookup(verb, word, query["model"], int(query["k"] or 10))
-            elif scope["method"] == "POST" and scope["path"] == "/analogy":
+                    response = await self._lookup(verb, word, query["model"], int(query["k"] or 10))
+            elif scope["method"] == "POST" and scope["path"] in self._posted:
+                scope["wordkin.route"] = scope["path"]
                 receive = _replaying(message := await receive(), receive)
-                with suppress(WordkinError, OSError):
-                    document = await self._analogy(message, query["model"])
-        if document is None:
-            return await self._app(scope, receive, send)
-        scope["wordkin.route"] = f"/{verb}/{{word}}" if slash else "/analogy"
-        body = answers.dumps(document)
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        return await send({"type": "http.response.body", "body": body})
+                response = await self._post(scope, message, query["model"])
+        await (response or self._app)(scope, receive, send)
 
-    async def _lookup(self, verb: str, word: str, ref: str | None, k: int) -> Any:
+    async def _post(self, scope: Scope, message: Message, ref: str | None) -> Response | None:
+        endpoint = self._posted[scope["path"]].endpoint
+        try:
+            given = orjson.loads(b"" if message.get("more_body") else message["body"])
+            body = endpoint.__annotations__["body"].model_validate(given)
+        except (ValueError, LookupError):
+            return None
+        try:
+            if scope["path"] == "/analogy" and given.keys() - {"k", "model"} == _ABC and body.k <= 100:
+                model = await self._serving.get(body.model or ref)
+                if response := await self._search(model, [body.a, body.b, body.c], body.k):
+                    return response
+            return await endpoint(Request(scope), body, ref)
+        except (WordkinError, OSError, MemoryError) as error:
+            return from_error(error, scope["path"])
+
+    async def _lookup(self, verb: str, word: str, ref: str | None, k: int) -> Response | None:
         model = await self._serving.get(ref)
         if verb == "vector":
-            return answers.vector(model, word) if word in model else None
+            return reply(answers.vector(model, word)) if word in model else None
         return await self._search(model, [word] * 3, k)  # a is to a as a is to its neighbours
 
-    async def _analogy(self, message: Message, ref: str | None) -> Any:
-        try:
-            body = orjson.loads(b"" if message.get("more_body") else message["body"])
-            words, k, ref = [body.pop(name) for name in "abc"], body.pop("k", 10), body.pop("model", ref)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            return None
-        if body or type(k) is not int or not 1 <= k <= 100 or not (ref is None or (type(ref) is str and ref)):
-            return None
-        return await self._search(await self._serving.get(ref), words, k)
-
-    async def _search(self, model: Model, words: list[str], k: int) -> answers.RankedAnswer | None:
+    async def _search(self, model: Model, words: list[str], k: int) -> Response | None:
         rows = [row for row in map(model.lexicon.row, words) if row is not None]
-        if len(rows) < 3 or model.matrix.size > _QUICK:
+        if len(rows) < 3 or not is_quick_to_scan(model):
             return None
         loop, batch = asyncio.get_running_loop(), self._waiting.setdefault((model, k), [])
         if not batch:  # it runs once the requests that have already arrived have joined, so no one waits for a timer
@@ -77,7 +84,7 @@ class Express:
         batch.append((rows, found := loop.create_future()))
         if len(batch) == _TOGETHER:
             del self._waiting[model, k]
-        return answers.ranked(model, (), await found)
+        return reply(answers.ranked(model, (), await found))
 
     def _answer(self, model: Model, k: int, batch: list[_Question]) -> None:
         if self._waiting.get((model, k)) is batch:

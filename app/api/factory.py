@@ -57,7 +57,7 @@ def create_app() -> FastAPI:
     ):  # the busiest are matched first
         app.router.routes += module.router.routes  # `include_router` would add a layer to every request
     handle_errors(app)
-    app.add_middleware(Express, serving=app.state.services.serving)
+    app.add_middleware(Express, app.state.services.serving, [*queries.router.routes, *embeddings.router.routes])
     app.add_middleware(Front, settings=settings)
     return app
 

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordkin.search import codes, index
+from wordkin.search.dots import dots
 from wordkin.search.index import Among, Index
 
 KINDS = ["noise", "clusters", "near-duplicates", "one huge dimension", "zeros", "duplicates", "lengths"]
@@ -107,3 +108,10 @@ def test_a_product_of_cosines_is_ranked_as_by_brute_force(small, kind, rows, k, 
     assert not {*asked, *deny} & set(found) and len(set(found)) == len(found)
     assert scores == pytest.approx(np.sort(np.delete(exact, [*asked, *deny]))[::-1][:k], abs=1e-11)
     assert exact[found] == pytest.approx(scores, abs=1e-11)
+
+
+@pytest.mark.parametrize(("rows", "dim"), [(0, 3), (5, 1), (1310, 100), (50_001, 100), (300, 16_384)])
+def test_dots_are_the_matrix_product(rows, dim):
+    rng = np.random.default_rng(rows)
+    vectors, asked = matrix("noise", rows, dim + 1, rng)[:, :dim], rng.normal(size=(3, dim))
+    assert np.allclose(dots(vectors, asked), asked @ vectors.T, atol=1e-3)

@@ -9,6 +9,7 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.cores import cores, in_parallel
 from wordkin.search.codes import BLOCK, unit
+from wordkin.search.dots import dots
 from wordkin.search.ranking import GRAIN, Ranked, best, contenders
 
 _SMALL = 1 << 16  # numbers; NumPy reads fewer than these as quickly as the scan does
@@ -73,8 +74,8 @@ class Index:
         ceilings[places[rows.searchsorted(out, "right") > places]] = -np.inf
 
         def best_of(chosen: Ints) -> Ranked:
-            dots = np.einsum("td,rd->tr", terms, self.vectors.take(chosen, 0).astype(np.float64))
-            return best(chosen, score(dots * self.scales[chosen]), k)
+            products = np.einsum("td,rd->tr", terms, self.vectors.take(chosen, 0).astype(np.float64))
+            return best(chosen, score(products * self.scales[chosen]), k)
 
         likely = rows[contenders(ceilings, k + coded * _LIKELY)]
         found = best_of(likely)
@@ -89,8 +90,7 @@ class Index:
 
     def _ceilings(self, terms: Floats, where: slice | Ints) -> Floats:
         vectors = self.vectors[where] if isinstance(where, slice) else self.vectors.take(where, 0)
-        cosines = np.array([vectors.dot(term) for term in terms.astype(np.float32)])  # BLAS is slow at thin products
-        return cosines * self.scales[where].astype(np.float32) + (vectors.shape[1] + 8) * 2.0**-24
+        return dots(vectors, terms) * self.scales[where].astype(np.float32) + (vectors.shape[1] + 8) * 2.0**-24
 
     def _coded_ceilings(self, terms: Floats, stop: int) -> Floats:
         from wordkin.search.scan import all_ceilings

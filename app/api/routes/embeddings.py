@@ -5,13 +5,15 @@ from typing import Any, Literal
 from fastapi import Request, Response
 from pydantic import Field, field_validator
 
-from app.api.context import ModelField, ModelQuery, new_router, reply_from_thread, services
+from app.api.context import ModelField, ModelQuery, new_router, reply_when_built, services
 from app.api.routes.queries import Words
 from wordkin import answers
 from wordkin.config import Strict
 from wordkin.errors import BadInput
 
 router = new_router("queries")
+
+_SHORT = 1000  # characters
 
 
 class EmbeddingsBody(Strict):
@@ -36,4 +38,5 @@ async def embeddings(request: Request, body: EmbeddingsBody, model: ModelQuery =
     if body.dimensions not in (None, version.dim):
         raise BadInput(f"{version.ref} has dim {version.dim}, and its vectors can't be cut to {body.dimensions}.")
     texts = [body.input] if isinstance(body.input, str) else body.input
-    return await reply_from_thread(lambda: answers.embeddings(version, texts, body.encoding_format == "base64"))
+    quick = len(texts) == 1 and len(texts[0]) <= _SHORT and version.lexicon.tokenizer.name != "korean"
+    return await reply_when_built(lambda: answers.embeddings(version, texts, body.encoding_format == "base64"), quick)

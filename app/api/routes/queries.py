@@ -1,16 +1,16 @@
 """Vectors, neighbours, analogies and the other questions that one version answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import Query, Request, Response
 from pydantic import Field, model_validator
 
-from app.api.context import ModelField, ModelQuery, new_router, reply_from_thread, services
+from app.api.context import ModelField, ModelQuery, is_quick, is_quick_to_scan, new_router, reply_when_built, services
 from wordkin import answers
 from wordkin.config import Strict
 from wordkin.errors import TooLarge
-from wordkin.model import Term
+from wordkin.model import Model, Term
 
 router = new_router("queries")
 
@@ -39,6 +39,10 @@ class Search(Body):
 
     def filters(self) -> dict[str, Any]:
         return {"allow": self.allow, "deny": self.deny, "min_count": self.min_count}
+
+    def is_quick(self, version: Model, words: Sequence[str]) -> bool:
+        listed = len(self.allow or ()) + len(self.deny or ())
+        return self.k <= 100 and is_quick_to_scan(version) and is_quick(version, words, listed)
 
 
 class NeighborsBody(Search):
@@ -79,14 +83,14 @@ class SimilarityBody(Body):
 async def vector(request: Request, word: str, model: ModelQuery = None) -> Response:
     """A word's row of W, not normalised."""
     version = await services(request).serving.get(model)
-    return await reply_from_thread(lambda: answers.vector(version, word))
+    return await reply_when_built(lambda: answers.vector(version, word))
 
 
 @router.get("/neighbors/{word:key}", response_model=answers.RankedAnswer)
 async def neighbors(request: Request, word: str, k: K = 10, model: ModelQuery = None) -> Response:
     """The nearest words by cosine, without the word itself."""
     version = await services(request).serving.get(model)
-    return await reply_from_thread(lambda: answers.neighbors(version, word, k))
+    return await reply_when_built(lambda: answers.neighbors(version, word, k))
 
 
 @router.post("/analogy", response_model=answers.RankedAnswer)
@@ -101,14 +105,15 @@ async def analogy(request: Request, body: AnalogyBody, model: ModelQuery = None)
         asked = body.a, body.b, body.c, terms(body.positive), terms(body.negative)
         return answers.analogy(version, *asked, k=body.k, method=body.method, **body.filters())
 
-    return await reply_from_thread(answer)
+    words = [word for word in (body.a, body.b, body.c) if word is not None]
+    return await reply_when_built(answer, len(words) == 3 and body.is_quick(version, words))
 
 
 @router.post("/vectors", response_model=answers.VectorsAnswer)
 async def vectors(request: Request, body: WordsBody, model: ModelQuery = None) -> Response:
     """In order. An unknown word has null in its place, and is explained in `unknown`."""
     version = await services(request).serving.get(body.model or model)
-    return await reply_from_thread(lambda: answers.vectors(version, body.words))
+    return await reply_when_built(lambda: answers.vectors(version, body.words), is_quick(version, body.words))
 
 
 @router.post("/neighbors", response_model=answers.BatchAnswer)
@@ -118,7 +123,8 @@ async def neighbors_batch(request: Request, body: NeighborsBody, model: ModelQue
     queries = body.words or body.vectors or []
     if len(queries) * min(body.k, len(version)) > MAX_RESULTS:
         raise TooLarge(f"The batch times k is over {MAX_RESULTS:,} results, the limit. Split the batch.")
-    return await reply_from_thread(lambda: answers.neighbors_batch(version, queries, body.k, **body.filters()))
+    quick = len(queries) == 1 and body.is_quick(version, body.words or ())
+    return await reply_when_built(lambda: answers.neighbors_batch(version, queries, body.k, **body.filters()), quick)
 
 
 @router.post("/similarity", response_model=answers.SimilarityAnswer)
@@ -126,14 +132,14 @@ async def similarity(request: Request, body: SimilarityBody, model: ModelQuery =
     """The cosine of two words, or of the means of two lists."""
     version = await services(request).serving.get(body.model or model)
     a, b = ([side] if isinstance(side, str) else side for side in (body.a, body.b))
-    return await reply_from_thread(lambda: answers.similarity(version, a, b))
+    return await reply_when_built(lambda: answers.similarity(version, a, b), is_quick(version, a + b))
 
 
 @router.post("/odd-one-out", response_model=answers.OddAnswer)
 async def odd_one_out(request: Request, body: WordsBody, model: ModelQuery = None) -> Response:
     """The word that is farthest from the mean, and each word's cosine with that mean."""
     version = await services(request).serving.get(body.model or model)
-    return await reply_from_thread(lambda: answers.odd_one_out(version, body.words))
+    return await reply_when_built(lambda: answers.odd_one_out(version, body.words), is_quick(version, body.words))
 
 
 @router.get("/context/{word:key}", response_model=answers.RankedAnswer)
@@ -142,14 +148,14 @@ async def context(
 ) -> Response:
     """The words expected around a word, or at one `offset` in a positional model. The score is a probability."""
     version = await services(request).serving.get(model)
-    return await reply_from_thread(lambda: answers.context(version, word, offset, k))
+    return await reply_when_built(lambda: answers.context(version, word, offset, k))
 
 
 @router.get("/shared-contexts", response_model=answers.RankedAnswer)
 async def shared_contexts(request: Request, a: str, b: str, k: K = 10, model: ModelQuery = None) -> Response:
     """Why two words are close: the contexts that both expect more often than words in general do."""
     version = await services(request).serving.get(model)
-    return await reply_from_thread(lambda: answers.shared_contexts(version, a, b, k))
+    return await reply_when_built(lambda: answers.shared_contexts(version, a, b, k))
 
 
 @router.get("/words", response_model=answers.WordsAnswer)
@@ -162,4 +168,4 @@ async def words(
 ) -> Response:
     """The vocabulary with counts, the most frequent first."""
     version = await services(request).serving.get(model)
-    return await reply_from_thread(lambda: answers.words(version, prefix, limit, offset))
+    return await reply_when_built(lambda: answers.words(version, prefix, limit, offset))
