@@ -18,7 +18,7 @@ GROUPS = {
     "untuned": "training",
     "scale": "training",
     "interfaces": "training",
-    "ranks": "training",
+    "ranks": "ranks",
     "stability": "stability",
     "search": "queries",
     "queries": "queries",

@@ -1,11 +1,15 @@
-"""Every check that the Triton engine owes on a real GPU: python -m benchmarks.gpu CORPUS EVAL_FOLDER
+"""Every check that the Triton engine owes on a real GPU: python -m benchmarks.gpu CORPUS EVAL_FOLDER [FULL-W2V]
 
-CORPUS is wiki17m, plain or xz. This needs only torch, Triton, Numba and NumPy. It exits with 1 if a check fails.
+CORPUS is wiki17m, plain or xz, and FULL-W2V is that program, if it is built. This needs only torch, Triton, Numba and
+NumPy. It exits with 1 if a check fails.
 """
 
 import lzma
 import os
+import re
+import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -28,8 +32,12 @@ from wordkin.search import codes
 from wordkin.store import keys
 
 
+def opened(path):
+    return (lzma.open if path.endswith(".xz") else open)(path, "rt")
+
+
 def read(path):
-    with (lzma.open if path.endswith(".xz") else open)(path, "rt") as file:
+    with opened(path) as file:
         lines = [line.split() for line in file]
     words, counts = zip(
         *[pair for pair in Counter(word for line in lines for word in line).most_common() if pair[1] >= 5], strict=True
@@ -73,7 +81,18 @@ def quality(folder, words, vectors):
     )
 
 
-def checks(corpus, folder, threads):
+def peer_speed(executable, corpus, threads):
+    """Words a second over the corpus ten times, by FULL-W2V's own clock, which also leaves reading out."""
+    with tempfile.NamedTemporaryFile("w") as tenfold, opened(corpus) as file:
+        tenfold.writelines([file.read()] * 10)
+        tenfold.flush()
+        flags = f"-size 128 -window 5 -negative 5 -sample 1e-4 -min-count 50 -alpha 0.05 -iter 1 -threads {threads}"
+        command = [executable, "-train", tenfold.name, "-output", os.devnull, "-no-export", *flags.split()]
+        printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return float(re.search(r"Overall Words Per Second: ([\d.]+)", printed)[1])
+
+
+def checks(corpus, folder, threads, executable=None):
     """(what, whether it holds or None for a plain figure)"""
     for dim in (3, 128, 300, 1024):
         for name, options in MODELS.items():
@@ -104,6 +123,9 @@ def checks(corpus, folder, threads):
         f"The GPU trains {fast / 1e6:.0f}M words a second: {fast / many:.1f}x the CPU engine, {fast / plain:.0f}x plain PyTorch",
         None,
     )
+    if executable:
+        ratio = fast / peer_speed(executable, corpus, threads)
+        yield f"That is {ratio:.1f}x FULL-W2V", ratio >= 2
     # Just over half of the tokens survive subsampling, and each reads and writes about eight rows.
     block = torch.empty(1 << 28, device="cuda")
     block.clone()
@@ -119,7 +141,7 @@ if __name__ == "__main__":
     if not torch.cuda.is_available():
         sys.exit("PyTorch finds no GPU.")
     failed = False
-    for what, holds in checks(sys.argv[1], Path(sys.argv[2]), min(16, os.cpu_count())):
+    for what, holds in checks(sys.argv[1], Path(sys.argv[2]), min(16, os.cpu_count()), *sys.argv[3:4]):
         print("     " if holds is None else "ok   " if holds else "FAIL ", what, flush=True)
         failed |= holds is not None and not holds
     sys.exit(failed)

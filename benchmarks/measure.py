@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,16 +70,17 @@ def in_turns(functions, inputs, rounds=5, seconds=0.2):
     """Seconds a call of each function: the median of rounds in which they take turns, so that all meet the same noise."""
 
     def over(function, given):
+        time.sleep(0.1)  # BLAS's threads spin for a while after the last turn
         began = time.perf_counter()
         for one in given:
             function(one)
         return (time.perf_counter() - began) / len(given)
 
-    times = np.array([over(function, inputs[:1]) for function in functions * 2])[len(functions) :]
-    if times.max() > 5 * seconds:
-        return times.tolist()
-    given = inputs[: max(1, int(seconds / times.max()))]
-    return np.median([[over(function, given) for function in functions] for _ in range(rounds)], 0).tolist()
+    warm = [[once(partial(function, inputs[0])) for _ in range(3)][-1] for function in functions]
+    if max(warm) > 5 * seconds:
+        return warm
+    turns = [(function, inputs[: max(1, int(seconds / one))]) for function, one in zip(functions, warm, strict=True)]
+    return np.median([[over(*turn) for turn in turns] for _ in range(rounds)], 0).tolist()
 
 
 def duration(seconds):

@@ -40,6 +40,21 @@ def ours(corpus, settings=SETTINGS, env=None, **changes):
     return Trained(*cost[:2], wordkin.load(json.loads(cost.output)["model"]))
 
 
+def first_million(bench, name="wiki17m", tokens=1_000_000):
+    path, lines, count = bench.work / f"{name}-{tokens}.txt", [], 0
+    with bench.corpus(name).open(encoding="utf-8") as file:
+        while count < tokens:
+            lines.append(next(file))
+            count += len(lines[-1].split())
+    path.write_text("".join(lines), encoding="utf-8")
+    return path
+
+
+def compile_for(bench, env=None, **changes):
+    """Kernels are compiled once for each CPU and width. `interfaces` times that."""
+    ours(first_million(bench, tokens=3000), env=env, **changes | {"epochs": 1, "min_count": 1})
+
+
 def _translated(tool, changes):
     return {
         theirs: changes.get(name, SETTINGS[name]) for name, theirs in zip(SETTINGS, _NAMES[tool].split(), strict=True)

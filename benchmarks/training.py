@@ -1,7 +1,5 @@
 """Training, from text to a published version."""
 
-import json
-import sys
 import time
 from itertools import islice
 from pathlib import Path
@@ -9,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 import wordkin
-from benchmarks.measure import peer, timed
-from benchmarks.processes import WORDKIN, Server
+from benchmarks.measure import peer
+from benchmarks.processes import Server
 from benchmarks.trainers import (
     SETTINGS,
-    Trained,
     analogies,
+    compile_for,
     executable,
     fasttext,
+    first_million,
     flags,
     fresh,
     gensim,
@@ -26,21 +25,6 @@ from benchmarks.trainers import (
 )
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
-
-
-def first_million(bench, name="wiki17m", tokens=1_000_000):
-    path, lines, count = bench.work / f"{name}-{tokens}.txt", [], 0
-    with bench.corpus(name).open(encoding="utf-8") as file:
-        while count < tokens:
-            lines.append(next(file))
-            count += len(lines[-1].split())
-    path.write_text("".join(lines), encoding="utf-8")
-    return path
-
-
-def compile_for(bench, env=None, **changes):
-    """Kernels are compiled once for each CPU and width. `interfaces` times that."""
-    ours(first_million(bench, tokens=3000), env=env, **changes | {"epochs": 1, "min_count": 1})
 
 
 def versus(bench, what, runs, name, theirs, target):
@@ -67,7 +51,7 @@ def headline(bench):
         note=f"gensim {theirs[0].megabytes:.0f} MB",
     )
     versus(bench, "No options at all", [ours(corpus, {})], "gensim", theirs, 5)
-    quick = {"architecture": "cbow", "dim": 112, "sample": 7e-5, "learning_rate": 0.075}
+    quick = {"architecture": "cbow", "dim": 128, "negatives": 15, "sample": 5e-5, "epochs": 3, "learning_rate": 0.06}
     compile_for(bench, **quick)
     versus(
         bench,
@@ -207,25 +191,3 @@ def interfaces(bench):
             bench.row(f"{label}: Python", time.perf_counter() - began)
     first = ours(small, {}, {"NUMBA_CACHE_DIR": str(bench.work / fresh())})
     bench.row("10 KB, with nothing compiled", first.seconds)
-
-
-def ranks(bench):
-    bench.section("Ranks on one machine, one thread each, on wiki17m")
-    compile_for(bench)
-    for count in (1, 2, 4, 8):
-        launcher = Path(sys.executable).with_name("torchrun"), "--standalone", "--nproc-per-node", count, "--no-python"
-        cost = timed(
-            *launcher,
-            *WORDKIN,
-            "train",
-            bench.corpus("wiki17m"),
-            "--json",
-            *flags(SETTINGS | {"threads": 1, "model": fresh()}),
-            OMP_NUM_THREADS="1",
-            OPENBLAS_NUM_THREADS="1",
-        )
-        run = Trained(*cost[:2], wordkin.load(json.loads(cost.output)["model"]))
-        facts = run.model.manifest
-        volume = facts.get("bytes_exchanged", 0) / (facts["corpus"]["tokens"] * SETTINGS["epochs"])
-        note = f"{quality(bench, run)}; {facts['seconds']:.1f} s in epochs; {volume:.1f} MB summed per million words"
-        bench.row(f"{count} ranks" if count > 1 else "1 rank", run.seconds, note=note)

@@ -11,6 +11,7 @@ from typing import Any
 
 from wordkin.errors import WordkinError, system_errors
 from wordkin.launch import Progress, exit_with_parent
+from wordkin.startup import trim_start_and_exit
 
 _REPORT_EVERY = 0.1  # seconds
 
@@ -33,9 +34,8 @@ def main() -> None:
             last = progress["stage"], time.monotonic()
             send(progress=progress)
 
-    # Most of a small run is start-up. Importing makes no garbage, and Numba would load SciPy only to offer its BLAS.
-    sys.modules["scipy"] = None  # type: ignore[assignment]
-    gc.disable()
+    trim_start_and_exit()
+    gc.disable()  # importing makes no garbage
     from trainer.engines.choice import gpu_errors
     from trainer.run import run
     from wordkin.store.catalog import Store

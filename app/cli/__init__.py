@@ -1,7 +1,5 @@
 """The command line. A command's module is imported only when it runs, so a query starts in about NumPy's time."""
 
-import atexit
-import gc
 import importlib
 from typing import Any
 
@@ -9,6 +7,7 @@ import click
 
 from wordkin import __version__
 from wordkin.errors import WordkinError, system_errors
+from wordkin.startup import trim_start_and_exit
 
 _MODULES = {
     "service": ("serve", "worker", "key"),
@@ -52,4 +51,4 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="wordkin")
 def main() -> None:
     """Train word2vec models, keep their versions, and serve them."""
-    atexit.register(gc.freeze)  # or Python spends a tenth of a second on garbage as it exits
+    trim_start_and_exit()
