@@ -51,7 +51,7 @@ def headline(bench):
         note=f"gensim {theirs[0].megabytes:.0f} MB",
     )
     versus(bench, "No options at all", [ours(corpus, {})], "gensim", theirs, 5)
-    quick = {"architecture": "cbow", "dim": 128, "negatives": 15, "sample": 5e-5, "epochs": 3, "learning_rate": 0.06}
+    quick = {"architecture": "cbow", "dim": 112, "negatives": 15, "sample": 3e-5, "epochs": 4, "learning_rate": 0.06}
     compile_for(bench, **quick)
     versus(
         bench,
