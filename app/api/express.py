@@ -24,7 +24,6 @@ from wordkin.model import Model, Scored
 from wordkin.search.index import Among
 
 _QUERY = re.compile(r"(?:(?:k=(?P<k>[1-9]\d?|100)|model=(?P<model>[\w.@-]+))(?:&|$))*", re.ASCII)
-_ABC = {"a", "b", "c"}
 _TOGETHER = 64
 _Question = tuple[list[int], "asyncio.Future[list[Scored]]"]
 
@@ -60,7 +59,7 @@ class Express:
         except (ValueError, LookupError):
             return None
         try:
-            if scope["path"] == "/analogy" and given.keys() - {"k", "model"} == _ABC and body.k <= 100:
+            if scope["path"] == "/analogy" and _is_plain(body):
                 model = await self._serving.get(body.model or ref)
                 if response := await self._search(model, [body.a, body.b, body.c], body.k):
                     return response
@@ -98,6 +97,12 @@ class Express:
             for _, found in batch:
                 if not found.done():
                     found.set_exception(error)
+
+
+def _is_plain(body: Any) -> bool:
+    """Whether an analogy can share a pass with others."""
+    given = body.model_fields_set - {"k", "model"}
+    return given == {"a", "b", "c"} and body.k <= 100 and None not in (body.a, body.b, body.c)
 
 
 def _replaying(first: Message, receive: Receive) -> Receive:

@@ -41,6 +41,22 @@ def test_a_command_prints_its_routes_document(server, command):
     assert run(*command.split(), cwd=server.folder).stdout.strip()
 
 
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        *((path, body) for path, body in BOTH_WAYS.values() if body),
+        ("/analogy", {"a": "east", "b": "near", "c": "big"}),
+        ("/analogy", {"a": "east", "b": "near", "c": None}),
+        ("/similarity", {"a": "east", "b": "nope"}),
+        ("/similarity", {"a": "east", "b": "big", "model": "missing"}),
+        ("/v1/embeddings", {"input": "nope"}),
+    ],
+)
+def test_the_short_cut_answers_as_the_route_does(server, path, body):
+    short, long = server.post(path, json=body), server.post(f"{path}?unheard=of", json=body)
+    assert (short.status_code, short.json()) == (long.status_code, long.json())
+
+
 def test_compass_over_http(server):
     results = server.get("/neighbors/east?k=100").json()["results"]
     assert [tuple(result.values()) for result in results] == [("near", 0.8), ("big", 0.6), ("north", 0), ("west", -1)]

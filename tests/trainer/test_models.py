@@ -9,6 +9,7 @@ import pytest
 import wordkin
 from tests.support import SENTENCE, as_text, topical, words_of
 from tests.trainer.reading import counts, lines_of, read
+from wordkin import answers
 from wordkin.text.subwords import ngrams
 
 KINDS = [
@@ -132,3 +133,12 @@ def test_phrases_lose_no_token_and_never_cross_a_line_end(tmp_path):
     assert as_text(lines_of(corpus)).replace("_", " ") == text.lower()
     assert counts(corpus) == Counter(word for line in lines_of(corpus) for word in line)
     assert not any("hong_kong" in word for word in counts(corpus))
+
+
+def test_a_batch_of_vectors_marks_stored_composed_and_unknown_words(train):
+    model = train(topical(2000), subwords=True, dim=8, epochs=1)
+    answer = answers.vectors(model, ["t0w1", "t0w1x", "zzz"])
+    assert (answer["words"], answer["composed"]) == (["t0w1", "t0w1x", None], ["t0w1x"])
+    assert answer["counts"] == [model.count("t0w1"), 0, None]
+    assert np.array_equal(answer["vectors"][:2], [model.vector("t0w1"), model.vector("t0w1x")])
+    assert answer["vectors"][2] is None and [entry["word"] for entry in answer["unknown"]] == ["zzz"]
