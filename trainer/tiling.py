@@ -21,7 +21,7 @@ MAX_STEP = 2.0
 OUTLIER = 6  # a score this far on the wrong side
 _WAVES, _MOST_IN_FLIGHT = 10_000, 1 << 14
 _MAX_LOAD = 1  # the rate times the expected steps that one row may take at once
-_FASTEST = 2  # the largest factor on a row's rate
+_FASTEST = 2  # a row's rate, against that of a typical token's row
 
 
 class Traffic(NamedTuple):
@@ -61,12 +61,11 @@ def plan_in_flight(traffic: Traffic) -> int:
 
 
 def _pace(share: Floats) -> Floats:
-    """A factor on each row's rate, which is 1 for the row of a typical token.
-
-    A frequent row is held back by the noise of its steps, and a rare one by how few it takes.
-    """
+    """A factor on each row's rate. A frequent row is held back by the noise of its steps, and a rare one by how few
+    it takes. Over all steps the mean square is 1, so the run has as much noise as with one rate for all rows."""
     logs = np.log(np.maximum(share, 1e-30))
-    return np.minimum(np.exp((np.average(logs, weights=share) - logs) / 4), _FASTEST)
+    pace = np.minimum(np.exp((np.average(logs, weights=share) - logs) / 4), _FASTEST)
+    return pace / np.sqrt(np.average(pace**2, weights=share))
 
 
 def plan_tiles(traffic: Traffic, rate: float, weights: Weights, size: int, in_flight: int) -> Tiling:
