@@ -7,7 +7,8 @@ row's distance to its optimum, all R ranks' steps in turn would close `1 - exp(-
     (1 - exp(-R x)) / (R (1 - exp(-x)))
 
 which is 1 for a small x and 1 / R for a large one. x is the row's uses, times the rate, times the curvature, and the
-curvature's directions are the principal axes of the other matrix. The chief axes each get a scale, and the rest share one.
+curvature's directions are the principal axes of the other matrix. The chief axes each get a scale, and the rest share
+one.
 """
 
 from dataclasses import dataclass
@@ -26,8 +27,8 @@ from trainer.weights import Weights
 from wordkin.arrays import Floats
 
 ROUND = 1 << 16  # tokens that a thread trains between exchanges
-USES = 128  # of a row, by all the ranks together, that make it due
-CURVATURE = 1.0  # of the loss of one true pair and its negatives, along a unit vector
+USES = 24  # of a row, by all the ranks together, that make it due
+CURVATURE = 1.6  # of the loss of one true pair and its negatives, along a unit vector
 _FEWEST_ROUNDS = 16  # in an epoch
 _SAMPLE = 1024  # rows that stand for a matrix
 _AXES = 15  # that are told apart
@@ -50,8 +51,9 @@ class Exchange:
     def __init__(self, engine: Engine, weights: Weights, lessons: Lessons, traffic: Traffic, team: Team) -> None:
         torch.set_num_threads(engine.threads)  # more would spin on the cores of other ranks
         tokens, threads = np.max(team.gather(np.array([len(lessons.tokens), engine.threads])), 0).tolist()
-        slack = max(1, 32 // team.size**2)  # a few ranks can't overshoot far, so they may drift for longer
-        self.rounds = min(max(-(-tokens // (ROUND * slack * threads)), _FEWEST_ROUNDS), -(-tokens // 256))
+        slack = max(1, 512 // team.size**3)  # a few ranks can't overshoot far, so they may drift for longer
+        between = ROUND * max(1, slack // 8) * threads
+        self.rounds = min(max(-(-tokens // between), _FEWEST_ROUNDS), -(-tokens // 256))
         lessons.shard_size = min(lessons.shard_size, -(-len(lessons.tokens) // (self.rounds * engine.threads)))
         self.bytes, self._ranks, self._parts, self._samples = 0, team.size, [], []
         self._dim, self._uses, self._done, self._next_survey = weights.dim, USES * slack, 0, 0.0

@@ -30,7 +30,7 @@ class Weights(NamedTuple):
 
 
 def initial_weights(inputs: int, words: int, dim: int, blocks: int, seed: int, cbow: bool = False) -> Weights:
-    """W' starts at zero, as in word2vec, but for CBOW: the mean of a bag of random rows is too short to get it going."""
+    """W' starts at zero, as in word2vec, except in CBOW: the mean of a bag is too short to get it going."""
     width, rng = -(-dim // LANES) * LANES, np.random.default_rng(seed)
     needed = 4 * width * (inputs + blocks * words)
     check_memory(f"A model of {words:,} words and dim {dim}", needed, "Lower dim, or set max_vocab or min_count.")

@@ -13,7 +13,7 @@ from wordkin.arrays import Floats
 from wordkin.loops import span
 from wordkin.simd import FLOATS, LANES, cpu_has, inline, instruction
 
-# AMD's CPUs, which alone have SSE4a, run this instruction as often as a float32 one. Intel's run it half as often.
+# The gain has been measured only on AMD's CPUs, which alone have SSE4a.
 IS_QUICKER = cpu_has("avx512bf16") and cpu_has("sse4a")
 
 
