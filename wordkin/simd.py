@@ -13,14 +13,27 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
+from wordkin.kernel_cache import KernelCache
+
 LANES = 16
 I32, I64 = ir.IntType(32), ir.IntType(64)
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 _OPTIONS = {"fastmath": True, "error_model": "numpy", "nogil": True}
-kernel = numba.njit(cache=True, **_OPTIONS)
+
+
+def _cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    def decorate(function: Callable[..., Any]) -> Any:
+        dispatcher = numba.njit(function, **_OPTIONS, **options)
+        dispatcher._cache = KernelCache(function)
+        return dispatcher
+
+    return decorate
+
+
+kernel = _cached()
 # For functions that allocate nothing: without reference counts, passing an array costs no atomic instruction.
-leaf = numba.njit(cache=True, _nrt=False, **_OPTIONS)
+leaf = _cached(_nrt=False)
 inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)
 
 
