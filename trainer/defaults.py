@@ -9,10 +9,13 @@ from wordkin.config import TrainConfig
 
 
 def pick_min_count(counts: Ints) -> int:
+    """Only a small corpus keeps the words that it has once. In a large one they would be most of the model."""
     tokens = counts.sum()
     wanted = 1 if tokens < 20_000 else 2 if tokens < 200_000 else 3 if tokens < 2_000_000 else 5
+    lowest = 1 if tokens < 100_000 else 2
     # Where nearly every word is rare, as in a sparse click log, dropping rare words would drop the corpus.
-    return next(least for least in range(wanted, 0, -1) if counts[counts >= least].sum() >= tokens / 2)
+    keeping_half = (least for least in range(wanted, lowest, -1) if counts[counts >= least].sum() >= tokens / 2)
+    return next(keeping_half, lowest)
 
 
 def pick_training(config: TrainConfig, counts: Ints) -> dict[str, Any]:

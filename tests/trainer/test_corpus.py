@@ -6,6 +6,7 @@ import unicodedata
 import zipfile
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from tests.support import SENTENCE, write
 from tests.trainer.reading import counts, lines_of, read
 from trainer.corpus import chunks, sources
 from trainer.corpus.ids import spell
+from trainer.defaults import pick_min_count
 from wordkin import BadInput
 from wordkin.text import files
 from wordkin.text.tokenizer import Tokenizer
@@ -138,3 +140,11 @@ def test_chinese_and_japanese_are_segmented_or_refused(tmp_path):
 def test_korean_particles_are_dropped(tmp_path):
     corpus = read(tmp_path, "서울은 한국의 수도이다.\n나는 서울에서 밥을 먹었다.\n", tokenizer="korean")
     assert lines_of(corpus) == [["서울", "한국", "수도"], ["나", "서울", "밥", "먹다"]]
+
+
+@pytest.mark.parametrize(
+    ("once", "frequent", "expected"),
+    [(1_800_000, 2_200_000, 5), (2_100_000, 1_900_000, 2), (4_000_000, 0, 2), (30_000, 20_000, 1), (20_000, 30_000, 2)],
+)
+def test_only_a_small_corpus_keeps_words_that_it_has_once(once, frequent, expected):
+    assert pick_min_count(np.repeat([1, 100], [once, frequent // 100])) == expected
