@@ -20,6 +20,7 @@ from app.corpora import Corpora
 from app.jobs.queue import Jobs
 from app.settings import Settings
 from wordkin.answers import dumps
+from wordkin.errors import BadInput
 from wordkin.model import Model
 from wordkin.store.disk import replacing
 
@@ -62,10 +63,24 @@ class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Any]:
         handle = super().get_route_handler()
 
-        async def with_orjson(request: Request) -> Response:
-            return await handle(_JsonRequest(request.scope, request.receive))
+        parameters = {field.alias: field for field in self.dependant.query_params}
 
-        return with_orjson if self.body_field else handle
+        async def checked(request: Request) -> Response:
+            if request.scope["query_string"] and self.include_in_schema:
+                _check_query(request, parameters)
+            return await handle(_JsonRequest(request.scope, request.receive) if self.body_field else request)
+
+        return checked
+
+
+def _check_query(request: Request, parameters: dict[str, Any]) -> None:
+    for name in request.query_params:
+        if name not in parameters:
+            raise BadInput(
+                f"Unknown query parameter {name[:80]!r}. This route takes: {', '.join(parameters) or 'none'}."
+            )
+        if len(request.query_params.getlist(name)) > 1 and "list" not in str(parameters[name].field_info.annotation):
+            raise BadInput(f"The query parameter {name!r} is given more than once.")
 
 
 def new_router(tag: str) -> APIRouter:

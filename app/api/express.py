@@ -23,7 +23,7 @@ from wordkin.errors import WordkinError
 from wordkin.model import Model, Scored
 from wordkin.search.index import Among
 
-_QUERY = re.compile(r"(?:(?:k=(?P<k>[1-9]\d?|100)|model=(?P<model>[\w.@-]+))(?:&|$))*", re.ASCII)
+_QUERY = re.compile(r"(?:(?:k=(?!.*k=)(?P<k>[1-9]\d?|100)|model=(?!.*model=)(?P<model>[\w.@-]+))(?:&|$))*", re.ASCII)
 _TOGETHER = 64
 _Question = tuple[list[int], "asyncio.Future[list[Scored]]"]
 
@@ -41,11 +41,11 @@ class Express:
             query := _QUERY.fullmatch(scope["query_string"].decode("latin-1").replace("%40", "@"))
         ):
             verb, slash, word = scope["path"][1:].partition("/")
-            if scope["method"] == "GET" and slash and verb in ("vector", "neighbors"):
+            if scope["method"] == "GET" and slash and (verb == "neighbors" or (verb == "vector" and not query["k"])):
                 scope["wordkin.route"] = f"/{verb}/{{word}}"
                 with suppress(WordkinError, OSError):  # the route will raise it again, where it is handled
                     response = await self._lookup(verb, word, query["model"], int(query["k"] or 10))
-            elif scope["method"] == "POST" and scope["path"] in self._posted:
+            elif scope["method"] == "POST" and scope["path"] in self._posted and not query["k"]:
                 scope["wordkin.route"] = scope["path"]
                 receive = _replaying(message := await receive(), receive)
                 response = await self._post(scope, message, query["model"])

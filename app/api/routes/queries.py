@@ -87,10 +87,20 @@ async def vector(request: Request, word: str, model: ModelQuery = None) -> Respo
 
 
 @router.get("/neighbors/{word:key}", response_model=answers.RankedAnswer)
-async def neighbors(request: Request, word: str, k: K = 10, model: ModelQuery = None) -> Response:
+async def neighbors(
+    request: Request,
+    word: str,
+    k: K = 10,
+    allow: Annotated[list[str] | None, Query(description="Only these words may answer. Repeat it for each.")] = None,
+    deny: Annotated[list[str] | None, Query(description="These words may not.")] = None,
+    min_count: Annotated[int | None, Query(ge=0, le=2**53, description="Nor may rarer words.")] = None,
+    model: ModelQuery = None,
+) -> Response:
     """The nearest words by cosine, without the word itself."""
     version = await services(request).serving.get(model)
-    return await reply_when_built(lambda: answers.neighbors(version, word, k))
+    return await reply_when_built(
+        lambda: answers.neighbors(version, word, k, allow=allow, deny=deny, min_count=min_count)
+    )
 
 
 @router.post("/analogy", response_model=answers.RankedAnswer)
