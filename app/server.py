@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 
 import uvicorn
 
+from app.jobs.queue import check_queue
 from app.logs import log, start_logging
 from app.settings import Settings
 from wordkin.errors import WordkinError
@@ -32,6 +33,8 @@ def serve(settings: Settings) -> None:
     with ExitStack() as running:
         if not settings.no_trainer:
             settings.corpora.mkdir(parents=True, exist_ok=True)
+            if not settings.database_url:  # PostgreSQL may be down for now, and queries needn't wait for it
+                check_queue(settings)
             running.enter_context(_worker())
         if settings.workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(running.enter_context(temporary_workspace(settings.store)))
@@ -70,7 +73,7 @@ def _worker() -> Iterator[None]:
             command = [sys.executable, "-P", "-m", "app.cli", "worker", "--with-parent"]
             with subprocess.Popen(command, stdin=subprocess.PIPE) as worker:
                 log("worker ended", "warning", status=worker.wait())
-            done.wait(0.5)
+            done.wait(5 if worker.returncode > 0 else 0.5)  # one that refused to start will do so again
 
     threading.Thread(target=keep_running, daemon=True).start()
     try:

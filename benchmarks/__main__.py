@@ -25,6 +25,8 @@ GROUPS = {
     "files": "files",
     "http": "serving",
     "versions": "versions",
+    "gate": "gate",
+    "continuing": "continuing",
     "trials": "trials",
     "chart": "chart",
 }

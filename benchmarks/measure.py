@@ -116,6 +116,9 @@ class Bench:
             cells[2:5] = f"{peer} {duration(theirs)}", self._ratio(what, peer, ours, theirs, target), f"{target}x"
         _print_row(cells)
 
+    def plain(self, *cells):
+        _print_row(cells)
+
     def grid(self, title):
         self.section(title, INTERFACES)
 

@@ -39,7 +39,8 @@ def prepare(
     team: Team,
 ) -> Prepared:
     as_typed = not sources or config.session_column is not None
-    name = "whitespace" if as_typed else config.tokenizer
+    # Tokens that come ready cut are only normalised. A parent's tokenizer stays, as it also reads the queries.
+    name = "whitespace" if as_typed and not parent else config.tokenizer
     tokenizer = Tokenizer(name, name != "whitespace" if config.lowercase is None else config.lowercase, config.phrases)
     files = [workspace / source["path"] for source in sources] or [workspace / SENTENCES]
     with ThreadPoolExecutor(1) as background:

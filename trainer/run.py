@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import math
 from pathlib import Path
 
 from trainer.checkpoint import Checkpoint
+from trainer.corpus.pairs import sample_pairs
 from trainer.course import Report, train
 from trainer.engines.choice import choose_engine
 from trainer.lessons import Lessons, Settings
-from trainer.matrices import inherit, version_arrays
+from trainer.matrices import blend_with_parent, inherit, version_arrays
 from trainer.prepare import prepare
 from trainer.subwords import NO_SUBWORDS, find_subwords
 from trainer.team import ALONE, Team
@@ -68,9 +70,22 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
         reading = TokenizerSettings(name=tokenizer.name, lowercase=tokenizer.lowercase, phrases=tokenizer.phrases)
         facts |= Manifest(tokenizer=reading, config=options, picked=picked, corpus=corpus)
         facts |= Manifest(parent=config.continue_from, job=request["job"])
+        untrained = math.log(words) if config.objective == "softmax" else math.log(2) * (1 + config.negatives)
+        facts["untrained_loss"] = round(untrained, 6)
         arrays = version_arrays(weights, vocabulary, subwords, lessons)
+        if parent:
+            blend_with_parent(arrays, parent, vocabulary, subwords)
+            facts["inherited_tokens"] = parent.trained_tokens or 0
         outcome = publish(
-            store, request["model"], vocabulary.words, arrays, facts, config.promote, config.checks, config.align
+            store,
+            request["model"],
+            vocabulary.words,
+            arrays,
+            facts,
+            config.promote,
+            config.checks,
+            config.align,
+            sample_pairs(tokens),
         )
         checkpoint.remove()
     return json.loads(team.gather_bytes(json.dumps(outcome).encode())[0])

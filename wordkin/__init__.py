@@ -70,9 +70,7 @@ def train(
         store, config = Store(models), TrainConfig.parse(options)
         with training_bar() if progress else nullcontext() as report:
             outcome = training.train(trainer, store, model, corpus, config, report)
-    if not outcome["live"] and config.promote == "auto":
-        warnings.warn(outcome["message"], stacklevel=2)
-    return store.load(outcome["model"])
+    return _opened(store.load(outcome["model"]), outcome["message"], config.promote)
 
 
 def import_vectors(
@@ -88,6 +86,14 @@ def import_vectors(
     outcome = import_file(store, model, Path(path), promote)
     if skipped := outcome["skipped"]:
         warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)
-    if not outcome["live"] and promote == "auto":
-        warnings.warn(outcome["message"], stacklevel=2)
-    return store.load(outcome["model"])
+    return _opened(store.load(outcome["model"]), outcome["message"], promote)
+
+
+def _opened(model: "Model", message: str, promote: "Promotion") -> "Model":
+    """Warns of a version that the gate held, or that went live with a caution."""
+    from wordkin.release.safeguards import is_ruined
+
+    manifest = model.manifest
+    if ("refresh_vectors" in manifest or is_ruined(model)) if manifest["went_live"] else promote == "auto":
+        warnings.warn(message, stacklevel=3)
+    return model

@@ -43,6 +43,10 @@ class Model:
         self.lexicon = Lexicon(ref, manifest, self.arrays)
         self.index = Index(self.arrays)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the arrays themselves, so the process that gets it needs no store."""
+        return Model, (self.ref, self.manifest, self.arrays)
+
     def __repr__(self) -> str:
         return f"<Model {self.ref}: {len(self):,} words, dim {self.dim}>"
 
@@ -55,6 +59,14 @@ class Model:
     @cached_property
     def total_count(self) -> int:
         return 0 if self.counts is None else int(self.counts.sum())
+
+    @property
+    def trained_tokens(self) -> int | None:
+        """The tokens that it has learnt from, with those of the versions that it continues. None for an import."""
+        if "corpus" not in self.manifest:
+            return None
+        # Format 1 has no `inherited_tokens`, but its counts include the parent's.
+        return max(self.manifest["corpus"]["tokens"] + self.manifest.get("inherited_tokens", 0), self.total_count)
 
     def vector(self, word: str) -> Floats:
         """The word's row of W, not normalised."""

@@ -10,9 +10,9 @@ from typing import Any, TypedDict
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, Conflict
 from wordkin.store.catalog import Store
-from wordkin.store.changes import locked
+from wordkin.store.changes import model_lock
 from wordkin.store.disk import replacing
-from wordkin.store.refs import check_name, parse_ref
+from wordkin.store.refs import parse_ref
 from wordkin.store.workspace import REQUEST
 from wordkin.text.files import hidden, require_file
 from wordkin.text.korean import require_kiwi
@@ -92,12 +92,12 @@ def write_request(
     job: str | None = None,
     ranks: bool = False,
 ) -> None:
-    check_name(model)
+    store.state(model)  # a bad name or a damaged store is refused now, and not after the run
     if not sources and (config.text_column or config.session_column or config.tokenizer == "korean"):
         raise BadInput("Sentences are taken as they are: column options and the korean tokenizer don't apply to them.")
     parent = store.pin(config.continue_from) if config.continue_from else None
     # Under the lock, the parent is either deleted before this or known to be needed.
-    with locked(store, parse_ref(parent)[0]) if parent else nullcontext():
+    with model_lock(store, parse_ref(parent)[0]) if parent else nullcontext():
         options = _continuing(store, parent, config) if parent else config.given()
         if options.get("tokenizer") == "korean":
             require_kiwi()

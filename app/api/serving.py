@@ -41,6 +41,7 @@ class Serving:
         self._settings, self._store = settings, settings.store
         self._meanings: dict[str | None, _Meaning] = {}
         self._loaded: OrderedDict[tuple[str, int], Model] = OrderedDict()
+        self._last_served: dict[tuple[str, int | str], Model] = {}  # by name and alias or number
         self._lock = threading.Lock()
 
     async def get(self, ref: str | None) -> Model:
@@ -57,16 +58,18 @@ class Serving:
             stamp = _stamp(folder)
             try:
                 model = self._load(wanted)
+                self._last_served[parse_ref(wanted)] = self._last_served[parse_ref(model.ref)] = model
             except NotFound:
                 self._meanings.pop(ref, None)
+                self._last_served.pop(parse_ref(wanted), None)
                 if ref or not self._settings.demo:
                     raise
                 model = self._load(DEMO)
             except Damaged as error:
-                if ref not in self._meanings or isinstance(parse_ref(wanted)[1], int):
+                if (last := self._last_served.get(parse_ref(wanted))) is None:
                     raise
-                model = self._meanings[ref].model
-                log("an alias names a version that can't be loaded", "error", serving=model.ref, cause=str(error))
+                model = last
+                log("the store is damaged, so the loaded version goes on", "error", serving=model.ref, cause=str(error))
             settled = time.time_ns() - stamp > _CLOCK_GRAIN
             self._meanings[ref] = _Meaning(model, folder, stamp, time.monotonic() + _TRUST_FOR * settled)
             return model
@@ -83,6 +86,7 @@ class Serving:
         while len(self._loaded) > self._settings.cached_versions:
             _, dropped = self._loaded.popitem(last=False)
             self._meanings = {ref: known for ref, known in self._meanings.items() if known.model is not dropped}
+            self._last_served = {key: model for key, model in self._last_served.items() if model is not dropped}
         return self._loaded[key]
 
     def preload(self) -> None:

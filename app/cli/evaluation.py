@@ -52,6 +52,7 @@ def _changes(found: Comparison) -> Iterator[str]:
     def some(words: Iterable[str], most: int) -> str:
         return " ".join(map(printable, islice(words, most)))
 
+    yield found["summary"]
     yield f"Added {found['added_count']:,} words. {some(found['added'], 20)}"
     yield f"Dropped {found['dropped_count']:,} words. {some(found['dropped'], 20)}"
     for score in found["scores"]:

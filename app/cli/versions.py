@@ -19,6 +19,9 @@ def versions(context: click.Context, models: str | None, json: bool) -> None:
     if not context.invoked_subcommand:
         listing = Store(models).listing()
         show(json, listing, lambda: table(_rows(listing)) if listing["models"] else "The store has no models yet.")
+        for model in listing["models"]:
+            if "error" in model:
+                note(model["error"])
 
 
 def _rows(listing: Listing) -> Iterator[Sequence[object]]:

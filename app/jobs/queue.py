@@ -5,7 +5,7 @@ import json
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -20,8 +20,10 @@ from app.jobs.database import (
     MOST_ATTEMPTS,
     PROGRESS,
     QUEUE,
+    UNQUEUED,
     VERSION,
     WORKFLOW,
+    claim_store,
     database_url,
     queue_lock,
     unavailable,
@@ -30,7 +32,7 @@ from app.settings import Settings
 from wordkin.errors import BadInput, Busy, Conflict, NotFound
 from wordkin.launch import Progress
 from wordkin.release.publish import outcome_of
-from wordkin.store.changes import locked
+from wordkin.store.changes import model_lock
 from wordkin.store.workspace import REQUEST, job_folder, temporary_workspace, work_folder
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -65,12 +67,18 @@ class Jobs:
                 url, serializer = database_url(self._settings), DBOSPortableJSONSerializer()
                 with queue_lock(self._settings):
                     DBOS.migrate(url)
-                    self._client = self._client or DBOSClient(
+                    client = self._client or DBOSClient(
                         system_database_url=url,
                         serializer=serializer,
                         application_name=APPLICATION,
                         retry_connection_errors=False,
                     )
+                    try:
+                        claim_store(self._settings, client.list_workflows)
+                    except Exception:
+                        client.destroy()
+                        raise
+                    self._client = client
             yield self._client
         except FAILURES as error:
             raise unavailable(self._settings, error) from error
@@ -92,11 +100,13 @@ class Jobs:
                     if earlier := self._admit(database, id, fingerprint):
                         return earlier
                     shutil.rmtree(job_folder(self._store, id), ignore_errors=True)  # of a submission that was cut off
-                    workspace.rename(work_folder(self._store, "jobs") / id)
+                    (workspace / UNQUEUED).touch()
+                    folder = workspace.rename(work_folder(self._store, "jobs") / id)
                     options = EnqueueOptions(
                         workflow_name=WORKFLOW, queue_name=QUEUE, workflow_id=id, app_version=VERSION
                     )
                     database.enqueue(options, id, model, fingerprint)
+                    (folder / UNQUEUED).unlink(missing_ok=True)
         return self.get(id)
 
     def _admit(self, database: DBOSClient, id: str, fingerprint: str) -> Job | None:
@@ -130,7 +140,7 @@ class Jobs:
         if job["state"] in ("succeeded", "failed"):
             raise Conflict(f"Job {id} has already {job['state']}.")
         # A version is added under this lock, and only while its request exists: so a job publishes or is cancelled.
-        with self._database() as database, locked(self._store, job["name"]):
+        with self._database() as database, model_lock(self._store, job["name"]):
             with suppress(NotFound):
                 raise Conflict(f"Job {id} has already published {outcome_of(self._store, job['name'], id)['model']}.")
             database.cancel_workflow(id)
@@ -163,6 +173,12 @@ class Jobs:
             message=output.get("message"),
             error=output.get("error"),
         )
+
+
+def check_queue(settings: Settings) -> None:
+    """Raises if the queue can't be reached, or is not the one that the store's jobs are in."""
+    with closing(Jobs(settings)) as jobs:
+        jobs.waiting()
 
 
 def _arguments(status: WorkflowStatus) -> tuple[str, str, str]:

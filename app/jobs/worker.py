@@ -22,12 +22,14 @@ from app.jobs.database import (
     FAILURES,
     MOST_ATTEMPTS,
     QUEUE,
+    UNQUEUED,
     VERSION,
     WORKFLOW,
     database_url,
     queue_lock,
     unavailable,
 )
+from app.jobs.queue import check_queue
 from app.logs import log, start_logging
 from app.settings import Settings
 from wordkin.store.catalog import Store
@@ -52,6 +54,7 @@ def work(settings: Settings) -> NoReturn:
     start_logging(settings.log_level)
     for ending in (signal.SIGTERM, signal.SIGINT):
         signal.signal(ending, lambda *_: os._exit(0))
+    check_queue(settings)
     name = secrets.token_hex(8)
     with FileLock(work_folder(settings.store, "workers") / name):
         _launch(settings, name)
@@ -95,12 +98,15 @@ def _take_over(store: Store, own: str) -> None:
 
 
 def _sweep(settings: Settings) -> None:
-    """Deletes the text of jobs that ended, or were never queued, without their folder being removed."""
+    """Deletes the text of jobs that ended, or were never queued, without their folder being removed.
+
+    A job that this queue doesn't know is left alone, as it is another queue's.
+    """
     if folders := list(work_folder(settings.store, "jobs").iterdir()):
         with queue_lock(settings):
-            active = {
-                job.workflow_id for job in DBOS.list_workflows(status=ACTIVE, load_input=False, load_output=False)
-            }
+            jobs = DBOS.list_workflows(workflow_ids=[f.name for f in folders], load_input=False, load_output=False)
+            statuses = {job.workflow_id: job.status for job in jobs}
             for folder in folders:
-                if folder.name not in active:
+                status = statuses.get(folder.name)
+                if status not in ACTIVE and (status or (folder / UNQUEUED).exists()):
                     shutil.rmtree(folder, ignore_errors=True)

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.postgres import Postgres, find_postgres
-from benchmarks.processes import Server, is_alive, wait_for, worker
-from tests.support import COMPASS, SENTENCE, as_text, plant, topical
+from benchmarks.processes import Server, free_port, is_alive, wait_for, worker
+from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical
 
 SECRET = "xyzzy-private"
 LONG = {"text": as_text(topical(200_000)) + SECRET, "epochs": 60, "min_count": 2, "sample": 0}
@@ -167,3 +167,17 @@ def test_on_postgresql_a_dead_workers_job_passes_on_and_a_restart_loses_nothing(
             assert server.train(model="after", text=SENTENCE)["state"] == "succeeded"
     assert not any("not-for-logs" in log.read_text() for log in tmp_path.glob("*.log"))
     assert not list(tmp_path.rglob("*.sqlite"))
+
+
+@pytest.mark.skipif(not find_postgres(), reason="PostgreSQL's programs (pg_ctl, initdb) are not installed")
+def test_a_process_on_the_wrong_queue_refuses_to_start_and_deletes_nothing(tmp_path):
+    with Postgres() as database, Server(tmp_path, "--no-trainer", database_url=database.url) as server:
+        job = server.submit(text=SENTENCE)
+        for command in (["worker"], ["serve", "--port", free_port()]):
+            refused = run(*command, cwd=tmp_path, timeout=60)
+            assert refused.returncode == 1 and "WORDKIN_DATABASE_URL is not set" in refused.stderr
+        (server.models / ".work/uses-postgresql").unlink()  # which a store of format 1 doesn't have
+        refused = run("worker", cwd=tmp_path, timeout=60)
+        assert refused.returncode == 1 and f"another queue, such as {job}" in refused.stderr
+        with worker(tmp_path, database_url=database.url):
+            assert server.finish(job)["model"] == "default@1"

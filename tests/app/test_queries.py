@@ -1,6 +1,7 @@
 """The query routes, and the commands that must print the same documents."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
@@ -42,19 +43,23 @@ def test_a_command_prints_its_routes_document(server, command):
 
 
 @pytest.mark.parametrize(
-    ("path", "body"),
-    [
-        *((path, body) for path, body in BOTH_WAYS.values() if body),
-        ("/analogy", {"a": "east", "b": "near", "c": "big"}),
-        ("/analogy", {"a": "east", "b": "near", "c": None}),
-        ("/similarity", {"a": "east", "b": "nope"}),
-        ("/similarity", {"a": "east", "b": "big", "model": "missing"}),
-        ("/v1/embeddings", {"input": "nope"}),
-    ],
+    ("query", "expected"),
+    [("deny=near", ["big", "north", "west"]), ("deny=near&deny=big&k=1", ["north"]), ("allow=west&allow=x", ["west"])],
 )
-def test_the_short_cut_answers_as_the_route_does(server, path, body):
-    short, long = server.post(path, json=body), server.post(f"{path}?unheard=of", json=body)
-    assert (short.status_code, short.json()) == (long.status_code, long.json())
+def test_the_filters_work_on_a_get(server, query, expected):
+    assert words_of(server.get(f"/neighbors/east?{query}").json()["results"]) == expected
+
+
+def test_no_route_ignores_a_query_parameter(server):
+    paths = server.get("/openapi.json").json()["paths"]
+    for path, methods in paths.items():
+        for method in methods:
+            response = server.http.request(method, re.sub(r"\{\w+\}", "x", path) + "?topn=3")
+            assert (response.status_code, "'topn'" in response.json()["detail"]) == (422, True), (method, path)
+    assert len(paths) > 20
+    assert server.post("/neighbors?k=1", json={"words": ["east"]}).status_code == 422
+    assert server.get("/vector/east?k=1").status_code == server.get("/neighbors/east?k=1&k=2").status_code == 422
+    assert server.get("/?utm_source=mail").status_code == 200
 
 
 def test_compass_over_http(server):
@@ -185,3 +190,20 @@ def test_a_model_round_trips_through_export_and_import(server):
     imported = server.post("/models/copy/import", content=exported.content)
     assert (imported.status_code, imported.json()["model"]) == (201, "copy@1")
     assert server.get("/vector/Big?model=copy").json()["vector"] == [6, 8]
+
+
+@pytest.mark.parametrize("content", [None, '{"highest": 1, "aliases": {"live": "one"}}'])
+def test_with_a_damaged_state_the_loaded_version_goes_on_and_a_new_server_is_not_ready(tmp_path, content):
+    plant(tmp_path / "models", COMPASS)
+    state = tmp_path / "models/default/state.json"
+    with Server(tmp_path, "--no-trainer") as running:
+        state.unlink() if content is None else state.write_text(content)
+        refused = running.post("/models/default/import", content="a 1 0\nb 0 1\nc 1 1\n")
+        assert (refused.status_code, refused.json()["code"]) == (503, "damaged")
+        with Server(tmp_path, "--no-trainer") as new:
+            for query in ("", "?model=default", "?model=default@live"):
+                assert running.get(f"/vector/big{query}").json()["model"] == "default@1"
+                assert new.get(f"/vector/big{query}").json()["code"] == "damaged"
+            assert new.get("/ready").status_code == 503 and "state.json" in new.get("/models").text
+            assert new.put("/models/default/aliases/live", json={"version": 1}).is_success
+            assert new.get("/ready").is_success and new.get("/vector/big").is_success

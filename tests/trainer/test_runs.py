@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wordkin
-from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical, write
+from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical, words_of, write
 from trainer import run as trainer
 from trainer.checkpoint import Checkpoint
 from wordkin.config import TrainConfig
@@ -142,3 +142,25 @@ def test_a_full_disk_gives_one_message_and_no_version(tmp_path, train, models, r
     assert done.returncode == 1 and "The disk is full" in done.stderr and "Traceback" not in done.stderr
     assert Store(models).versions("default") == [1]
     assert not [path for path in models.rglob("*") if "staging" in path.name or "partial" in path.name]
+
+
+@pytest.mark.parametrize("options", [{}, {"subwords": True}, {"architecture": "cbow"}], ids=str)
+def test_a_little_misleading_text_does_not_undo_what_the_parent_learnt(train, options):
+    old = train(topical(100_000), dim=16, epochs=3, **options)
+    new = train([["t0w1", "t1w1", "t2w1"] * 3] * 20, continue_from="default", epochs=200, align=False)
+    assert {other[:2] for other in words_of(new.neighbors("t0w1"))} == {"t0"}
+    assert dict(new.context("t3w1", k=5)) == pytest.approx(dict(old.context("t3w1", k=5)), abs=0.01)
+    assert np.array_equal(new.vector("t3w1"), old.vector("t3w1"))
+
+
+def test_far_more_text_than_the_parent_had_does_move_a_word(train):
+    train(topical(3000), dim=16)
+    lines = [[{"t0w1": "t0w99", "t1w1": "t0w1"}.get(word, word) for word in line] for line in topical(60_000)]
+    assert {other[:2] for other in words_of(train(lines, continue_from="default").neighbors("t0w1", 5))} == {"t1"}
+
+
+def test_continuing_on_token_lists_keeps_the_parents_tokenizer(train):
+    old = train(SENTENCE)
+    new = train([["Orange", "Don’t", "juice"]], continue_from="default")
+    assert new.manifest["tokenizer"] == old.manifest["tokenizer"] and new.count("orange") == 2 and "don't" in new
+    assert np.array_equal(new.embed("Orange, juice!"), new.embed("orange juice"))

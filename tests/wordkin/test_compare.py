@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.support import COMPASS, named, plant, words_of
 
@@ -27,3 +28,17 @@ def test_shared_contexts_are_those_that_both_words_had(train):
     lines = [[animal, context] for animal, own in [("cat", "purr"), ("dog", "bark")] for context in (own, "fur", "the")]
     model = train((lines + [[f"thing{n}", "the"] for n in range(14)]) * 200, sample=0, epochs=20)
     assert model.shared_contexts("cat", "dog")[0].word == "fur"
+
+
+def test_it_says_when_nearly_everything_changed(models):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(2000, 20))
+    old, alike, unrelated = (
+        plant(models, named(v)) for v in (truth, truth + rng.normal(size=truth.shape) / 5, truth[::-1])
+    )
+    near = [{word: set(words_of(model.neighbors(word))) for word in named(truth)} for model in (old, alike)]
+    kept = np.mean([len(near[0][word] & near[1][word]) / 10 for word in near[0]])
+    report = old.compare(alike)
+    assert report["neighbors_kept"] == pytest.approx(kept, abs=1e-4) and not report["nearly_all_changed"]
+    report = old.compare(unrelated)
+    assert report["nearly_all_changed"] and report["summary"].startswith("Nearly everything changed")

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,11 +8,11 @@ import numpy as np
 import pytest
 
 import wordkin
-from tests.support import COMPASS, SENTENCE, plant
+from tests.support import COMPASS, SENTENCE, plant, write
 from wordkin.config import TrainConfig
 from wordkin.errors import Damaged
 from wordkin.request import write_request
-from wordkin.store import changes
+from wordkin.store import changes, version
 from wordkin.store.catalog import Store
 from wordkin.store.workspace import temporary_workspace
 
@@ -103,3 +104,73 @@ def test_a_version_is_plain_arrays_and_nothing_private_is_left_in_the_store(trai
     model = train("a b a b hunter2\n", min_count=2, subwords=True)
     assert np.array_equal(np.load(models / "default/1/vectors.npy", allow_pickle=False), model.matrix)
     assert not [path for path in models.rglob("*") if path.is_file() and b"hunt" in path.read_bytes()]
+
+
+def test_a_corrupt_backup_is_refused_whatever_its_times_say(compass, models, tmp_path):
+    for copy in (shutil.copy, shutil.copy2):  # as `cp -r` and `cp -a`
+        backup = shutil.copytree(models, tmp_path / copy.__name__, copy_function=copy)
+        assert wordkin.load(models=backup).neighbors("east") == compass.neighbors("east")
+        times = (backup / "default/1/vectors.npy").stat()
+        flip_a_byte(backup / "default/1/vectors.npy")
+        os.utime(backup / "default/1/vectors.npy", ns=(times.st_atime_ns, times.st_mtime_ns))
+        with pytest.raises(Damaged, match=r"vectors.npy does not match its checksum"):
+            wordkin.load(models=backup)
+
+
+def test_files_that_have_passed_are_not_read_again(compass, models, tmp_path, monkeypatch):
+    wordkin.load(models=shutil.copytree(models, tmp_path / "copy"))
+    monkeypatch.setattr(version, "_checksum", lambda path: pytest.fail(f"{path} was read"))
+    assert wordkin.load().ref == wordkin.load(models=tmp_path / "copy").ref == "default@1"
+
+
+@pytest.mark.parametrize("change", [{"tokenizer": 5}, {"files": {}}, {"gate": None}, {"format": "1"}], ids=str)
+def test_a_manifest_with_a_wrong_type_is_named(compass, models, change):
+    (models / "default/1/manifest.json").unlink()
+    (models / "default/1/manifest.json").write_text(json.dumps(compass.manifest | change))
+    with pytest.raises(Damaged, match="not a whole manifest"):
+        wordkin.load()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        None,
+        "",
+        "[]",
+        '{"highest": 2, "aliases": {"live": "two"}}',
+        '{"highest": 2, "aliases": {"live": true}}',
+        '{"highest": 2, "aliases": {"live": 1.5}}',
+        '{"highest": Infinity, "aliases": {}}',
+        '{"highest": 2, "aliases": []}',
+        '{"highest": 2, "aliases": {}, "arriving": [2]}',
+    ],
+)
+def test_a_damaged_state_is_named_changes_nothing_and_is_repaired_by_a_promotion(compass, models, tmp_path, content):
+    store, path = Store(models), models / "default/state.json"
+    plant(models, COMPASS)
+    path.unlink() if content is None else path.write_text(content)
+    for use in (
+        wordkin.load,
+        lambda: wordkin.import_vectors(write(tmp_path / "three.txt", "a 1 0\nb 0 1\nc 1 1\n")),
+        lambda: wordkin.train([["a", "b"]], progress=False),
+        lambda: changes.delete(store, "default@1"),
+        lambda: changes.prunable(store, "default", keep=0),
+        lambda: changes.promote(store, "default@1", "staging"),
+    ):
+        with pytest.raises(Damaged, match=r"state\.json is .*`wordkin promote default@N`"):
+            use()
+    assert "state.json" in store.entry("default")["error"] and store.versions("default") == [1, 2]
+    changes.promote(store, "default@1")
+    assert wordkin.load().ref == "default@1" and plant(models, COMPASS).ref == "default@3"
+
+
+def test_a_run_that_ends_on_a_damaged_state_is_kept_and_not_live(compass, models):
+    (models / "default/state.json").unlink()
+    assert not plant(models, COMPASS, promote="auto").manifest["went_live"]
+    assert Store(models).versions("default") == [1, 2] and not (models / "default/state.json").exists()
+
+
+def test_the_state_file_says_plainly_which_version_is_live(models):
+    for _ in range(3):
+        plant(models, COMPASS)
+    assert json.loads((models / "default/state.json").read_text()) == {"highest": 3, "aliases": {"live": 3}}

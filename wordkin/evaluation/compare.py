@@ -6,12 +6,15 @@ from typing_extensions import TypedDict
 from wordkin.answers import Result, results
 from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
+from wordkin.evaluation.agreement import Agreement, agreement
 from wordkin.model import Model
 from wordkin.search.index import Among
+from wordkin.store.manifest import CheckResult
 
 MOST_WORDS = 100_000  # the most frequent shared words, which are compared
 FLAG = 8.0
 _NEIGHBORS = 10
+_FEW_KEPT = 0.1  # under one neighbour of ten
 _BAND = 250  # words of similar frequency
 
 
@@ -36,12 +39,18 @@ class ScoreChange(TypedDict):
 
 
 class Comparison(TypedDict):
-    """The lists are cut at `limit`, and the counts are not. `scores` are those of the two versions' checks."""
+    """The lists are cut at `limit`, and the counts are not. `scores` are those of the two versions' checks.
+
+    `neighbors_kept` is the share of its ten neighbours that the average word keeps.
+    """
 
     old: str
     new: str
     compared: int
     flagged: int
+    neighbors_kept: float | None
+    nearly_all_changed: bool
+    summary: str
     added_count: int
     dropped_count: int
     added: list[str]
@@ -59,7 +68,8 @@ def compare(old: Model, new: Model, limit: int = 100) -> Comparison:
     added, dropped = np.flatnonzero(in_old < 0), np.setdiff1d(np.arange(len(old)), in_old)
     new_rows = np.flatnonzero(in_old >= 0)[:MOST_WORDS]
     old_rows = in_old[new_rows]
-    change = _changes(old, old_rows, new, new_rows) if len(new_rows) > 1 else np.zeros(0)
+    change, overall = _changes(old, old_rows, new, new_rows) if len(new_rows) > 1 else (np.zeros(0), None)
+    nearly_all = overall is None or (overall.can_be_judged and (overall.kept < _FEW_KEPT or not overall.beats_chance))
     score = _against_similar_words(change)
     order = np.lexsort((-change, -score))[:limit]
     words = new.lexicon.keys.at(new_rows[order].tolist())
@@ -69,6 +79,9 @@ def compare(old: Model, new: Model, limit: int = 100) -> Comparison:
         new=new.ref,
         compared=len(change),
         flagged=int((score >= FLAG).sum()),
+        neighbors_kept=round(overall.kept, 4) if overall else None,
+        nearly_all_changed=nearly_all,
+        summary=_summary(overall, nearly_all),
         added_count=len(added),
         dropped_count=len(dropped),
         added=new.lexicon.keys.at(added[:limit].tolist()),
@@ -88,26 +101,40 @@ def compare(old: Model, new: Model, limit: int = 100) -> Comparison:
     )
 
 
-def _changes(old: Model, old_rows: Ints, new: Model, new_rows: Ints) -> Floats:
-    return (_lost(old, old_rows, new, new_rows) + _lost(new, new_rows, old, old_rows)) / 2
+def _summary(overall: Agreement | None, nearly_all: bool) -> str:
+    if overall is None:
+        return "Nearly everything changed: the two versions share fewer than two words."
+    kept = f"keeps {overall.kept:.0%} of its neighbours, where chance would give {overall.chance:.0%}."
+    if nearly_all:
+        return f"Nearly everything changed, so few words stand out. The average word {kept}"
+    return f"The average word {kept}"
 
 
-def _lost(model: Model, rows: Ints, other: Model, other_rows: Ints) -> Floats:
-    """How much nearer each word is to its neighbours in `model` than it is to those same words in `other`."""
-    twin = np.full(len(model), -1)
-    twin[rows] = other_rows
-    stop, lost = int(rows.max()) + 1, []
-    among = Among(stop, None, np.flatnonzero(twin[:stop] < 0))
+def _changes(old: Model, old_rows: Ints, new: Model, new_rows: Ints) -> tuple[Floats, Agreement]:
+    (lost, old_lists), (gained, new_lists) = _lost(old, old_rows, new, new_rows), _lost(new, new_rows, old, old_rows)
+    return (lost + gained) / 2, agreement(old_lists, new_lists)
+
+
+def _lost(model: Model, rows: Ints, other: Model, other_rows: Ints) -> tuple[Floats, Ints]:
+    """How much nearer each word is to its neighbours in `model` than it is to those same words in `other`.
+
+    Those neighbours come second, as places in `rows`.
+    """
+    place = np.full(len(model), -1)
+    place[rows] = np.arange(len(rows))
+    stop, lost, lists = int(rows.max()) + 1, [], []
+    among = Among(stop, None, np.flatnonzero(place[:stop] < 0))
     for batch in np.array_split(rows, -(-len(rows) * max(model.dim, other.dim) // 400_000)):
         near, cosines = map(
             np.array,
             zip(*model.index.nearest(model.index.units(batch), _NEIGHBORS, batch[:, None], among), strict=True),
         )
-        own, theirs = twin[batch], twin[near]
+        own, theirs = other_rows[place[batch]], other_rows[place[near]]
         there = np.einsum("wd,wnd->wn", other.index.units(own).astype(np.float32), other.matrix[theirs])
         # The median, so that a word isn't blamed for one neighbour that moved away.
         lost.append(np.median(cosines - there * other.index.scales[theirs], axis=1))
-    return np.concatenate(lost)
+        lists.append(place[near])
+    return np.concatenate(lost), np.concatenate(lists)
 
 
 def _against_similar_words(change: Floats) -> Floats:
@@ -120,9 +147,11 @@ def _against_similar_words(change: Floats) -> Floats:
 
 
 def _scores(old: Model, new: Model) -> list[ScoreChange]:
-    before, after = (
-        {c["name"]: c for c in model.manifest["gate"]["checks"] if c["name"] != "vocabulary"} for model in (old, new)
-    )
+    def users_checks(model: Model) -> dict[str, CheckResult]:
+        checks = model.manifest["gate"]["checks"]  # format 1 has one safeguard, and doesn't mark it
+        return {check["name"]: check for check in checks if not check.get("safeguard", check["name"] == "vocabulary")}
+
+    before, after = users_checks(old), users_checks(new)
     olds = {name: check["score"] for name, check in before.items()}
     if new.manifest["gate"]["against"] == old.ref:
         olds |= {name: check["live_score"] for name, check in after.items()}

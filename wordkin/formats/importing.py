@@ -16,7 +16,6 @@ from wordkin.release.publish import publish
 from wordkin.store.catalog import Store
 from wordkin.store.disk import replacing
 from wordkin.store.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
-from wordkin.store.refs import check_name
 from wordkin.store.version import npy_header
 from wordkin.store.workspace import temporary_workspace
 from wordkin.text.files import Member, members
@@ -44,7 +43,7 @@ def import_file(
     name: str | None = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Imported:
-    check_name(model)
+    store.state(model)  # a bad name or a damaged store is refused before the file is read
     with system_errors():
         if len(names := [member.name for member in members(path, name)]) != 1:
             raise BadInput(

@@ -1,15 +1,17 @@
 """Rotates a new version onto the live one's axes (orthogonal Procrustes), which changes no cosine inside it."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
-from wordkin.arrays import Array
+from wordkin.arrays import Array, Floats, Ints
 from wordkin.model import Model
 from wordkin.search.codes import unit
 from wordkin.store.manifest import Alignment
 
 _ANCHORS = 5000
+_GOOD_FIT = 0.6  # under it, old vectors begin to find other words than their own
 _CHUNK = 4096
 
 
@@ -20,8 +22,7 @@ def align(words: Sequence[str], arrays: Mapping[str, Array], live: Model | None)
         return Alignment(onto=None, reason="No version was live.")
     if live.dim != vectors.shape[1]:
         return Alignment(onto=None, reason=f"{live.ref} has dim {live.dim}, and this version {vectors.shape[1]}.")
-    shared = ((row, old) for row, old in enumerate(map(live.lexicon.keys.find, words)) if old is not None)
-    pairs = np.array([pair for _, pair in zip(range(_ANCHORS), shared, strict=False)])
+    pairs = _shared_rows(words, live, _ANCHORS)
     if len(pairs) < 2:
         return Alignment(onto=None, reason=f"It shares fewer than two words with {live.ref}.")
     new, old = unit(vectors[pairs[:, 0]]), live.index.units(pairs[:, 1])
@@ -31,3 +32,23 @@ def align(words: Sequence[str], arrays: Mapping[str, Array], live: Model | None)
         for start in range(0, len(matrix), _CHUNK):
             matrix[start : start + _CHUNK] = matrix[start : start + _CHUNK] @ rotation
     return Alignment(onto=live.ref, anchors=len(pairs), fit=round(float(agreement.sum()) / len(pairs), 4))
+
+
+def why_refresh(words: Sequence[str], vectors: Floats, live: Model, alignment: Alignment | None) -> str | None:
+    """Why vectors that were taken from the live version can't be used beside these, if they can't."""
+    if live.dim != vectors.shape[1]:
+        return "the dim has changed"
+    if alignment:
+        if "fit" not in alignment:
+            return "the two versions share too few words to be aligned"
+        return None if alignment["fit"] >= _GOOD_FIT else f"alignment fitted poorly ({alignment['fit']:.2f})"
+    pairs = _shared_rows(words[:_ANCHORS], live, _ANCHORS // 10)
+    if len(pairs) and np.vecdot(unit(vectors[pairs[:, 0]]), live.index.units(pairs[:, 1])).mean() >= _GOOD_FIT:
+        return None
+    return "the new ones are not aligned with them"
+
+
+def _shared_rows(words: Sequence[str], live: Model, most: int) -> Ints:
+    """[words, 2]: the new and the old row of the first words that both have."""
+    shared = ((row, old) for row, old in enumerate(map(live.lexicon.keys.find, words)) if old is not None)
+    return np.array(list(islice(shared, most)), int)

@@ -5,32 +5,16 @@ from typing import TYPE_CHECKING
 
 from wordkin.evaluation.scores import Scorer
 from wordkin.model import Model
+from wordkin.release.safeguards import safeguards
 from wordkin.store.manifest import CheckResult, GateReport
 
 if TYPE_CHECKING:
     from wordkin.config import Check
 
-_FREQUENT = 1000
-_TRIAL_TOKENS = 10_000
-
 
 def judge(new: Model, live: Model | None, checks: Sequence["Check"]) -> GateReport:
-    results = [_vocabulary(new, live)] if live and not _is_trial(live) else []
-    results += (_run(check, new, live) for check in checks)
+    results = [*(safeguards(new, live) if live else ()), *(_run(check, new, live) for check in checks)]
     return GateReport(passed=all(r["passed"] for r in results), against=live.ref if live else None, checks=results)
-
-
-def _is_trial(model: Model) -> bool:
-    # A version that continues from another has its parent's counts too.
-    return model.counts is not None and max(model.manifest["corpus"]["tokens"], model.total_count) < _TRIAL_TOKENS
-
-
-def _vocabulary(new: Model, live: Model) -> CheckResult:
-    frequent = [word for word, _ in live.words(limit=_FREQUENT)]
-    kept = sum(word in new for word in frequent)
-    share, detail = kept / len(frequent), f"It has {kept:,} of the {len(frequent):,} most frequent words of {live.ref}"
-    detail += ", and needs half." if share < 0.5 else "."
-    return CheckResult(name="vocabulary", score=share, live_score=1, coverage=share, passed=share >= 0.5, detail=detail)
 
 
 def _measure(check: "Check", model: Model) -> tuple[float | None, float]:

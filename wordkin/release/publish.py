@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wordkin import __version__
-from wordkin.arrays import Array
+from wordkin.arrays import Array, Ints
 from wordkin.errors import Damaged, NotFound
 from wordkin.launch import Published
 from wordkin.model import Model
-from wordkin.release.align import align
+from wordkin.release.align import align, why_refresh
+from wordkin.release.fitness import assess
 from wordkin.release.gate import judge
+from wordkin.release.safeguards import describe, result
 from wordkin.search import codes
 from wordkin.store import keys
 from wordkin.store.catalog import Store
-from wordkin.store.changes import add_version, publishing
-from wordkin.store.manifest import FORMAT, GateReport, Manifest
+from wordkin.store.changes import LiveMoved, add_version, publishing
+from wordkin.store.manifest import FORMAT, CheckResult, Manifest
 from wordkin.store.refs import LIVE
 from wordkin.store.version import map_array, read_manifest
 
@@ -34,24 +36,39 @@ def publish(
     promote: "Promotion" = "auto",
     checks: Sequence["Check"] = (),
     rotate: bool = False,
+    pairs: Ints | None = None,
 ) -> Published:
-    """A path in `given` is of a `.npy` file, which the version takes over."""
+    """A path in `given` is of a `.npy` file, which the version takes over. `pairs` is a sample of a run's corpus."""
     arrays = {part: map_array(array) if isinstance(array, Path) else array for part, array in given.items()}
     with publishing(store, name):
         if job := facts.get("job"):
             with suppress(NotFound):
                 return outcome_of(store, name, job)
-        live, unreadable = _live(store, name)
-        manifest = Manifest(format=FORMAT, wordkin=__version__, created=datetime.now(UTC).isoformat(timespec="seconds"))
-        manifest |= Manifest(words=len(words), dim=arrays["vectors"].shape[1]) | facts
-        if rotate:
-            manifest["alignment"] = align(words, arrays, live)
-        search = keys.pack("words", words) | codes.build(arrays["vectors"])
-        manifest["gate"] = gate = judge(Model(f"{name}@new", manifest, arrays | search), live, checks)
-        if unreadable:
-            _fail(gate, unreadable)
-        manifest["went_live"] = promote == "always" or (promote == "auto" and gate["passed"])
-        return _outcome(f"{name}@{add_version(store, name, manifest, {**given, **search})}", manifest)
+        objections: list[CheckResult] = []
+        while True:
+            live_number, live, unreadable = _live(store, name)
+            created = datetime.now(UTC).isoformat(timespec="seconds")
+            manifest = Manifest(format=FORMAT, wordkin=__version__, created=created)
+            manifest |= Manifest(words=len(words), dim=arrays["vectors"].shape[1]) | facts
+            if rotate:
+                manifest["alignment"] = align(words, arrays, live)
+            if live and (cause := why_refresh(words, arrays["vectors"], live, manifest.get("alignment"))):
+                manifest["refresh_vectors"] = f"Vectors that you stored from {live.ref} need refreshing: {cause}."
+            search = keys.pack("words", words) | codes.build(arrays["vectors"])
+            new = Model(f"{name}@new", manifest, arrays | search)
+            if pairs is not None:
+                manifest["fitness"] = assess(new, live, pairs)
+            gate = manifest["gate"] = judge(new, live, checks)
+            gate["checks"] += [*objections, *unreadable, *_rolled_back_parent(store, name, manifest, live_number)]
+            gate["passed"] = all(check["passed"] for check in gate["checks"])
+            manifest["went_live"] = promote == "always" or (promote == "auto" and gate["passed"])
+            try:
+                number = add_version(store, name, manifest, {**given, **search}, judged_against=live_number)
+                return _outcome(f"{name}@{number}", manifest)
+            except LiveMoved:
+                detail = "Someone changed the live version while this one was being judged, and their choice stands."
+                objections = [result("rollback", False, detail)]
+                given = arrays  # the files have gone with the first attempt, and their maps remain
 
 
 def outcome_of(store: Store, name: str, job: str) -> Published:
@@ -64,29 +81,36 @@ def outcome_of(store: Store, name: str, job: str) -> Published:
     raise NotFound(f"Job {job} has published nothing.")
 
 
-def _live(store: Store, name: str) -> tuple[Model | None, str | None]:
-    if LIVE not in store.state(name)["aliases"]:
-        return None, None
+def _live(store: Store, name: str) -> tuple[int | None, Model | None, list[CheckResult]]:
+    """The live version's number, and that version or else the reason that it can't be opened."""
+    number = None
     try:
-        return store.load(name), None
+        number = store.state(name)["aliases"].get(LIVE)
+        return number, store.load(f"{name}@{number}") if number else None, []
     except (Damaged, NotFound) as error:
-        return None, str(error)
+        return number, None, [result("live", False, f"It could not be compared with the live version: {error}")]
 
 
-def _fail(gate: GateReport, cause: str) -> None:
-    detail = f"It could not be compared with the live version: {cause}"
-    gate["checks"].append(
-        {"name": "live", "score": None, "live_score": None, "coverage": 0, "passed": False, "detail": detail}
-    )
-    gate["passed"] = False
+def _rolled_back_parent(store: Store, name: str, manifest: Manifest, live_number: int | None) -> list[CheckResult]:
+    """A run that continues a rejected version would bring that version back."""
+    if live_number and (parent := manifest.get("parent")):
+        parent_name, number = store.resolve(parent)
+        if parent_name == name and number > live_number and store.load(parent).manifest["went_live"]:
+            return [result("rollback", False, f"It continues from {parent}, which has been rolled back.")]
+    return []
 
 
 def _outcome(ref: str, manifest: Manifest) -> Published:
     faults = [check["detail"] for check in manifest["gate"]["checks"] if not check["passed"]]
+    notes = [manifest["refresh_vectors"]] if "refresh_vectors" in manifest else []
+    if (fitness := manifest.get("fitness")) and not faults:
+        is_gated = any(check.get("safeguard") for check in manifest["gate"]["checks"])
+        if fitness["verdict"] in ("shuffled", "untrained") or (fitness["verdict"] == "unjudged" and is_gated):
+            notes.insert(0, describe(fitness))
     name, number = ref.split("@")
     if manifest["went_live"]:
-        message = " ".join([f"{ref} is live.", *(["`promote: always` waived the gate.", *faults] if faults else [])])
+        sentences = [f"{ref} is live.", *(["`promote: always` waived the gate.", *faults] if faults else []), *notes]
     else:
         how = f'To make it live: `wordkin promote {ref}`, or PUT /models/{name}/aliases/live {{"version": {number}}}'
-        message = " ".join([f"{ref} is stored, but not live.", *faults, how])
-    return Published(model=ref, live=manifest["went_live"], message=message, loss=manifest.get("loss", []))
+        sentences = [f"{ref} is stored, but not live.", *faults, *notes, how]
+    return Published(model=ref, live=manifest["went_live"], message=" ".join(sentences), loss=manifest.get("loss", []))

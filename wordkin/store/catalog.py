@@ -33,6 +33,7 @@ class ModelEntry(TypedDict):
     name: str
     aliases: dict[str, int]
     versions: list[VersionEntry]
+    error: NotRequired[str]
 
 
 class Listing(TypedDict):
@@ -56,16 +57,30 @@ class Store:
         return sorted(map(int, _folders(self.folder(name), VERSION)))
 
     def state(self, name: str) -> State:
+        path = self.folder(name) / "state.json"
         try:
-            stored = json.loads((self.folder(name) / "state.json").read_bytes())
-            state = State(highest=int(stored["highest"]), aliases={k: int(v) for k, v in stored["aliases"].items()})
+            stored = json.loads(path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
-            return State(highest=0, aliases={})
-        except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, AttributeError):
-            raise Damaged(f"{name}/state.json is damaged. Restore it, or delete it and promote a version.") from None
+            if not self.versions(name):
+                return State(highest=0, aliases={})
+            if path.exists():  # a first version has just been published
+                return self.state(name)
+            raise self._damaged_state(name, "missing") from None
+        except (OSError, ValueError, RecursionError):
+            raise self._damaged_state(name, "damaged") from None
+        if not _is_state(stored):
+            raise self._damaged_state(name, "damaged")
+        state = State(highest=stored["highest"], aliases=stored["aliases"])
         if "arriving" in stored and stored["arriving"] in self.versions(name):
             state["aliases"][LIVE] = stored["arriving"]
         return state
+
+    def _damaged_state(self, name: str, fault: str) -> Damaged:
+        newest = max(self.versions(name), default=None)
+        repair = (
+            f"name the live version with `wordkin promote {name}@N` (the newest is {newest})" if newest else "delete it"
+        )
+        return Damaged(f"{name}/state.json is {fault}, so no alias can be followed. Restore it, or {repair}.")
 
     def resolve(self, ref: str) -> tuple[str, int]:
         name, tag = parse_ref(ref)
@@ -94,27 +109,35 @@ class Store:
 
     def describe(self, ref: str) -> VersionEntry:
         name, number = self.resolve(ref)
-        return self._entry(name, number, self.state(name))
+        return self._entry(name, number, self.state(name)["aliases"])
 
     def entry(self, name: str) -> ModelEntry:
+        entry = ModelEntry(name=name, aliases={}, versions=[])
         try:
-            state = self.state(name)
-        except Damaged:  # its versions are still worth listing
-            state = State(highest=0, aliases={})
-        versions = [self._entry(name, number, state) for number in self.versions(name)]
-        return ModelEntry(name=name, aliases=state["aliases"], versions=versions)
+            entry["aliases"] = self.state(name)["aliases"]
+        except Damaged as error:  # its versions are still worth listing
+            entry["error"] = str(error)
+        entry["versions"] = [self._entry(name, number, entry["aliases"]) for number in self.versions(name)]
+        return entry
 
     def listing(self) -> Listing:
         return Listing(models=[self.entry(name) for name in self.names()])
 
-    def _entry(self, name: str, number: int, state: State) -> VersionEntry:
-        aliases = sorted(alias for alias, target in state["aliases"].items() if target == number)
+    def _entry(self, name: str, number: int, targets: dict[str, int]) -> VersionEntry:
+        aliases = sorted(alias for alias, target in targets.items() if target == number)
         entry = VersionEntry(model=f"{name}@{number}", version=number, aliases=aliases, manifest=None)
         try:
             entry["manifest"] = read_manifest(self.folder(name) / str(number), entry["model"])
         except Damaged as error:
             entry["error"] = str(error)
         return entry
+
+
+def _is_state(stored: object) -> bool:
+    if not (isinstance(stored, dict) and isinstance(aliases := stored.get("aliases"), dict)):
+        return False
+    numbers = [*aliases.values(), stored.get("arriving", 1)]
+    return type(stored.get("highest")) is int and all(type(number) is int and number > 0 for number in numbers)
 
 
 def _folders(parent: Path, pattern: str) -> list[str]:

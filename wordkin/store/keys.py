@@ -25,7 +25,10 @@ def pack(name: str, keys: Sequence[str]) -> dict[str, Array]:
 
 class Keys:
     def __init__(self, name: str, arrays: Mapping[str, Array]) -> None:
-        self._text, self._starts, self._index = (arrays[f"{name}.{part}"].data for part in ("text", "starts", "index"))
+        # Memoryviews are indexed several times faster than arrays. The casts give them Python's own item types.
+        self._text = arrays[f"{name}.text"].data.cast("B")
+        self._starts = arrays[f"{name}.starts"].data.cast("B").cast("q")
+        self._index = arrays[f"{name}.index"].data.cast("B").cast("Q")
 
     def __len__(self) -> int:
         return len(self._index)

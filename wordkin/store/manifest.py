@@ -1,6 +1,6 @@
 """What `manifest.json` holds. docs/formats.md describes it."""
 
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -50,6 +50,20 @@ class CheckResult(TypedDict):
     coverage: float
     passed: bool
     detail: str
+    safeguard: NotRequired[bool]  # true for Wordkin's own checks, and absent from a user's
+
+
+Verdict = Literal["sound", "shuffled", "untrained", "unjudged"]
+
+
+class Fitness(TypedDict):
+    """What a sample of `pairs` of nearby words shows of the corpus (`structure`) and of the vectors (`score`)."""
+
+    verdict: Verdict
+    pairs: int
+    structure: float
+    score: float
+    live_score: float | None
 
 
 class GateReport(TypedDict):
@@ -73,7 +87,9 @@ class Manifest(TypedDict, total=False):
     config: dict[str, Any]
     picked: list[str]
     corpus: CorpusFacts
+    inherited_tokens: int
     loss: list[float]
+    untrained_loss: float
     seconds: float
     trained_with: str
     ranks: int
@@ -83,6 +99,8 @@ class Manifest(TypedDict, total=False):
     job: str | None
     imported: ImportFacts
     alignment: Alignment
+    refresh_vectors: str
+    fitness: Fitness
     gate: GateReport
     went_live: bool
     files: dict[str, FileFacts]

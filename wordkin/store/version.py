@@ -10,7 +10,9 @@ import numpy as np
 
 from wordkin.arrays import Array
 from wordkin.errors import Damaged
-from wordkin.store.manifest import FORMAT, FileFacts, Manifest
+from wordkin.store.disk import move_in, replacing
+from wordkin.store.manifest import FORMAT, FileFacts, Manifest, TokenizerSettings
+from wordkin.store.seals import fingerprint, is_sealed, remove_seal, write_seal
 
 _CHUNK = 1 << 22
 
@@ -18,8 +20,6 @@ _CHUNK = 1 << 22
 def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array | Path]) -> None:
     """A path is of a finished `.npy` file, which is moved in."""
     from concurrent.futures import ThreadPoolExecutor
-
-    from wordkin.store.disk import move_in, replacing
 
     def write(name: str) -> tuple[str, FileFacts]:
         array, path = arrays[name], folder / f"{name}.npy"
@@ -55,7 +55,8 @@ def _npy(array: Array) -> Iterator[bytes | memoryview]:
 
 
 def map_array(path: Path) -> Array:
-    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    """Not as a `memmap`, which joblib would send to its workers as a path that may not exist there."""
+    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False).data)
 
 
 def _checksum(path: Path) -> int:
@@ -67,6 +68,8 @@ def read_manifest(folder: Path, ref: str) -> Manifest:
         manifest: Manifest = json.loads((folder / "manifest.json").read_bytes())
         if manifest["format"] > FORMAT:
             raise Damaged(f"{ref} has format {manifest['format']}, from a newer Wordkin. Upgrade to open it.")
+        if not _is_whole(manifest):
+            raise ValueError
         for name, facts in manifest["files"].items():
             if Path(name).name != name or (folder / name).is_symlink():
                 raise _damaged(ref, f"{name} lies outside its folder")
@@ -79,18 +82,36 @@ def read_manifest(folder: Path, ref: str) -> Manifest:
     return manifest
 
 
+def _is_whole(manifest: Manifest) -> bool:
+    """Whether it has what every version's has, with the right types."""
+    arrays = {"vectors", "words.text", "words.starts", "words.index"}
+    arrays |= {f"search.{name}" for name in ("scales", "centre", "codes", "bounds")}
+    tokenizer = manifest["tokenizer"]
+    return (
+        {f"{name}.npy" for name in arrays} <= manifest["files"].keys()
+        and all(isinstance(facts["crc32"], int) for facts in manifest["files"].values())
+        and tokenizer.keys() <= TokenizerSettings.__annotations__.keys()
+        and tokenizer["name"] in ("words", "whitespace", "korean")
+        and isinstance(manifest["gate"]["checks"], list)
+        and isinstance(manifest.get("config", {}), dict)
+    )
+
+
 def read_version(folder: Path, ref: str, verify: bool = False) -> tuple[Manifest, dict[str, Array]]:
-    """Maps the arrays. The manifest is written last, so a file that is newer than it has its checksum tested."""
-    manifest, arrays = read_manifest(folder, ref), {}
-    sealed = (folder / "manifest.json").stat().st_mtime_ns
+    """Maps the arrays. Their checksums are tested unless these very files have passed before."""
+    manifest, arrays, files = read_manifest(folder, ref), {}, fingerprint(folder)
+    verify = verify or not is_sealed(folder, files)
     for name, facts in manifest["files"].items():
         path = folder / name
-        if (verify or path.stat().st_mtime_ns > sealed) and _checksum(path) != facts["crc32"]:
+        if verify and _checksum(path) != facts["crc32"]:
+            remove_seal(folder)
             raise _damaged(ref, f"{name} does not match its checksum")
         try:
             arrays[path.stem] = map_array(path)
         except ValueError:
             raise _damaged(ref, f"{name} is not an array") from None
+    if verify:
+        write_seal(folder, files)
     return manifest, arrays
 
 

@@ -1,6 +1,7 @@
 """Korean morphemes, through Kiwi: particles and endings are dropped, so 서울은 and 서울에서 both count as 서울."""
 
 import importlib.util
+import os
 from functools import cache
 from typing import Any
 
@@ -19,7 +20,8 @@ def require_kiwi() -> None:
 
 
 @cache
-def _kiwi() -> Any:
+def _kiwi(process: int) -> Any:
+    """Its threads don't survive a fork, so each process has its own."""
     require_kiwi()
     from kiwipiepy import Kiwi
 
@@ -32,7 +34,7 @@ def morphemes(text: str) -> list[str]:
     from textwrap import wrap
 
     lines = [wrap(line, _LONGEST) if len(line) > _LONGEST else [line] for line in text.split("\0")]
-    analyses = _kiwi().tokenize(piece for line in lines for piece in line)
+    analyses = _kiwi(os.getpid()).tokenize(piece for line in lines for piece in line)
     tokens: list[str] = []
     for line in lines:
         for _ in line:

@@ -27,6 +27,7 @@ async function report(asked) {
     );
   const score = ({ name, old, new: now }) => [name, fixed(old), fixed(now), old === null || now === null ? "–" : fixed(now - old)];
   return [
+    card("Overall", h("p", { class: found.nearly_all_changed ? "error" : null }, found.summary)),
     h("div", { class: "columns" }, words("Added", found.added, found.added_count, found.new), words("Dropped", found.dropped, found.dropped_count, found.old)),
     card("Scores", found.scores.length ? table(["Check", found.old, found.new, "Change"], found.scores.map(score)) : muted("Neither version was trained with checks.")),
     card(
