@@ -18,11 +18,11 @@ RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-de
 COPY . /src
 RUN pip install '/src[korean]'
 USER wordkin
-RUN python -m app.precompile
+RUN python -m wordkin_app.precompile
 
 FROM base AS cpu
 RUN pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch==2.13.0
 COPY . /src
 RUN pip install '/src[korean]'
 USER wordkin
-RUN python -m app.precompile
+RUN python -m wordkin_app.precompile

@@ -11,10 +11,10 @@ import numpy as np
 
 import wordkin
 from benchmarks.trainers import fresh, ours
-from trainer.corpus.pairs import sample_pairs
 from wordkin.release.fitness import assess
 from wordkin.release.gate import judge
 from wordkin.store.catalog import Store
+from wordkin_trainer.corpus.pairs import sample_pairs
 
 SEEDS = (1, 2, 3)
 TEXTS = {"50k": 50_000, "1M": 1_000_000, "17M": 17_000_000}

@@ -19,17 +19,17 @@ import torch
 
 from benchmarks.parity import MODELS, step_errors
 from benchmarks.planted import GRID, mean_of_seeds, wordkin_purity
-from trainer.engines.cpu import CpuEngine
-from trainer.engines.gpu import GpuEngine
-from trainer.engines.reference import CudaTorchEngine
-from trainer.epochs import train_shards
-from trainer.examples import DROPPED, LINE_END
-from trainer.lessons import Lessons, Settings
-from trainer.subwords import NO_SUBWORDS
-from trainer.weights import initial_weights
 from wordkin.model import Model
 from wordkin.search import codes
 from wordkin.store import keys
+from wordkin_trainer.engines.cpu import CpuEngine
+from wordkin_trainer.engines.gpu import GpuEngine
+from wordkin_trainer.engines.reference import CudaTorchEngine
+from wordkin_trainer.epochs import train_shards
+from wordkin_trainer.examples import DROPPED, LINE_END
+from wordkin_trainer.lessons import Lessons, Settings
+from wordkin_trainer.subwords import NO_SUBWORDS
+from wordkin_trainer.weights import initial_weights
 
 
 def opened(path):

@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
-from trainer.engines.reference import make_batch
-from trainer.examples import LINE_END
-from trainer.lessons import Lessons, Settings, Shard
-from trainer.network import Word2Vec
-from trainer.subwords import NO_SUBWORDS, find_subwords
-from trainer.weights import initial_weights
+from wordkin_trainer.engines.reference import make_batch
+from wordkin_trainer.examples import LINE_END
+from wordkin_trainer.lessons import Lessons, Settings, Shard
+from wordkin_trainer.network import Word2Vec
+from wordkin_trainer.subwords import NO_SUBWORDS, find_subwords
+from wordkin_trainer.weights import initial_weights
 
 MODELS = {
     "skipgram": {},

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.engines.cpu import CpuEngine
-from trainer.epochs import train_shards
-from trainer.examples import LINE_END
-from trainer.lessons import Lessons, Settings
-from trainer.subwords import NO_SUBWORDS
-from trainer.weights import initial_weights
+from wordkin_trainer.engines.cpu import CpuEngine
+from wordkin_trainer.epochs import train_shards
+from wordkin_trainer.examples import LINE_END
+from wordkin_trainer.lessons import Lessons, Settings
+from wordkin_trainer.subwords import NO_SUBWORDS
+from wordkin_trainer.weights import initial_weights
 
 SEEDS = (1, 2, 3)
 EPOCHS, RATE = 5, 0.05

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from trainer.engines.base import Engine
-from trainer.engines.cpu import TILE, CpuEngine
-from trainer.examples import Examples, expand
-from trainer.tiling import member, plan_in_flight, plan_tiles
+from wordkin_trainer.engines.base import Engine
+from wordkin_trainer.engines.cpu import TILE, CpuEngine
+from wordkin_trainer.examples import Examples, expand
+from wordkin_trainer.tiling import member, plan_in_flight, plan_tiles
 
 
 class StaleEngine(Engine):

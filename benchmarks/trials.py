@@ -66,7 +66,7 @@ def kills(folder):
         with repeating(submit):
             while killed < 50:
                 time.sleep(rng.uniform(0, 1.6))
-                kind = rng.choice(["server", "worker", "trainer", "trainer", "trainer"])
+                kind = rng.choice(["server", "worker", *["wordkin_trainer"] * 3])
                 for victim in [server.process] if kind == "server" else server.family(kind):
                     with suppress(psutil.NoSuchProcess):
                         victim.kill()

@@ -4,9 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from app.settings import Settings
 from benchmarks.processes import WORDKIN
 from docs import options
+from wordkin_app.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 

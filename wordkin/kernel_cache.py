@@ -16,7 +16,7 @@ from typing import Any
 
 from numba.core import caching, config
 
-_IMPORT = re.compile(rb"^from ((?:wordkin|trainer)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(rb"^from (wordkin[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache

@@ -49,7 +49,7 @@ class Trainer:
     """A child for one run. It starts at once, so its imports overlap whatever the caller does before `run`."""
 
     def __init__(self) -> None:
-        command = [sys.executable, "-P", "-m", "trainer"]
+        command = [sys.executable, "-P", "-m", "wordkin_trainer"]
         self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def __enter__(self) -> Self:

@@ -80,8 +80,11 @@ def test_control_characters_do_not_reach_the_terminal(models):
 
 
 def test_a_query_and_the_server_leave_heavy_libraries_unloaded(compass):
-    query = "from app.cli import main; main(['neighbors', 'east'], standalone_mode=False)"
-    for script, heavy in [(query, {"torch", "numba", "pydantic", "pyarrow"}), ("import app.api.factory", {"torch"})]:
+    query = "from wordkin_app.cli import main; main(['neighbors', 'east'], standalone_mode=False)"
+    for script, heavy in [
+        (query, {"torch", "numba", "pydantic", "pyarrow"}),
+        ("import wordkin_app.api.factory", {"torch"}),
+    ]:
         subprocess.run(
             [sys.executable, "-c", f"{script}; import sys; assert not {heavy} & set(sys.modules)"], check=True
         )

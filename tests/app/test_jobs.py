@@ -66,7 +66,7 @@ def test_cancelling_stops_the_process_and_a_changed_corpus_does_not_reach_a_queu
     assert server.get("/corpora/mine.txt").text == "other words"
     assert server.delete("/corpora/mine.txt").status_code == 204
     server.until(running, under_way)
-    (child,) = server.family("trainer")
+    (child,) = server.family("wordkin_trainer")
     assert child.nice() == 19
     assert [server.delete(f"/train/{job}").json()["state"] for job in (dropped, running)] == ["cancelled"] * 2
     wait_for(lambda: not is_alive(child))
@@ -91,12 +91,12 @@ def test_a_key_makes_submission_idempotent_and_the_queue_is_bounded(tmp_path):
         ]
 
 
-@pytest.mark.parametrize("victim", ["server", "worker", "trainer"])
+@pytest.mark.parametrize("victim", ["server", "worker", "wordkin_trainer"])
 def test_after_a_kill_the_job_resumes_and_publishes_once(tmp_path, victim):
     with Server(tmp_path) as server:
         job = server.submit(**LONG | {"epochs": 150})
         server.until(job, under_way)
-        (child,), family = server.family("trainer"), server.family()
+        (child,), family = server.family("wordkin_trainer"), server.family()
         (server.process if victim == "server" else server.family(victim)[0]).kill()
         wait_for(lambda: not is_alive(child))
         if victim == "server":
@@ -107,12 +107,12 @@ def test_after_a_kill_the_job_resumes_and_publishes_once(tmp_path, victim):
         assert version["manifest"]["resumed_after_epoch"] >= 1 and len(version["manifest"]["loss"]) == 150
 
 
-@pytest.mark.parametrize("victim", ["worker", "trainer"])
+@pytest.mark.parametrize("victim", ["worker", "wordkin_trainer"])
 def test_a_job_that_keeps_killing_its_process_fails_and_the_queue_moves_on(tmp_path, victim):
     with Server(tmp_path) as server:
         poison, following = server.submit(**ENDLESS), server.submit(text=SENTENCE)
         for _ in range(5):
-            (child,) = wait_for(lambda: server.family("trainer"))
+            (child,) = wait_for(lambda: server.family("wordkin_trainer"))
             server.family(victim)[0].kill()
             wait_for(lambda: not is_alive(child))  # noqa: B023
         job = server.finish(poison)
@@ -151,7 +151,7 @@ def test_on_postgresql_a_dead_workers_job_passes_on_and_a_restart_loses_nothing(
         ):
             job = server.submit(model="moved", **LONG | {"epochs": 150})
             server.until(job, under_way)
-            (one if one.family("trainer") else two).kill()
+            (one if one.family("wordkin_trainer") else two).kill()
             assert server.finish(job)["model"] == "moved@1"
             assert server.get("/models/moved").json()["manifest"]["resumed_after_epoch"] >= 1
 

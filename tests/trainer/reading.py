@@ -3,10 +3,10 @@
 from itertools import groupby
 
 from tests.support import write
-from trainer.examples import LINE_END
-from trainer.prepare import prepare
-from trainer.team import Team
 from wordkin.config import TrainConfig
+from wordkin_trainer.examples import LINE_END
+from wordkin_trainer.prepare import prepare
+from wordkin_trainer.team import Team
 
 
 def read(folder, content, name="corpus.txt", **options):

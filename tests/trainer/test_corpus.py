@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 from tests.support import SENTENCE, write
 from tests.trainer.reading import counts, lines_of, read
-from trainer.corpus import chunks, sources
-from trainer.corpus.ids import spell
-from trainer.defaults import pick_min_count
 from wordkin import BadInput
 from wordkin.text import files
 from wordkin.text.tokenizer import Tokenizer
+from wordkin_trainer.corpus import chunks, sources
+from wordkin_trainer.corpus.ids import spell
+from wordkin_trainer.defaults import pick_min_count
 
 TEXT = "Café au lait\nDon’t stop, sci-fi!\n"
 LINES = [["café", "au", "lait"], ["don't", "stop", "sci-fi"]]

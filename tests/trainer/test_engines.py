@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.parity import MODELS, step_errors
 from benchmarks.planted import Cell, gensim_purity, mean_of_seeds, wordkin_purity
-from trainer.engines.cpu import CpuEngine
-from trainer.engines.reference import TorchEngine
+from wordkin_trainer.engines.cpu import CpuEngine
+from wordkin_trainer.engines.reference import TorchEngine
 
 # words, window, negatives, dim, sample, line length, Zipf counts
 CELLS = [

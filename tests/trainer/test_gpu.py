@@ -12,7 +12,7 @@ from benchmarks.planted import gensim_purity, mean_of_seeds, wordkin_purity
 from benchmarks.staleness import StaleEngine
 from tests.support import SENTENCE
 from tests.trainer.test_engines import CELLS
-from trainer.engines.choice import gpu_errors
+from wordkin_trainer.engines.choice import gpu_errors
 
 triton = pytest.importorskip("triton")
 
@@ -21,7 +21,7 @@ import sys
 sys.modules.update(pydantic=None, fastapi=None)  # a GPU machine may have neither
 import benchmarks.gpu
 from benchmarks.parity import MODELS, step_errors
-from trainer.engines.gpu import GpuEngine
+from wordkin_trainer.engines.gpu import GpuEngine
 GpuEngine.device = "cpu"
 for dim, options in [(3, {}), (1024, {}), *((100, options) for options in MODELS.values())]:
     errors = step_errors(GpuEngine, dim, 70, **options)
@@ -37,8 +37,8 @@ def test_a_step_in_tritons_interpreter_is_autograds():
 def test_the_kernel_compiles_for_sm_90(width):
     from triton.backends.compiler import GPUTarget
 
-    from trainer.engines.gpu import shape
-    from trainer.engines.gpu_kernel import train_tiles
+    from wordkin_trainer.engines.gpu import shape
+    from wordkin_trainer.engines.gpu_kernel import train_tiles
 
     kinds = ["*fp32"] * 4 + ["*i32"] * 5 + ["*fp32"] + ["i32"] * 8 + ["fp32"] * 4 + ["constexpr"] * 2
     constants = shape(width)

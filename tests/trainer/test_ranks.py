@@ -57,7 +57,7 @@ def test_after_a_rank_dies_a_restart_resumes_from_the_checkpoint(tmp_path):
     write(tmp_path / "corpus.txt", as_text(topical(100_000)))
     with torchrun(tmp_path, 2, "--epochs", "25", restarts=1) as run:
         wait_for(lambda: list(run.models.glob(".work/checkpoints/*.npz")))
-        run.family("trainer")[-1].kill()
+        run.family("wordkin_trainer")[-1].kill()
         assert run.process.wait(200) == 0, run.log.read_text()
     assert Store(run.models).versions("default") == [1]
     assert wordkin.load(models=run.models).manifest["resumed_after_epoch"] >= 1
@@ -69,7 +69,7 @@ def test_when_a_rank_dies_or_freezes_the_other_fails_cleanly(tmp_path, fate):
     first, second = by_hand(tmp_path, "corpus.txt", "corpus.txt", rank_timeout=12)
     with first, second:
         wait_for(lambda: list(first.models.glob(".work/checkpoints/*.npz")))
-        os.kill(second.family("trainer")[0].pid, fate)
+        os.kill(second.family("wordkin_trainer")[0].pid, fate)
         assert first.process.wait(100) == 1
     assert "A rank died" in first.log.read_text() and Store(first.models).names() == []
 

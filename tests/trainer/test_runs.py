@@ -7,11 +7,11 @@ import pytest
 
 import wordkin
 from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical, words_of, write
-from trainer import run as trainer
-from trainer.checkpoint import Checkpoint
 from wordkin.config import TrainConfig
 from wordkin.request import write_request, write_sentences
 from wordkin.store.catalog import Store
+from wordkin_trainer import run as trainer
+from wordkin_trainer.checkpoint import Checkpoint
 
 
 def test_a_seed_gives_the_same_bytes_in_any_process(tmp_path):

@@ -1,0 +1,68 @@
+"""Versions and aliases, import and export."""
+
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from wordkin.config import Promotion, Strict
+from wordkin.formats.importing import Imported, import_file
+from wordkin.formats.writers import FORMATS, FormatName, export
+from wordkin.store import changes
+from wordkin.store.catalog import Listing, VersionEntry
+from wordkin.store.refs import check_name
+from wordkin.store.workspace import temporary_workspace
+from wordkin_app.api.context import FILE, FILE_BODY, new_router, reply, save_body, services
+
+router = new_router("models")
+
+
+class AliasBody(Strict):
+    version: int = Field(ge=1, lt=10**9)
+
+
+@router.get("/models", response_model=Listing)
+def models(request: Request) -> Response:
+    """Every model, with its aliases and each version's manifest."""
+    return reply(services(request).settings.store.listing())
+
+
+@router.get("/models/{ref}", response_model=VersionEntry)
+def version(request: Request, ref: str) -> Response:
+    return reply(services(request).settings.store.describe(ref))
+
+
+@router.delete("/models/{ref}", status_code=204)
+def delete(request: Request, ref: str) -> None:
+    """Deletes one version, unless an alias names it or a job continues from it."""
+    changes.delete(services(request).settings.store, ref)
+
+
+@router.put("/models/{name}/aliases/{alias}", response_model=VersionEntry)
+def promote(request: Request, name: str, alias: str, body: AliasBody) -> Response:
+    """Promotes or rolls back. The alias `live` is the one that a bare name means."""
+    return reply(changes.promote(services(request).settings.store, f"{check_name(name)}@{body.version}", alias))
+
+
+@router.delete("/models/{name}/aliases/{alias}", status_code=204)
+def remove_alias(request: Request, name: str, alias: str) -> None:
+    changes.remove_alias(services(request).settings.store, name, alias)
+
+
+@router.post("/models/{name}/import", status_code=201, response_model=Imported, openapi_extra=FILE_BODY)
+def import_vectors(request: Request, name: str, promote: Promotion = "auto") -> Response:
+    """The body is a word2vec, GloVe or fastText `.vec` file, which may be compressed."""
+    store = services(request).settings.store
+    check_name(name)
+    with temporary_workspace(store) as workspace:
+        save_body(request, workspace / "upload")
+        imported = import_file(store, name, workspace / "upload", promote, "The upload")
+    return reply(imported, 201, {"Location": f"/models/{imported['model']}"})
+
+
+@router.get("/models/{ref}/export", response_class=StreamingResponse, responses={200: FILE})
+def export_vectors(request: Request, ref: str, format: FormatName = "word2vec-binary") -> Response:
+    """The Projector's two files come as a zip."""
+    model = services(request).serving.resolve(ref)
+    name = model.ref.replace("@", "-") + FORMATS[format].suffix
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Wordkin-Model": model.ref}
+    return StreamingResponse(export(model, format), headers=headers, media_type="application/octet-stream")

@@ -1,0 +1,124 @@
+"""Training jobs."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import orjson
+from fastapi import Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field, field_validator, model_validator
+from starlette.concurrency import run_in_threadpool
+from typing_extensions import TypedDict
+
+from wordkin.answers import dumps
+from wordkin.config import TrainConfig
+from wordkin.request import SENTENCE_SHAPE, Source, write_request, write_sentences
+from wordkin.store.disk import replacing
+from wordkin.store.refs import check_name, parse_ref
+from wordkin_app.api.context import new_router, reply, services
+from wordkin_app.jobs.queue import Job
+
+router = new_router("training")
+
+
+class TrainBody(TrainConfig):
+    """One of `text`, `sentences` and `corpus`, and any training options."""
+
+    model_config = {"json_schema_extra": {"examples": [{"text": "I read sci-fi books and drink orange juice"}]}}  # noqa: RUF012
+
+    model: str | None = Field(None, description="The name to publish under. Left out, the default model.")
+    text: str | None = Field(None, description="A line end is a boundary.")
+    sentences: list[list[str]] | None = Field(None, description="Lists of tokens, taken as they are.")
+    corpus: str | None = Field(None, description="The name of a file in the corpora folder.")
+
+    @field_validator("sentences", mode="before")
+    @classmethod
+    def _lists_of_tokens(cls, given: Any) -> Any:
+        if isinstance(given, str) or (isinstance(given, list) and any(isinstance(item, str) for item in given)):
+            raise ValueError(f"{SENTENCE_SHAPE}. For plain strings, use `text`.")
+        return given
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(source is not None for source in (self.text, self.sentences, self.corpus)) != 1:
+            raise ValueError("Give exactly one of `text`, `sentences` and `corpus`.")
+        return self
+
+
+class JobList(TypedDict):
+    jobs: list[Job]
+
+
+@router.post("/train", status_code=202, response_model=Job)
+def submit(
+    request: Request,
+    body: TrainBody,
+    model: Annotated[str | None, Query(description="As the body's `model`.")] = None,
+    idempotency_key: Annotated[str | None, Header(max_length=255, description="A repeat gets the first job.")] = None,
+) -> Response:
+    """Queues a job. Its `Location` tells how it is going."""
+    given = services(request)
+    name = check_name(body.model or model or parse_ref(given.settings.default_model)[0])
+
+    def fill(workspace: Path, id: str) -> None:
+        sources = [] if body.sentences is not None else [Source(path="input", name=body.corpus or "The text")]
+        config = body if body.text is None else body.model_copy(update={"encoding": "utf-8"})
+        write_request(given.settings.store, workspace, name, config, sources, id)
+        if body.sentences is not None:
+            return write_sentences(workspace, body.sentences)
+        with replacing(workspace / "input") as file:
+            if body.corpus is None:
+                file.write((body.text or "").encode("utf-8-sig"))  # the mark keeps it from being taken for an archive
+            else:  # a copy, so that nothing done to the corpus later can change the job
+                with given.corpora.find(body.corpus).open("rb") as corpus:
+                    shutil.copyfileobj(corpus, file, 1 << 20)
+        return None
+
+    identity = orjson.dumps([name, body.model_dump(exclude={"model"})]) if idempotency_key else b""
+    job = given.jobs.submit(name, fill, idempotency_key, identity)
+    return reply(job, 202, {"Location": f"/train/{job['id']}"})
+
+
+@router.get("/train", response_model=JobList)
+def jobs(
+    request: Request,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    offset: Annotated[int, Query(ge=0, le=2**31 - 1)] = 0,
+) -> Response:
+    """The newest first."""
+    return reply(JobList(jobs=services(request).jobs.newest(limit, offset)))
+
+
+@router.get("/train/{id}", response_model=Job)
+def job(request: Request, id: str) -> Response:
+    return reply(services(request).jobs.get(id))
+
+
+@router.delete("/train/{id}", response_model=Job)
+def cancel(request: Request, id: str) -> Response:
+    """Stops a queued or running job, which then publishes nothing."""
+    return reply(services(request).jobs.cancel(id))
+
+
+@router.get(
+    "/train/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}}
+)
+async def events(request: Request, id: str) -> Response:
+    """Server-sent events: the job each time that it changes, until it ends."""
+    given = services(request)
+    first = await run_in_threadpool(given.jobs.get, id)
+
+    async def changes() -> AsyncIterator[bytes]:
+        now, sent = first, None
+        while not given.stopping.is_set():
+            yield b"data: %s\n\n" % dumps(now) if now != sent else b":\n\n"
+            if now["state"] not in ("queued", "running"):
+                return
+            await asyncio.sleep(0.2)
+            now, sent = await run_in_threadpool(given.jobs.get, id), now
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(changes(), headers=headers, media_type="text/event-stream")

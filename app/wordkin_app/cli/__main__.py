@@ -1,0 +1,3 @@
+from wordkin_app.cli import main
+
+main(prog_name="wordkin")

@@ -1,0 +1,49 @@
+"""Other tools' vector files."""
+
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from wordkin import load
+from wordkin.formats.writers import FORMATS
+from wordkin.store.catalog import Store
+from wordkin_app.cli.output import model_option, note, shared_options, show
+
+
+@click.command("import")
+@click.argument("file", type=Path)
+@click.option("--promote", type=click.Choice(["auto", "always", "never"]), default="auto", show_default=True)
+@model_option
+@shared_options
+def import_vectors(
+    file: Path, promote: Literal["auto", "always", "never"], model: str, models: str | None, json: bool
+) -> None:
+    """Publish a word2vec, GloVe or fastText .vec file as a version."""
+    from wordkin.formats.importing import import_file
+    from wordkin.progress import bar
+
+    with bar("reading") as progress:
+        done = import_file(Store(models), model, file, promote, on_progress=progress)
+    show(
+        json, done, lambda: f"Read {done['words']:,} words of dim {done['dim']} as {done['format']}. {done['message']}"
+    )
+    for skipped in done["skipped"]:
+        note(f"Left out row {skipped['row']}, {skipped['key']!r}: {skipped['reason']}.")
+    if more := done["skipped_count"] - len(done["skipped"]):
+        note(f"Left out {more:,} more rows.")
+
+
+@click.command()
+@click.argument("file", type=Path)
+@click.option("--format", type=click.Choice(list(FORMATS)), help="[default: by FILE's name, else word2vec-binary]")
+@model_option
+@shared_options
+def export(file: Path, format: str | None, model: str, models: str | None, json: bool) -> None:
+    """Write a version in another tool's format."""
+    version = load(model, models)
+    files = version.export(file, format)
+    if json:
+        show(json, {"model": version.ref, "files": files}, str)
+    else:
+        note(f"Wrote {version.ref} to {' and '.join(files)}.")

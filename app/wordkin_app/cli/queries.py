@@ -1,0 +1,163 @@
+"""Queries, with no server."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wordkin import answers, load
+from wordkin.errors import BadInput, UnknownWords
+from wordkin.model import Term
+from wordkin_app.cli.output import model_option, note, shared_options, show, table
+
+k_option = click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="How many results.")
+
+
+def query(name: str) -> Callable[[Callable[..., None]], click.Command]:
+    return lambda command: click.command(name)(model_option(shared_options(command)))
+
+
+def filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    allow = click.option(
+        "--allow", multiple=True, callback=lambda *given: given[2] or None, help="Only these may answer."
+    )
+    deny = click.option("--deny", multiple=True, callback=lambda *given: given[2] or None, help="These may not.")
+    return k_option(allow(deny(click.option("--min-count", type=int, help="Nor may rarer words.")(command))))
+
+
+def _answer(json: bool, answer: Mapping[str, Any], text: Callable[[], str]) -> None:
+    show(json, answer, text)
+    if answer.get("composed") and not json:
+        note("Composed from n-grams" + ("." if answer["composed"] is True else f": {', '.join(answer['composed'])}."))
+    if answer.get("unknown"):
+        note(str(UnknownWords(answer["model"], answer["unknown"])))
+
+
+def _ranked(results: Iterable[answers.Result], style: str = ".4f") -> str:
+    return table((result["word"], format(result["score"], style)) for result in results)
+
+
+def _numbers(vector: Any) -> str:
+    return "-" if vector is None else answers.dumps(vector)[1:-1].decode().replace(",", " ")
+
+
+def _asked(words: tuple[str, ...], file: Path | None) -> list[str]:
+    if file is None:
+        return list(words)
+    from wordkin.text.files import read_text
+
+    return [*words, *filter(None, map(str.strip, read_text(file).split("\n")))]
+
+
+words_argument = click.argument("words", nargs=-1)
+file_option = click.option("--file", type=Path, help="A file of further words, one on each line.")
+
+
+@query("vector")
+@words_argument
+@file_option
+def vector(words: tuple[str, ...], file: Path | None, model: str, models: str | None, json: bool) -> None:
+    """Print the vector of a word, or of several."""
+    if not (asked := _asked(words, file)):
+        raise click.UsageError("Give a word.")
+    if len(words) == 1 and not file:
+        one = answers.vector(load(model, models), asked[0])
+        return _answer(json, one, lambda: _numbers(one["vector"]))
+    many = answers.vectors(load(model, models), asked)
+    return _answer(json, many, lambda: table(zip(asked, map(_numbers, many["vectors"]), strict=True)))
+
+
+@query("neighbors")
+@words_argument
+@file_option
+@click.option("--vector", "raw", metavar="NUMBERS", multiple=True, help="Search by a vector, as '0.1,-0.2,...'.")
+@filter_options
+def neighbors(
+    words: tuple[str, ...],
+    file: Path | None,
+    raw: tuple[str, ...],
+    model: str,
+    models: str | None,
+    json: bool,
+    **options: Any,
+) -> None:
+    """List the nearest words to a word, or to each of several."""
+    try:
+        vectors = [[float(number) for number in text.strip("[] ").replace(",", " ").split()] for text in raw]
+    except ValueError:
+        raise BadInput("--vector takes numbers, parted by commas or spaces.") from None
+    if not (asked := _asked(words, file)) and not vectors:
+        raise click.UsageError("Give a word or a --vector.")
+    if len(words) == 1 and not file and not vectors:
+        one = answers.neighbors(load(model, models), asked[0], **options)
+        return _answer(json, one, lambda: _ranked(one["results"]))
+    many = answers.neighbors_batch(load(model, models), [*asked, *vectors], **options)
+    found = zip([*asked, *(f"vector {at + 1}" for at in range(len(vectors)))], many["results"], strict=True)
+    rows = ((label, hit["word"], f"{hit['score']:.4f}") for label, hits in found for hit in hits or ())
+    return _answer(json, many, lambda: table(rows))
+
+
+@query("analogy")
+@click.argument("a", required=False)
+@click.argument("b", required=False)
+@click.argument("c", required=False)
+@click.option("--positive", multiple=True, metavar="WORD", help="A word to add, instead of A B C.")
+@click.option("--negative", multiple=True, metavar="WORD", help="A word to take away.")
+@click.option(
+    "--weighted", multiple=True, type=(str, float), metavar="WORD WEIGHT", help="A word with a signed weight."
+)
+@click.option("--method", type=click.Choice(["add", "mul"]), default="add", show_default=True)
+@filter_options
+def analogy(
+    positive: tuple[str, ...], weighted: tuple[Term, ...], model: str, models: str | None, json: bool, **options: Any
+) -> None:
+    """A is to B as C is to what?"""
+    answer = answers.analogy(load(model, models), positive=positive + weighted, **options)
+    _answer(json, answer, lambda: _ranked(answer["results"]))
+
+
+@query("similarity")
+@click.argument("a")
+@click.argument("b")
+def similarity(a: str, b: str, model: str, models: str | None, json: bool) -> None:
+    """The cosine of two words, or of two quoted lists of words."""
+    version = load(model, models)
+    answer = answers.similarity(version, *([side] if side in version else side.split() for side in (a, b)))
+    _answer(json, answer, lambda: f"{answer['score']:.4f}")
+
+
+@query("odd-one-out")
+@words_argument
+def odd_one_out(words: tuple[str, ...], model: str, models: str | None, json: bool) -> None:
+    """Rank words by how well they fit together, the odd one first."""
+    answer = answers.odd_one_out(load(model, models), words)
+    _answer(json, answer, lambda: _ranked(answer["results"]))
+
+
+@query("context")
+@click.argument("word")
+@click.option("--offset", type=int, help="In a positional model: -2 is two words back.")
+@k_option
+def context(word: str, offset: int | None, k: int, model: str, models: str | None, json: bool) -> None:
+    """List the words expected around a word, with their probabilities."""
+    answer = answers.context(load(model, models), word, offset, k)
+    _answer(json, answer, lambda: _ranked(answer["results"]))
+
+
+@query("words")
+@click.option("--prefix", default="")
+@click.option("--limit", default=100, type=click.IntRange(1, 2**31), show_default=True)
+@click.option("--offset", default=0, type=click.IntRange(0, 2**31))
+def vocabulary(prefix: str, limit: int, offset: int, model: str, models: str | None, json: bool) -> None:
+    """List words and their counts, the most frequent first."""
+    answer = answers.words(load(model, models), prefix, limit, offset)
+    show(json, answer, lambda: table((entry["word"], entry["count"]) for entry in answer["words"]))
+
+
+@query("embed")
+@click.argument("texts", nargs=-1, required=True)
+def embed(texts: tuple[str, ...], model: str, models: str | None, json: bool) -> None:
+    """Print one pooled vector for each text."""
+    answer = answers.embeddings(load(model, models), texts)
+    show(json, answer, lambda: "\n".join(_numbers(item["embedding"]) for item in answer["data"]))

@@ -1,0 +1,87 @@
+"""`wordkin train`. Its flags are made from `TrainConfig`."""
+
+import os
+from contextlib import nullcontext
+from json import JSONDecodeError, loads
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from pydantic.fields import FieldInfo
+
+from wordkin import training
+from wordkin.config import TrainConfig
+from wordkin.errors import BadInput
+from wordkin.evaluation.files import read_questions
+from wordkin.launch import Trainer
+from wordkin.progress import training_bar
+from wordkin.store.catalog import Store
+from wordkin.text.files import read_text
+from wordkin_app.cli.output import model_option, shared_options, show
+
+_LISTS = {
+    "stop_words": ("WORDS", "Words to leave out, parted by commas, or a file of them."),
+    "checks": ("FILE", 'A JSON list of checks, in which {"file": ...} may stand for pairs or analogies.'),
+}
+
+
+def _flag(name: str, field: FieldInfo) -> click.Option:
+    flag, kinds = "--" + name.replace("_", "-"), get_args(field.annotation) or (field.annotation,)
+    settings: dict[str, Any] = {"envvar": f"WORDKIN_{name.upper()}", "help": field.description}
+    if name in _LISTS:
+        return click.Option([flag], multiple=True, metavar=_LISTS[name][0], help=_LISTS[name][1])
+    if field.default is not None:
+        settings["help"] += f"  [default: {str(field.default).lower()}]"
+    if bool in kinds:
+        return click.Option([f"{flag}/--no-{flag[2:]}"], default=None, **settings)
+    if get_origin(field.annotation) is Literal:
+        return click.Option([flag], type=click.Choice(kinds), **settings)
+    return click.Option([flag], type=kinds[0] if kinds[0] in (int, float) else str, **settings)
+
+
+def _stop_words(given: str) -> list[str]:
+    if not os.path.isfile(given) and (os.sep in given.strip(os.sep) or given.endswith(".txt")) and "," not in given:
+        raise BadInput(f"The stop word file {given} does not exist.")
+    text = read_text(Path(given)) if os.path.isfile(given) else given
+    return [word.strip('"') for word in text.replace(",", " ").replace(";", " ").split()]
+
+
+def _checks(path: Path) -> list[Any]:
+    try:
+        checks = loads(read_text(path))
+    except JSONDecodeError as error:
+        raise BadInput(f"{path} is not valid JSON: {error}.") from None
+    checks = checks if isinstance(checks, list) else [checks]
+    for check in checks:
+        if isinstance(check, dict) and "file" in check:
+            file = path.parent / str(check.pop("file"))
+            sections, pairs = read_questions(file)
+            check.setdefault("name", file.name)
+            check.update({"pairs": pairs} if pairs else {"analogies": [q for part in sections.values() for q in part]})
+    return checks
+
+
+@click.command()
+@click.argument("corpus", nargs=-1, required=True)
+@model_option
+@shared_options
+@click.pass_obj
+def train(
+    trainer: Trainer, /, corpus: tuple[str, ...], model: str, models: str | None, json: bool, **flags: Any
+) -> None:
+    """Train on files or folders, and publish a version.
+
+    A run that was interrupted goes on from its checkpoint when the same command is given again.
+    """
+    flags["stop_words"] = [word for given in flags["stop_words"] for word in _stop_words(given)] or None
+    flags["checks"] = [check for path in flags["checks"] for check in _checks(Path(path))] or None
+    config = TrainConfig.parse({name: value for name, value in flags.items() if value is not None})
+    # `torchrun` sets these. Only its first rank speaks.
+    ranks, speaks = os.environ.get("WORLD_SIZE", "1") != "1", os.environ.get("RANK", "0") == "0"
+    with training_bar() if speaks else nullcontext() as report:
+        outcome = training.train(trainer, Store(models), model, list(corpus), config, report, ranks)
+    if speaks:
+        show(json, {"state": "succeeded", **outcome}, lambda: outcome["message"])
+
+
+train.params += [_flag(name, field) for name, field in TrainConfig.model_fields.items()]

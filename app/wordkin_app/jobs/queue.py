@@ -1,0 +1,187 @@
+"""The API's side of the queue: submit, look at and cancel jobs."""
+
+import hashlib
+import json
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
+from typing_extensions import TypedDict
+
+from wordkin.errors import BadInput, Busy, Conflict, NotFound
+from wordkin.launch import Progress
+from wordkin.release.publish import outcome_of
+from wordkin.store.changes import model_lock
+from wordkin.store.workspace import REQUEST, job_folder, temporary_workspace, work_folder
+from wordkin_app.jobs.database import (
+    ACTIVE,
+    APPLICATION,
+    FAILURES,
+    MOST_ATTEMPTS,
+    PROGRESS,
+    QUEUE,
+    UNQUEUED,
+    VERSION,
+    WORKFLOW,
+    claim_store,
+    database_url,
+    queue_lock,
+    unavailable,
+)
+from wordkin_app.settings import Settings
+
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+_STATES: dict[str, State] = {"ENQUEUED": "queued", "PENDING": "running", "CANCELLED": "cancelled"}
+
+
+class Job(TypedDict):
+    """`name` is the model that is trained. `model` is the version, once there is one."""
+
+    id: str
+    state: State
+    name: str
+    created: str
+    progress: Progress | None
+    loss: list[float]
+    model: str | None
+    live: bool | None
+    message: str | None
+    error: str | None
+
+
+class Jobs:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._store = settings, settings.store
+        self._client: DBOSClient | None = None
+
+    @contextmanager
+    def _database(self) -> Iterator[DBOSClient]:
+        """Connects at first use, so that queries are answered while the database is down."""
+        try:
+            if self._client is None:
+                url, serializer = database_url(self._settings), DBOSPortableJSONSerializer()
+                with queue_lock(self._settings):
+                    DBOS.migrate(url)
+                    client = self._client or DBOSClient(
+                        system_database_url=url,
+                        serializer=serializer,
+                        application_name=APPLICATION,
+                        retry_connection_errors=False,
+                    )
+                    try:
+                        claim_store(self._settings, client.list_workflows)
+                    except Exception:
+                        client.destroy()
+                        raise
+                    self._client = client
+            yield self._client
+        except FAILURES as error:
+            raise unavailable(self._settings, error) from error
+
+    def close(self) -> None:
+        if self._client:
+            self._client.destroy()
+
+    def submit(self, model: str, fill: Callable[[Path, str], None], key: str | None, body: bytes) -> Job:
+        """`fill(workspace, id)` writes the request and its input. The same `key` and `body` give the same job."""
+        id = hashlib.sha256(key.encode()).hexdigest()[:24] if key else secrets.token_hex(12)
+        fingerprint = hashlib.sha256(body).hexdigest() if key else ""
+        with self._database() as database:
+            if earlier := self._admit(database, id, fingerprint):
+                return earlier
+            with temporary_workspace(self._store) as workspace:
+                fill(workspace, id)
+                with queue_lock(self._settings):
+                    if earlier := self._admit(database, id, fingerprint):
+                        return earlier
+                    shutil.rmtree(job_folder(self._store, id), ignore_errors=True)  # of a submission that was cut off
+                    (workspace / UNQUEUED).touch()
+                    folder = workspace.rename(work_folder(self._store, "jobs") / id)
+                    options = EnqueueOptions(
+                        workflow_name=WORKFLOW, queue_name=QUEUE, workflow_id=id, app_version=VERSION
+                    )
+                    database.enqueue(options, id, model, fingerprint)
+                    (folder / UNQUEUED).unlink(missing_ok=True)
+        return self.get(id)
+
+    def _admit(self, database: DBOSClient, id: str, fingerprint: str) -> Job | None:
+        for earlier in database.list_workflows(workflow_ids=[id]):
+            if _arguments(earlier)[2] != fingerprint:
+                raise BadInput("This Idempotency-Key was used for a different request. Use a new key.")
+            return self._describe(earlier)
+        if self.waiting() >= (most := self._settings.max_queue):
+            raise Busy(f"The queue holds {most} jobs, the limit that WORDKIN_MAX_QUEUE sets. Try again later.")
+        return None
+
+    def waiting(self) -> int:
+        """Jobs that are queued or running."""
+        with self._database() as database:
+            return len(database.list_workflows(status=ACTIVE, name=WORKFLOW, load_input=False, load_output=False))
+
+    def get(self, id: str) -> Job:
+        with self._database() as database:
+            for status in database.list_workflows(workflow_ids=[id], name=WORKFLOW) if id.isalnum() else ():
+                return self._describe(status)
+        raise NotFound(f"There is no job {id!r}.")
+
+    def newest(self, limit: int, offset: int) -> list[Job]:
+        with self._database() as database:
+            return list(
+                map(self._describe, database.list_workflows(name=WORKFLOW, sort_desc=True, limit=limit, offset=offset))
+            )
+
+    def cancel(self, id: str) -> Job:
+        job = self.get(id)
+        if job["state"] in ("succeeded", "failed"):
+            raise Conflict(f"Job {id} has already {job['state']}.")
+        # A version is added under this lock, and only while its request exists: so a job publishes or is cancelled.
+        with self._database() as database, model_lock(self._store, job["name"]):
+            with suppress(NotFound):
+                raise Conflict(f"Job {id} has already published {outcome_of(self._store, job['name'], id)['model']}.")
+            database.cancel_workflow(id)
+            (job_folder(self._store, id) / REQUEST).unlink(missing_ok=True)
+        shutil.rmtree(job_folder(self._store, id), ignore_errors=True)
+        return self.get(id)
+
+    def _describe(self, status: WorkflowStatus) -> Job:
+        (id, name, _), output = _arguments(status), status.output or {}
+        if status.status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED":
+            output = {"error": f"Its worker died {MOST_ATTEMPTS} times while running it, perhaps for want of memory."}
+            with suppress(NotFound):
+                output = dict(outcome_of(self._store, name, id))
+        elif status.error:
+            output = {"error": f"The worker failed: {status.error}"}
+        state = _STATES.get(status.status, "succeeded" if "model" in output else "failed")
+        progress = Progress(stage="publishing", fraction=1) if state == "succeeded" else None
+        if state == "running":
+            with suppress(OSError, ValueError):
+                progress = json.loads((job_folder(self._store, id) / PROGRESS).read_bytes())
+        return Job(
+            id=id,
+            state=state,
+            name=name,
+            created=datetime.fromtimestamp((status.created_at or 0) / 1000, UTC).isoformat(timespec="seconds"),
+            progress=progress,
+            loss=output.get("loss") or (progress.pop("loss", []) if progress else []),
+            model=output.get("model"),
+            live=output.get("live"),
+            message=output.get("message"),
+            error=output.get("error"),
+        )
+
+
+def check_queue(settings: Settings) -> None:
+    """Raises if the queue can't be reached, or is not the one that the store's jobs are in."""
+    with closing(Jobs(settings)) as jobs:
+        jobs.waiting()
+
+
+def _arguments(status: WorkflowStatus) -> tuple[str, str, str]:
+    """The job's id, its model and its request's fingerprint. DBOS keeps arguments for good, so they hold no text."""
+    assert status.input
+    return status.input["args"]

@@ -1,0 +1,81 @@
+"""A request's files as a stream of blocks: text, or tokens that are to be taken as they are."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from wordkin.config import TrainConfig
+from wordkin.errors import TooLarge
+from wordkin.limits import MAX_UNBROKEN
+from wordkin.request import SENTENCES, Source
+from wordkin.text.files import Member, decode, members
+from wordkin.text.tokenizer import pattern
+
+# Text, or an Arrow array of tokens with a null at each line end. Plain text never pays for importing Arrow.
+Block: TypeAlias = str | Any
+_TABLES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json")
+
+
+def read_blocks(
+    workspace: Path, sources: Sequence[Source], config: TrainConfig, report: Callable[[float], None]
+) -> Iterator[Block]:
+    if not sources:
+        import pyarrow as pa
+
+        with (workspace / SENTENCES).open("rb") as file:
+            yield from (batch.column(0) for batch in pa.ipc.open_stream(file))
+        return
+    sizes = [(workspace / source["path"]).stat().st_size for source in sources]
+    total, done = max(1, sum(sizes)), 0
+
+    def files() -> Iterator[Member]:
+        nonlocal done
+        for source, size in zip(sources, sizes, strict=True):
+            yield from members(workspace / source["path"], source["name"])
+            done += size
+
+    def tracked(member: Member, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            yield block
+            report((done + member.bytes_read()) / total)
+
+    if config.session_column:
+        from wordkin_trainer.corpus.events import sessions
+        from wordkin_trainer.corpus.tables import read_columns
+
+        names = [name for name in (config.session_column, config.item_column, config.time_column) if name]
+        batches = (batch for file in files() for batch in tracked(file, read_columns(file, names, config.encoding)))
+        yield from sessions(batches, config.time_column, workspace)
+    else:
+        yield from _regroup(text for file in files() for text in tracked(file, _text(file, config)))
+
+
+def _text(member: Member, config: TrainConfig) -> Iterator[str]:
+    if config.text_column or member.suffix in _TABLES or member.is_parquet:
+        from wordkin_trainer.corpus.tables import read_columns
+
+        for batch in read_columns(member, [config.text_column] if config.text_column else [], config.encoding):
+            yield "\n".join([*batch.column(0).drop_null().to_pylist(), ""]).replace("\0", " ").replace("\r", "\n")
+    else:
+        yield from decode(member.name, member.blocks(), config.encoding)
+    yield "\n"
+
+
+def _regroup(pieces: Iterable[str], size: int = 1 << 21) -> Iterator[str]:
+    """Joins small files, and cuts long ones between words, so that a line may be of any length."""
+    held: list[str] = []
+    length = 0
+    for piece in pieces:
+        length += len(piece)
+        if length >= size and (cut := piece.rfind("\n") + 1 or _last_gap(piece)):
+            yield "".join([*held, piece[:cut]])
+            held, piece, length = [], piece[cut:], len(piece) - cut
+        elif length > MAX_UNBROKEN:
+            raise TooLarge(f"The text runs on without a space for more than {MAX_UNBROKEN:,} characters, the limit.")
+        held.append(piece)
+    yield "".join(held)
+
+
+def _last_gap(text: str) -> int:
+    gap = pattern(r"(?r)[\s。]").search(text)
+    return gap.end() if gap else 0
