@@ -10,7 +10,7 @@ from benchmarks.serving import own_server
 from benchmarks.trainers import analogies, fresh
 from benchmarks.vectors import SIZES, stored
 from wordkin.formats.writers import FORMATS
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 
 
 def files(bench):

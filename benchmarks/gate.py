@@ -13,7 +13,7 @@ import wordkin
 from benchmarks.trainers import fresh, ours
 from wordkin.release.fitness import assess
 from wordkin.release.gate import judge
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 from wordkin_trainer.corpus.pairs import sample_pairs
 
 SEEDS = (1, 2, 3)

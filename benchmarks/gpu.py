@@ -17,19 +17,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.parity import MODELS, step_errors
-from benchmarks.planted import GRID, mean_of_seeds, wordkin_purity
+from tests.harness.parity import MODELS, step_errors
+from tests.harness.planted import GRID, mean_of_seeds, wordkin_purity
 from wordkin.model import Model
 from wordkin.search import codes
-from wordkin.store import keys
-from wordkin_trainer.engines.cpu import CpuEngine
-from wordkin_trainer.engines.gpu import GpuEngine
-from wordkin_trainer.engines.reference import CudaTorchEngine
+from wordkin.versions import keys
+from wordkin_trainer.engines.autograd.engine import CudaTorchEngine
+from wordkin_trainer.engines.cpu.negative import CpuEngine
+from wordkin_trainer.engines.gpu.negative import GpuEngine
 from wordkin_trainer.epochs import train_shards
-from wordkin_trainer.examples import DROPPED, LINE_END
-from wordkin_trainer.lessons import Lessons, Settings
-from wordkin_trainer.subwords import NO_SUBWORDS
-from wordkin_trainer.weights import initial_weights
+from wordkin_trainer.model.subwords import NO_SUBWORDS
+from wordkin_trainer.model.weights import initial_weights
+from wordkin_trainer.sampling.examples import DROPPED, LINE_END
+from wordkin_trainer.sampling.sampler import Lessons, Settings
 
 
 def opened(path):

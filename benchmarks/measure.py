@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from benchmarks.processes import WORDKIN
+from tests.harness.processes import WORDKIN
 
 THREADS = 2
 INTERFACES = "Python", "Command line", "HTTP"

@@ -8,8 +8,8 @@ import numpy as np
 
 import wordkin
 from benchmarks.measure import timed
-from benchmarks.processes import WORDKIN
 from benchmarks.trainers import SETTINGS, Trained, compile_for, flags, fresh, median_seconds, quality
+from tests.harness.processes import WORDKIN
 
 
 def _train(bench, count, seed):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.features import FEATURES
 from benchmarks.measure import once, timed
-from benchmarks.processes import Server
 from benchmarks.vectors import SIZES, some_words, stored
+from tests.harness.processes import Server
 
 
 def own_server(bench, name, *flags):

@@ -6,8 +6,8 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 from benchmarks.measure import THREADS
-from benchmarks.planted import GRID, gensim_purity, mean_of_seeds, wordkin_purity
-from benchmarks.staleness import StaleEngine
+from tests.harness.planted import GRID, gensim_purity, mean_of_seeds, wordkin_purity
+from tests.harness.staleness import StaleEngine
 
 CELLS = 40
 

@@ -8,7 +8,6 @@ import numpy as np
 
 import wordkin
 from benchmarks.measure import peer
-from benchmarks.processes import Server
 from benchmarks.trainers import (
     SETTINGS,
     analogies,
@@ -23,6 +22,7 @@ from benchmarks.trainers import (
     ours,
     quality,
 )
+from tests.harness.processes import Server
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
 

@@ -16,11 +16,11 @@ import psutil
 
 import wordkin
 from benchmarks.measure import duration
-from benchmarks.postgres import Postgres
-from benchmarks.processes import Server, wait_for, worker
 from benchmarks.serving import for_neighbours, load
 from benchmarks.vectors import stored
-from wordkin.store.catalog import Store
+from tests.harness.postgres import Postgres
+from tests.harness.processes import Server, wait_for, worker
+from wordkin.store.registry import Store
 
 TEXT = "\n".join(" ".join(f"w{random.Random(line * 9 + at).randrange(300)}" for at in range(9)) for line in range(3000))
 

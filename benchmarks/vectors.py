@@ -6,7 +6,7 @@ from gensim.models import KeyedVectors
 import wordkin
 from benchmarks.trainers import ours
 from wordkin.release.publish import publish
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 
 SIZES = {"small": "68k x 100", "large": "1M x 300"}
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 import wordkin
-from benchmarks.processes import Server
+from tests.harness.processes import Server
 from tests.support import COMPASS, plant, write
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)

@@ -7,9 +7,9 @@ import subprocess
 import numpy as np
 from gensim.models import KeyedVectors
 
-from benchmarks.processes import WORDKIN
+from tests.harness.processes import WORDKIN
 from wordkin.release.publish import publish
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 
 SENTENCE = "I read sci-fi books and drink orange juice"
 COMPASS = {"east": (1, 0), "near": (0.8, 0.6), "big": (6, 8), "north": (0, 1), "west": (-1, 0)}

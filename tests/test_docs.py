@@ -4,8 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.processes import WORDKIN
 from docs import options
+from tests.harness.processes import WORDKIN
 from wordkin_app.settings import Settings
 
 ROOT = Path(__file__).parent.parent

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import wordkin
-from benchmarks.processes import Server
+from tests.harness.processes import Server
 
 
 @pytest.fixture

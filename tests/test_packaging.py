@@ -5,7 +5,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
-from benchmarks.processes import Server
+from tests.harness.processes import Server
 from tests.support import SENTENCE, write
 
 ROOT = Path(__file__).parent.parent
@@ -32,7 +32,7 @@ def test_the_installed_wheel_trains_and_serves_beside_decoy_modules(tmp_path):
     with Server(tmp_path, command=(tmp_path / "venv/bin/wordkin", "serve")) as server:
         assert server.train(text=SENTENCE)["live"]
         assert server.get("/vector/juice").is_success and server.get("/static/views/explore.js").is_success
-    assert list(tmp_path.glob("venv/lib/*/site-packages/wordkin_trainer/engines/__pycache__/*.nbi"))
+    assert list(tmp_path.glob("venv/lib/*/site-packages/wordkin_trainer/engines/cpu/__pycache__/*.nbi"))
 
 
 def test_the_image_installs_the_torch_that_the_package_asks_for():

@@ -15,7 +15,7 @@ from wordkin.errors import BadInput, Conflict, NotFound, UnknownWords, WordkinEr
 if TYPE_CHECKING:
     from wordkin.config import Promotion
     from wordkin.model import Model, Scored
-    from wordkin.training import Corpus
+    from wordkin.runs.training import Corpus
 
 __all__ = [
     "BadInput",
@@ -45,7 +45,7 @@ def __getattr__(name: str) -> Any:
 
 def load(ref: str = "default", models: Folder = None) -> "Model":
     """Opens `name`, `name@3` or `name@alias` from the store: `models`, or `WORDKIN_MODELS`, or `./models`."""
-    from wordkin.store.catalog import Store
+    from wordkin.store.registry import Store
 
     return Store(models).load(ref)
 
@@ -59,13 +59,13 @@ def train(
     """
     from contextlib import nullcontext
 
-    from wordkin.launch import Trainer
+    from wordkin.runs.launch import Trainer
 
     with Trainer() as trainer:
-        from wordkin import training
         from wordkin.config import TrainConfig
-        from wordkin.progress import training_bar
-        from wordkin.store.catalog import Store
+        from wordkin.runs import training
+        from wordkin.runs.progress import training_bar
+        from wordkin.store.registry import Store
 
         store, config = Store(models), TrainConfig.parse(options)
         with training_bar() if progress else nullcontext() as report:
@@ -80,7 +80,7 @@ def import_vectors(
     from pathlib import Path
 
     from wordkin.formats.importing import import_file
-    from wordkin.store.catalog import Store
+    from wordkin.store.registry import Store
 
     store = Store(models)
     outcome = import_file(store, model, Path(path), promote)

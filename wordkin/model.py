@@ -10,11 +10,11 @@ import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, Conflict, Unknown
-from wordkin.lexicon import Lexicon
 from wordkin.search.codes import unit
 from wordkin.search.index import Among, Index
 from wordkin.search.ranking import Ranked, top
-from wordkin.store.manifest import Manifest
+from wordkin.versions.lexicon import Lexicon
+from wordkin.versions.manifest import Manifest
 
 if TYPE_CHECKING:
     from wordkin.evaluation.compare import Comparison
@@ -177,21 +177,21 @@ class Model:
 
     def context(self, word: str, offset: int | None = None, k: int = 10) -> list[Scored]:
         """The words that the model expects around `word`, or at one `offset`, with their probabilities."""
-        from wordkin.contexts import expected
+        from wordkin.queries.contexts import expected
 
         self._among(k)
         return self.scored(top(expected(self, word, offset), k), None)
 
     def shared_contexts(self, a: str, b: str, k: int = 10) -> list[Scored]:
         """Why two words are close: the contexts that both expect more often than words in general do."""
-        from wordkin.contexts import shared
+        from wordkin.queries.contexts import shared
 
         self._among(k)
         return [scored for scored in self.scored(top(shared(self, a, b), k), None) if scored.score > 0]
 
     def embed(self, text: str) -> Floats:
         """One unit vector for a text: its known words, pooled, with frequent words weighted down."""
-        from wordkin.pooling import pool
+        from wordkin.queries.pooling import pool
 
         return pool(self, [text])[0][0]
 

@@ -4,10 +4,10 @@ import sysconfig
 from pathlib import Path
 
 from wordkin.config import TrainConfig
-from wordkin.launch import Trainer
-from wordkin.progress import training_bar
-from wordkin.store.catalog import Store
-from wordkin.training import train
+from wordkin.runs.launch import Trainer
+from wordkin.runs.progress import training_bar
+from wordkin.runs.training import train
+from wordkin.store.registry import Store
 
 DEMO = "demo"
 _LEFT_OUT = {"test", "tests", "site-packages", "dist-packages", "encodings", "idlelib", "lib2to3"}

@@ -12,8 +12,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from wordkin.config import describe
 from wordkin.errors import BadInput
-from wordkin.store.catalog import Store
 from wordkin.store.refs import REF
+from wordkin.store.registry import Store
 
 
 class Settings(BaseSettings):

@@ -6,8 +6,8 @@ from pathlib import Path
 sys.modules["scipy"] = None  # as in the trainer's own process
 
 from wordkin.config import TrainConfig  # noqa: E402
-from wordkin_trainer.prepare import prepare  # noqa: E402
-from wordkin_trainer.team import ALONE  # noqa: E402
+from wordkin_trainer.corpus.prepare import prepare  # noqa: E402
+from wordkin_trainer.distributed.group import ALONE  # noqa: E402
 
 corpus = Path(sys.argv[1])
 source = {"path": corpus.name, "name": corpus.name}

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from benchmarks.processes import Server, wait_for
+from tests.harness.processes import Server, wait_for
 from tests.support import COMPASS, plant, run, write
 
 ADMIN, READER = "admin-secret", "reader-secret"

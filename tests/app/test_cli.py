@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import wordkin
-from benchmarks.processes import Server
+from tests.harness.processes import Server
 from tests.support import COMPASS, SENTENCE, plant, run, run_json, words_of, write
 from wordkin.config import TrainConfig
 

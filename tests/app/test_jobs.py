@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.postgres import Postgres, find_postgres
-from benchmarks.processes import Server, free_port, is_alive, wait_for, worker
+from tests.harness.postgres import Postgres, find_postgres
+from tests.harness.processes import Server, free_port, is_alive, wait_for, worker
 from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical
 
 SECRET = "xyzzy-private"

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from openai import OpenAI, UnprocessableEntityError
 
-from benchmarks.processes import Server
+from tests.harness.processes import Server
 from tests.support import COMPASS, SENTENCE, named, plant, run, run_json, words_of, write
 
 RATED = "east near 3\neast north 2\neast west 1\n"

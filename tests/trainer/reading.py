@@ -4,9 +4,9 @@ from itertools import groupby
 
 from tests.support import write
 from wordkin.config import TrainConfig
-from wordkin_trainer.examples import LINE_END
-from wordkin_trainer.prepare import prepare
-from wordkin_trainer.team import Team
+from wordkin_trainer.corpus.prepare import prepare
+from wordkin_trainer.distributed.group import Team
+from wordkin_trainer.sampling.examples import LINE_END
 
 
 def read(folder, content, name="corpus.txt", **options):

@@ -17,8 +17,8 @@ from wordkin import BadInput
 from wordkin.text import files
 from wordkin.text.tokenizer import Tokenizer
 from wordkin_trainer.corpus import chunks, sources
+from wordkin_trainer.corpus.defaults import pick_min_count
 from wordkin_trainer.corpus.ids import spell
-from wordkin_trainer.defaults import pick_min_count
 
 TEXT = "Café au lait\nDon’t stop, sci-fi!\n"
 LINES = [["café", "au", "lait"], ["don't", "stop", "sci-fi"]]

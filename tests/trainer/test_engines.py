@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from benchmarks.parity import MODELS, step_errors
-from benchmarks.planted import Cell, gensim_purity, mean_of_seeds, wordkin_purity
-from wordkin_trainer.engines.cpu import CpuEngine
-from wordkin_trainer.engines.reference import TorchEngine
+from tests.harness.parity import MODELS, step_errors
+from tests.harness.planted import Cell, gensim_purity, mean_of_seeds, wordkin_purity
+from wordkin_trainer.engines.autograd.engine import TorchEngine
+from wordkin_trainer.engines.cpu.negative import CpuEngine
 
 # words, window, negatives, dim, sample, line length, Zipf counts
 CELLS = [

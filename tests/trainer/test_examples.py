@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordkin_trainer.examples import DROPPED, LINE_END, Recipe, keep_chances, make_examples, noise_chances
-from wordkin_trainer.noise import alias_table, draw_negatives
+from wordkin_trainer.sampling.examples import DROPPED, LINE_END, Recipe, keep_chances, make_examples, noise_chances
+from wordkin_trainer.sampling.noise import alias_table, draw_negatives
 
 NONE = np.zeros(0, np.int32)
 

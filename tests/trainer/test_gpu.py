@@ -8,8 +8,8 @@ import pytest
 import torch
 
 import wordkin
-from benchmarks.planted import gensim_purity, mean_of_seeds, wordkin_purity
-from benchmarks.staleness import StaleEngine
+from tests.harness.planted import gensim_purity, mean_of_seeds, wordkin_purity
+from tests.harness.staleness import StaleEngine
 from tests.support import SENTENCE
 from tests.trainer.test_engines import CELLS
 from wordkin_trainer.engines.choice import gpu_errors
@@ -20,8 +20,8 @@ IN_THE_INTERPRETER = """
 import sys
 sys.modules.update(pydantic=None, fastapi=None)  # a GPU machine may have neither
 import benchmarks.gpu
-from benchmarks.parity import MODELS, step_errors
-from wordkin_trainer.engines.gpu import GpuEngine
+from tests.harness.parity import MODELS, step_errors
+from wordkin_trainer.engines.gpu.negative import GpuEngine
 GpuEngine.device = "cpu"
 for dim, options in [(3, {}), (1024, {}), *((100, options) for options in MODELS.values())]:
     errors = step_errors(GpuEngine, dim, 70, **options)
@@ -37,8 +37,8 @@ def test_a_step_in_tritons_interpreter_is_autograds():
 def test_the_kernel_compiles_for_sm_90(width):
     from triton.backends.compiler import GPUTarget
 
-    from wordkin_trainer.engines.gpu import shape
-    from wordkin_trainer.engines.gpu_kernel import train_tiles
+    from wordkin_trainer.engines.gpu.negative import shape
+    from wordkin_trainer.engines.gpu.negative_kernel import train_tiles
 
     kinds = ["*fp32"] * 4 + ["*i32"] * 5 + ["*fp32"] + ["i32"] * 8 + ["fp32"] * 4 + ["constexpr"] * 2
     constants = shape(width)

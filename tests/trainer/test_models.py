@@ -9,7 +9,7 @@ import pytest
 import wordkin
 from tests.support import SENTENCE, as_text, topical, words_of
 from tests.trainer.reading import counts, lines_of, read
-from wordkin import answers
+from wordkin.queries import answers
 from wordkin.text.subwords import ngrams
 
 KINDS = [

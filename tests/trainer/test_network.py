@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from wordkin_trainer.network import Batch, Word2Vec
+from wordkin_trainer.model.network import Batch, Word2Vec
 
 
 def one_bag(inputs, outputs):

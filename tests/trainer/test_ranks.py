@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import wordkin
-from benchmarks.processes import WORDKIN, Service, free_port, wait_for
+from tests.harness.processes import WORDKIN, Service, free_port, wait_for
 from tests.support import SENTENCE, as_text, topical, words_of, write
 from tests.trainer.reading import counts, read
 from tests.trainer.test_models import with_phrases
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 
 
 def torchrun(folder, ranks, *flags, restarts=0):

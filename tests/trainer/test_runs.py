@@ -8,8 +8,8 @@ import pytest
 import wordkin
 from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical, words_of, write
 from wordkin.config import TrainConfig
-from wordkin.request import write_request, write_sentences
-from wordkin.store.catalog import Store
+from wordkin.runs.request import write_request, write_sentences
+from wordkin.store.registry import Store
 from wordkin_trainer import run as trainer
 from wordkin_trainer.checkpoint import Checkpoint
 

@@ -11,7 +11,7 @@ from gensim.models import KeyedVectors
 
 import wordkin
 from tests.support import COMPASS, named, plant, write
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 from wordkin.text import files
 
 rng = np.random.default_rng(0)

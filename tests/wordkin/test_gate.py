@@ -9,7 +9,7 @@ import wordkin
 from tests.support import SENTENCE, named, plant, topical
 from wordkin.release import publish
 from wordkin.store import changes
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 
 SMALL = {"dim": 16, "epochs": 8}
 

@@ -1,4 +1,4 @@
-"""The child process of `wordkin.launch`: python -m wordkin_trainer"""
+"""The child process of `wordkin.runs.launch`: python -m wordkin_trainer"""
 
 import gc
 import json
@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from wordkin.errors import WordkinError, system_errors
-from wordkin.launch import Progress, exit_with_parent
-from wordkin.startup import trim_start_and_exit
+from wordkin.runs.launch import Progress, exit_with_parent
+from wordkin.system.processes import trim_start_and_exit
 
 _REPORT_EVERY = 0.1  # seconds
 
@@ -36,7 +36,7 @@ def main() -> None:
 
     trim_start_and_exit()
     gc.disable()  # importing makes no garbage
-    from wordkin.store.catalog import Store
+    from wordkin.store.registry import Store
     from wordkin_trainer.engines.choice import gpu_errors
     from wordkin_trainer.run import run
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from wordkin.store.disk import replacing
-from wordkin_trainer.weights import Weights
+from wordkin_trainer.model.weights import Weights
 
 _WORTHWHILE = 50  # times the cost of a save that must have been spent on training since the last one
 _BYTES_A_SECOND = 1e9  # a guess at that cost, until a save has been timed

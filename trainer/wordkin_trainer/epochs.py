@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 
-from wordkin.cores import ordered_map
 from wordkin.errors import BadInput
+from wordkin.system.cores import ordered_map
 from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.lessons import Lessons, Shard
+from wordkin_trainer.sampling.sampler import Lessons, Shard
 
 
 def train_shards(

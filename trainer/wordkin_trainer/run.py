@@ -7,24 +7,24 @@ from pathlib import Path
 
 from wordkin import __version__
 from wordkin.config import TrainConfig
-from wordkin.cores import yield_to_serving
-from wordkin.launch import Progress, Published
 from wordkin.release.publish import publish
-from wordkin.request import Request, read_request
-from wordkin.store.catalog import Store
-from wordkin.store.keys import Keys
-from wordkin.store.manifest import Manifest, TokenizerSettings
+from wordkin.runs.launch import Progress, Published
+from wordkin.runs.request import Request, read_request
+from wordkin.store.registry import Store
 from wordkin.store.workspace import work_folder
+from wordkin.system.cores import yield_to_serving
+from wordkin.versions.keys import Keys
+from wordkin.versions.manifest import Manifest, TokenizerSettings
 from wordkin_trainer.checkpoint import Checkpoint
 from wordkin_trainer.corpus.pairs import sample_pairs
-from wordkin_trainer.course import Report, train
+from wordkin_trainer.corpus.prepare import prepare
+from wordkin_trainer.distributed.group import ALONE, Team
 from wordkin_trainer.engines.choice import choose_engine
-from wordkin_trainer.lessons import Lessons, Settings
-from wordkin_trainer.matrices import blend_with_parent, inherit, version_arrays
-from wordkin_trainer.prepare import prepare
-from wordkin_trainer.subwords import NO_SUBWORDS, find_subwords
-from wordkin_trainer.team import ALONE, Team
-from wordkin_trainer.weights import initial_weights
+from wordkin_trainer.loop import Report, train
+from wordkin_trainer.model.arrays import blend_with_parent, inherit, version_arrays
+from wordkin_trainer.model.subwords import NO_SUBWORDS, find_subwords
+from wordkin_trainer.model.weights import initial_weights
+from wordkin_trainer.sampling.sampler import Lessons, Settings
 
 
 def run(store: Store, workspace: Path, report: Report) -> Published:
@@ -94,7 +94,7 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
 def _team(request: Request, config: TrainConfig) -> Team:
     if not request["ranks"]:
         return ALONE
-    from wordkin_trainer.ranks import Ranks
+    from wordkin_trainer.distributed.torch_group import Ranks
 
     return Ranks(config.device == "cuda")
 

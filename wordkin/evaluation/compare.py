@@ -3,13 +3,13 @@
 import numpy as np
 from typing_extensions import TypedDict
 
-from wordkin.answers import Result, results
 from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
 from wordkin.evaluation.agreement import Agreement, agreement
 from wordkin.model import Model
+from wordkin.queries.answers import Result, results
 from wordkin.search.index import Among
-from wordkin.store.manifest import CheckResult
+from wordkin.versions.manifest import CheckResult
 
 MOST_WORDS = 100_000  # the most frequent shared words, which are compared
 FLAG = 8.0

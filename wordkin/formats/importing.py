@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wordkin.arrays import Floats
-from wordkin.cores import ordered_map
 from wordkin.errors import BadInput, system_errors
 from wordkin.formats.readers import open_vectors
-from wordkin.limits import MAX_TOKEN, check_memory
 from wordkin.release.publish import publish
-from wordkin.store.catalog import Store
 from wordkin.store.disk import replacing
-from wordkin.store.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
-from wordkin.store.version import npy_header
+from wordkin.store.files import npy_header
+from wordkin.store.registry import Store
 from wordkin.store.workspace import temporary_workspace
+from wordkin.system.cores import ordered_map
+from wordkin.system.limits import MAX_TOKEN, check_memory
 from wordkin.text.files import Member, members
+from wordkin.versions.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
 
 if TYPE_CHECKING:
     from wordkin.config import Promotion

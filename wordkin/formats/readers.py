@@ -12,8 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wordkin.arrays import Floats
-from wordkin.cores import cores, ordered_map
 from wordkin.errors import BadInput, TooLarge
+from wordkin.system.cores import cores, ordered_map
 from wordkin.text.files import decode
 
 MAX_ROWS, MAX_DIM = 100_000_000, 16_384

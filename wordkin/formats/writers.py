@@ -14,10 +14,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from wordkin.answers import dumps
 from wordkin.arrays import Floats
 from wordkin.errors import BadInput, Conflict, system_errors
 from wordkin.model import Model
+from wordkin.queries.answers import dumps
 from wordkin.store.disk import replacing
 from wordkin.text.tokenizer import JOINER
 

@@ -8,7 +8,7 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.model import Model
 from wordkin.search.codes import unit
-from wordkin.store.manifest import Alignment
+from wordkin.versions.manifest import Alignment
 
 _ANCHORS = 5000
 _GOOD_FIT = 0.6  # under it, old vectors begin to find other words than their own

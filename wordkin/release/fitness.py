@@ -5,7 +5,7 @@ import numpy as np
 from wordkin.arrays import Ints
 from wordkin.evaluation.cooccurrence import FEWEST_PAIRS, Score, score, structure, telling_pairs
 from wordkin.model import Model
-from wordkin.store.manifest import Fitness, Verdict
+from wordkin.versions.manifest import Fitness, Verdict
 
 _FEWEST_FOR_SHUFFLED = 5000  # pairs; in fewer, those of a sound but sparse log may never recur
 _LEAST_LIFT = 1 / 3  # of the live version's. CBOW and subwords reach well over a half of skip-gram's.

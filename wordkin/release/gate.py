@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from wordkin.evaluation.scores import Scorer
 from wordkin.model import Model
 from wordkin.release.safeguards import safeguards
-from wordkin.store.manifest import CheckResult, GateReport
+from wordkin.versions.manifest import CheckResult, GateReport
 
 if TYPE_CHECKING:
     from wordkin.config import Check

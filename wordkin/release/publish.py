@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 from wordkin import __version__
 from wordkin.arrays import Array, Ints
 from wordkin.errors import Damaged, NotFound
-from wordkin.launch import Published
 from wordkin.model import Model
 from wordkin.release.align import align, why_refresh
 from wordkin.release.fitness import assess
 from wordkin.release.gate import judge
 from wordkin.release.safeguards import describe, result
+from wordkin.runs.launch import Published
 from wordkin.search import codes
-from wordkin.store import keys
-from wordkin.store.catalog import Store
 from wordkin.store.changes import LiveMoved, add_version, publishing
-from wordkin.store.manifest import FORMAT, CheckResult, Manifest
+from wordkin.store.files import map_array, read_manifest
 from wordkin.store.refs import LIVE
-from wordkin.store.version import map_array, read_manifest
+from wordkin.store.registry import Store
+from wordkin.versions import keys
+from wordkin.versions.manifest import FORMAT, CheckResult, Manifest
 
 if TYPE_CHECKING:  # an import never needs pydantic
     from wordkin.config import Check, Promotion

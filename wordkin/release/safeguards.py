@@ -7,7 +7,7 @@ import numpy as np
 from wordkin.arrays import Ints
 from wordkin.evaluation.agreement import agreement
 from wordkin.model import Model
-from wordkin.store.manifest import CheckResult, Fitness
+from wordkin.versions.manifest import CheckResult, Fitness
 
 _TRIAL_TOKENS = 10_000
 _TRIAL_WORDS = 100  # of an import, whose corpus is unknown

@@ -7,7 +7,7 @@ how far its estimate can be off, and `scan` rescores in full whatever it can't r
 import numpy as np
 
 from wordkin.arrays import Array, Floats
-from wordkin.cores import in_parallel
+from wordkin.system.cores import in_parallel
 
 BLOCK = 16  # rows side by side, one in each lane
 GROUP = 8  # dimensions in each lane's four bytes: four in the low halves, four in the high

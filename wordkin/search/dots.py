@@ -3,7 +3,7 @@
 import numpy as np
 
 from wordkin.arrays import Floats
-from wordkin.cores import cores, in_parallel
+from wordkin.system.cores import cores, in_parallel
 
 _BLOCK = 1 << 17  # numbers; BLAS keeps so small a product to one thread
 _FEWEST_BLOCKS = 16  # that are worth waking a thread for

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.cores import cores, in_parallel
 from wordkin.search.codes import BLOCK, unit
 from wordkin.search.dots import dots
 from wordkin.search.ranking import GRAIN, Ranked, best, contenders
+from wordkin.system.cores import cores, in_parallel
 
 _SMALL = 1 << 16  # numbers; NumPy reads fewer than these as quickly as the scan does
 _LARGEST_K = 1000  # of the scan, which keeps its best rows by insertion

@@ -9,10 +9,10 @@ For a unit query q that is rounded to 8 bits as q8, and a row `centre + coded + 
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
+from wordkin.kernels.simd import LANES, inline, kernel, leaf, prefetch
 from wordkin.search.codes import BLOCK, GROUP, MIDDLE
 from wordkin.search.estimates import TOGETHER, estimate_one, estimate_together, lowest_bit
 from wordkin.search.ranking import GRAIN
-from wordkin.simd import LANES, inline, kernel, leaf, prefetch
 
 _WAITING = 1024  # rows of one query that can wait to be rescored
 _STRETCH = 1 << 18  # bytes of codes that stay in cache while every query of a batch passes over them

@@ -10,13 +10,13 @@ from filelock import FileLock
 
 from wordkin.arrays import Array
 from wordkin.errors import Conflict, Damaged, NotFound
-from wordkin.store.catalog import State, Store, VersionEntry
 from wordkin.store.disk import replacing, to_disk
-from wordkin.store.manifest import Manifest
+from wordkin.store.files import write_version
 from wordkin.store.refs import LIVE, check_alias, parse_ref
+from wordkin.store.registry import State, Store, VersionEntry
 from wordkin.store.seals import fingerprint, remove_seal, write_seal
-from wordkin.store.version import write_version
 from wordkin.store.workspace import REQUEST, job_folder, parents_in_use
+from wordkin.versions.manifest import Manifest
 
 
 class LiveMoved(Exception):

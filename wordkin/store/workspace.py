@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 
 REQUEST = "request.json"
 

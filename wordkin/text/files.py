@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 import webencodings
 
 from wordkin.errors import BadInput
-from wordkin.limits import check_unpacked
+from wordkin.system.limits import check_unpacked
 
 BLOCK = 1 << 22
 _PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}

@@ -14,9 +14,9 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from wordkin.answers import dumps
 from wordkin.errors import BadInput
 from wordkin.model import Model
+from wordkin.queries.answers import dumps
 from wordkin.store.disk import replacing
 from wordkin_app.api.problems import MEDIA_TYPE
 from wordkin_app.api.serving import Serving

@@ -15,9 +15,9 @@ import orjson
 from fastapi import Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from wordkin import answers
 from wordkin.errors import WordkinError
 from wordkin.model import Model, Scored
+from wordkin.queries import answers
 from wordkin.search.index import Among
 from wordkin_app.api.context import is_quick_to_scan, reply
 from wordkin_app.api.problems import from_error

@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from pydantic import TypeAdapter
 
 from wordkin import __version__
-from wordkin.launch import exit_with_parent
+from wordkin.runs.launch import exit_with_parent
 from wordkin_app.api.context import Services
 from wordkin_app.api.express import Express
 from wordkin_app.api.front import Front

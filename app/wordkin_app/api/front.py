@@ -11,7 +11,7 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wordkin.errors import TooLarge
-from wordkin.limits import size
+from wordkin.system.limits import size
 from wordkin_app.api.access import Access
 from wordkin_app.api.metrics import observe
 from wordkin_app.api.problems import from_error, problem

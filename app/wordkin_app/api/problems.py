@@ -11,8 +11,8 @@ from starlette.requests import ClientDisconnect
 from typing_extensions import TypedDict
 
 from wordkin import errors
-from wordkin.answers import dumps
 from wordkin.config import describe
+from wordkin.queries.answers import dumps
 
 MEDIA_TYPE = "application/problem+json"
 _STATUSES: dict[type, int] = {

@@ -7,7 +7,7 @@ import click
 
 from wordkin import __version__
 from wordkin.errors import WordkinError, system_errors
-from wordkin.startup import trim_start_and_exit
+from wordkin.system.processes import trim_start_and_exit
 
 _MODULES = {
     "service": ("serve", "worker", "key"),
@@ -32,7 +32,7 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] == "train":  # the child starts up while this process imports the command and checks its options
-            from wordkin.launch import Trainer
+            from wordkin.runs.launch import Trainer
 
             ctx.obj = ctx.with_resource(Trainer())
         return super().resolve_command(ctx, args)

@@ -7,7 +7,7 @@ import click
 
 from wordkin import load
 from wordkin.formats.writers import FORMATS
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 from wordkin_app.cli.output import model_option, note, shared_options, show
 
 
@@ -21,7 +21,7 @@ def import_vectors(
 ) -> None:
     """Publish a word2vec, GloVe or fastText .vec file as a version."""
     from wordkin.formats.importing import import_file
-    from wordkin.progress import bar
+    from wordkin.runs.progress import bar
 
     with bar("reading") as progress:
         done = import_file(Store(models), model, file, promote, on_progress=progress)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from wordkin.answers import dumps
+from wordkin.queries.answers import dumps
 
 model_option = click.option(
     "--model",

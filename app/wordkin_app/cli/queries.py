@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from wordkin import answers, load
+from wordkin import load
 from wordkin.errors import BadInput, UnknownWords
 from wordkin.model import Term
+from wordkin.queries import answers
 from wordkin_app.cli.output import model_option, note, shared_options, show, table
 
 k_option = click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="How many results.")

@@ -29,7 +29,7 @@ def serve(json: bool, **flags: Any) -> None:
 @shared_options
 def worker(with_parent: bool, models: str | None, json: bool) -> None:
     """Run a trainer alone, which takes jobs from the queue."""
-    from wordkin.launch import exit_with_parent
+    from wordkin.runs.launch import exit_with_parent
 
     if with_parent:
         exit_with_parent()

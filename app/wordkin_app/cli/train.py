@@ -9,13 +9,13 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
-from wordkin import training
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import read_questions
-from wordkin.launch import Trainer
-from wordkin.progress import training_bar
-from wordkin.store.catalog import Store
+from wordkin.runs import training
+from wordkin.runs.launch import Trainer
+from wordkin.runs.progress import training_bar
+from wordkin.store.registry import Store
 from wordkin.text.files import read_text
 from wordkin_app.cli.output import model_option, shared_options, show
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import click
 
 from wordkin.store import changes
-from wordkin.store.catalog import Listing, Store
 from wordkin.store.refs import LIVE, parse_ref
+from wordkin.store.registry import Listing, Store
 from wordkin_app.cli.output import note, shared_options, show, table
 
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from wordkin.errors import Killed, NotFound, WordkinError
-from wordkin.launch import Progress, Trainer
 from wordkin.release.publish import outcome_of
-from wordkin.store.catalog import Store
+from wordkin.runs.launch import Progress, Trainer
 from wordkin.store.disk import replacing
+from wordkin.store.registry import Store
 from wordkin.store.workspace import REQUEST, job_folder
 from wordkin_app.jobs.database import MOST_ATTEMPTS, PROGRESS
 from wordkin_app.logs import log

@@ -14,8 +14,8 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, W
 from typing_extensions import TypedDict
 
 from wordkin.errors import BadInput, Busy, Conflict, NotFound
-from wordkin.launch import Progress
 from wordkin.release.publish import outcome_of
+from wordkin.runs.launch import Progress
 from wordkin.store.changes import model_lock
 from wordkin.store.workspace import REQUEST, job_folder, temporary_workspace, work_folder
 from wordkin_app.jobs.database import (

@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from dbos import DBOS, DBOSPortableJSONSerializer
 from filelock import FileLock, Timeout
 
-from wordkin.store.catalog import Store
+from wordkin.store.registry import Store
 from wordkin.store.workspace import job_folder, work_folder
 from wordkin_app.jobs.attempts import run_job
 from wordkin_app.jobs.database import (

@@ -6,8 +6,8 @@ import numpy as np
 from numpy import uint64
 
 from wordkin.arrays import Array, Ints
-from wordkin.loops import span
-from wordkin.simd import inline, leaf
+from wordkin.kernels.loops import span
+from wordkin.kernels.simd import inline, leaf
 
 SEPARATOR = " \0 "
 _MOST_CHUNKS, _MOST_BYTES = 1 << 22, 1 << 27  # past either, it starts afresh, so that memory stays bounded

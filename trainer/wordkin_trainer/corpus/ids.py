@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from wordkin.arrays import Ints
-from wordkin.cores import ordered_map
-from wordkin.simd import kernel
+from wordkin.kernels.simd import kernel
+from wordkin.system.cores import ordered_map
 from wordkin.text.tokenizer import Tokenizer
 from wordkin_trainer.corpus.chunks import Chunked, Chunker
 from wordkin_trainer.corpus.sources import Block
-from wordkin_trainer.examples import DROPPED, LINE_END, expand
-from wordkin_trainer.team import Team
+from wordkin_trainer.distributed.group import Team
+from wordkin_trainer.sampling.examples import DROPPED, LINE_END, expand
 
 _END = "\0"  # text never holds one
 

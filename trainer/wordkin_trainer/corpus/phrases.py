@@ -5,10 +5,10 @@ from collections.abc import Collection
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.simd import inline, kernel
+from wordkin.kernels.simd import inline, kernel
 from wordkin.text.tokenizer import JOINER
 from wordkin_trainer.corpus.ids import Spelled
-from wordkin_trainer.team import Team
+from wordkin_trainer.distributed.group import Team
 
 _MIN_COUNT = 5
 _MIN_NPMI = 0.5  # normalised pointwise mutual information: 0 for words that meet by chance, 1 for an inseparable pair

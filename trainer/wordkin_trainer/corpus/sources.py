@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from wordkin.config import TrainConfig
 from wordkin.errors import TooLarge
-from wordkin.limits import MAX_UNBROKEN
-from wordkin.request import SENTENCES, Source
+from wordkin.runs.request import SENTENCES, Source
+from wordkin.system.limits import MAX_UNBROKEN
 from wordkin.text.files import Member, decode, members
 from wordkin.text.tokenizer import pattern
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.errors import BadInput, TooLarge
-from wordkin.limits import MAX_TOKEN
 from wordkin.model import Model
+from wordkin.system.limits import MAX_TOKEN
 from wordkin.text.tokenizer import UNSPACED, pattern
 from wordkin_trainer.corpus.ids import Spelled, renumber
-from wordkin_trainer.examples import DROPPED
-from wordkin_trainer.team import Team
+from wordkin_trainer.distributed.group import Team
+from wordkin_trainer.sampling.examples import DROPPED
 
 
 class Vocabulary(NamedTuple):

@@ -1,9 +1,9 @@
 """What the training loop asks of an engine."""
 
 from wordkin.arrays import Ints
-from wordkin_trainer.examples import Examples
-from wordkin_trainer.tiling import Tiling, Traffic
-from wordkin_trainer.weights import Weights
+from wordkin_trainer.engines.tiling import Tiling, Traffic
+from wordkin_trainer.model.weights import Weights
+from wordkin_trainer.sampling.examples import Examples
 
 
 class Engine:

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, WordkinError
 from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.engines.cpu import CpuEngine
+from wordkin_trainer.engines.cpu.negative import CpuEngine
 
 
 def choose_engine(config: TrainConfig) -> type[Engine]:
@@ -19,7 +19,7 @@ def choose_engine(config: TrainConfig) -> type[Engine]:
         return CpuEngine
     import torch
 
-    from wordkin_trainer.engines.reference import CudaTorchEngine, TorchEngine
+    from wordkin_trainer.engines.autograd.engine import CudaTorchEngine, TorchEngine
 
     if config.device != "cuda":
         return TorchEngine
@@ -31,7 +31,7 @@ def choose_engine(config: TrainConfig) -> type[Engine]:
         return CudaTorchEngine
     if not find_spec("triton"):
         raise BadInput("device is cuda, but Triton is not installed. Install it, or set engine to torch.")
-    from wordkin_trainer.engines.gpu import GpuEngine
+    from wordkin_trainer.engines.gpu.negative import GpuEngine
 
     return GpuEngine
 

@@ -3,8 +3,8 @@
 import torch
 
 from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.tiling import Tiling
-from wordkin_trainer.weights import Weights
+from wordkin_trainer.engines.tiling import Tiling
+from wordkin_trainer.model.weights import Weights
 
 
 class TensorEngine(Engine):

@@ -5,9 +5,9 @@ from typing import Any, Literal
 from fastapi import Request, Response
 from pydantic import Field, field_validator
 
-from wordkin import answers
 from wordkin.config import Strict
 from wordkin.errors import BadInput
+from wordkin.queries import answers
 from wordkin_app.api.context import ModelField, ModelQuery, new_router, reply_when_built, services
 from wordkin_app.api.routes.queries import Words
 

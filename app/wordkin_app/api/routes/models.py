@@ -8,8 +8,8 @@ from wordkin.config import Promotion, Strict
 from wordkin.formats.importing import Imported, import_file
 from wordkin.formats.writers import FORMATS, FormatName, export
 from wordkin.store import changes
-from wordkin.store.catalog import Listing, VersionEntry
 from wordkin.store.refs import check_name
+from wordkin.store.registry import Listing, VersionEntry
 from wordkin.store.workspace import temporary_workspace
 from wordkin_app.api.context import FILE, FILE_BODY, new_router, reply, save_body, services
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from fastapi import Query, Request, Response
 from pydantic import Field, model_validator
 
-from wordkin import answers
 from wordkin.config import Strict
 from wordkin.errors import TooLarge
 from wordkin.model import Model, Term
+from wordkin.queries import answers
 from wordkin_app.api.context import (
     ModelField,
     ModelQuery,

@@ -13,9 +13,9 @@ from pydantic import Field, field_validator, model_validator
 from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
-from wordkin.answers import dumps
 from wordkin.config import TrainConfig
-from wordkin.request import SENTENCE_SHAPE, Source, write_request, write_sentences
+from wordkin.queries.answers import dumps
+from wordkin.runs.request import SENTENCE_SHAPE, Source, write_request, write_sentences
 from wordkin.store.disk import replacing
 from wordkin.store.refs import check_name, parse_ref
 from wordkin_app.api.context import new_router, reply, services

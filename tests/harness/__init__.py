@@ -1,0 +1,1 @@
+"""Real processes, planted corpora and reference steps. The benchmarks use them too."""

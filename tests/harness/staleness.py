@@ -1,0 +1,59 @@
+"""The CPU engine, made as stale as a GPU: every tile of a wave starts from the same weights, and their steps add up."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from wordkin_trainer.engines.base import Engine
+from wordkin_trainer.engines.cpu.negative import TILE, CpuEngine
+from wordkin_trainer.engines.tiling import member, plan_in_flight, plan_tiles
+from wordkin_trainer.sampling.examples import Examples, expand
+
+
+class StaleEngine(Engine):
+    """Each tile gets its own copy of the rows that it touches. It doesn't do positional models."""
+
+    name, threads = "stale", 1
+
+    def __init__(self, weights, traffic, rate, threads):
+        self.wave, self.weights = plan_in_flight(traffic) // TILE, weights
+        self.tiling = plan_tiles(traffic, rate, weights, TILE, self.wave * TILE)
+        self.cpu = CpuEngine(weights, traffic, rate, 1)
+
+    def train(self, examples, drawn, rate):
+        return sum(self._wave(examples, drawn, first, rate) for first in range(0, len(drawn), self.wave))
+
+    def _wave(self, examples, drawn, first, rate):
+        tiles, slots, count = (
+            np.arange(first, min(first + self.wave, len(drawn))),
+            np.arange(TILE)[:, None],
+            len(examples[0]) - 1,
+        )
+        chosen = member.py_func(tiles, slots, len(drawn), self.tiling.run).ravel()
+        owners = np.broadcast_to(np.arange(len(tiles)), (TILE, len(tiles))).ravel()
+        order = np.argsort(chosen)[: np.count_nonzero(chosen < count)]
+        chosen, owners, each = chosen[order].astype(np.int32), owners[order], np.arange(len(order) + 1, dtype=np.int32)
+        (input_starts, inputs), (output_starts, outputs) = (
+            expand(each, chosen, *examples[:2]),
+            expand(each, chosen, *examples[2:]),
+        )
+
+        def private(rows, owner):
+            keys, renamed = np.unique(rows.astype(np.int64) * len(tiles) + owner, return_inverse=True)
+            return keys // len(tiles), renamed.astype(np.int32)
+
+        in_rows, inputs = private(inputs, np.repeat(owners, np.diff(input_starts)))
+        out_owners = np.append(np.repeat(owners, np.diff(output_starts)), np.repeat(tiles - first, drawn.shape[1]))
+        out_rows, renamed = private(np.append(outputs, drawn[tiles]), out_owners)
+        self.cpu.weights = copies = self.weights._replace(
+            w_in=self.weights.w_in[in_rows], w_out=self.weights.w_out[out_rows]
+        )
+        self.cpu.tiling = self.tiling._replace(
+            damp_in=self.tiling.damp_in[in_rows], damp_out=self.tiling.damp_out[out_rows]
+        )
+        wave = Examples(input_starts, inputs, output_starts, renamed[: len(outputs)])
+        loss = self.cpu.train(wave, renamed[len(outputs) :].reshape(len(tiles), -1), rate)
+        for matrix, copy, rows in zip(self.weights[:2], copies[:2], (in_rows, out_rows), strict=True):
+            distinct, starts, copied = np.unique(rows, return_index=True, return_counts=True)
+            summing = csr_array((np.ones(len(rows), np.float32), np.arange(len(rows)), np.append(starts, len(rows))))
+            matrix[distinct] += summing @ (copy - np.repeat(matrix[distinct], copied, axis=0))
+        return loss

@@ -1,0 +1,1 @@
+"""The reference engine: gradient descent on the PyTorch network."""

@@ -1,0 +1,115 @@
+"""Small matrix products for the CPU engine. At a tile's size, a call into BLAS costs more than the arithmetic."""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+
+from wordkin.arrays import Floats, Ints
+from wordkin.kernels import simd
+from wordkin.kernels.loops import keep_rolled, span
+from wordkin.kernels.simd import BLOCK_ROWS, BLOCK_VECTORS, I64, LANES, inline, instruction
+from wordkin_trainer.engines.cpu import bfloat
+from wordkin_trainer.engines.cpu.rows import prefetch_row
+
+_INDEX = types.int64
+_multiply_add = bfloat.multiply_add if bfloat.IS_QUICKER else simd.multiply_add
+
+
+def _block(vectors: int) -> Any:
+    """BLOCK_ROWS rows by `vectors` vectors of a product, summed in registers."""
+
+    @instruction(types.void, None, _INDEX, None, _INDEX, _INDEX, _INDEX, None, _INDEX, _INDEX, _INDEX)
+    def block(builder: Any, *values: Any) -> None:
+        out, out_at, a, a_at, a_row, a_step, b, b_at, columns, inner = values
+
+        def index(start: Any, count: Any, stride: Any, vector: int = 0) -> Any:
+            return builder.add(builder.add(start, builder.mul(count, stride)), I64(vector * LANES))
+
+        cells = [(row, vector) for row in range(BLOCK_ROWS) for vector in range(vectors)]
+        sums = {cell: cgutils.alloca_once_value(builder, simd.FLOATS(None)) for cell in cells}
+        with cgutils.for_range(builder, inner) as loop:
+            right = [simd.read(builder, b, index(b_at, loop.index, columns, vector)) for vector in range(vectors)]
+            for row, vector in cells:
+                left = builder.load(builder.gep(a, [index(index(a_at, I64(row), a_row), loop.index, a_step)]))
+                so_far = sums[row, vector]
+                builder.store(
+                    _multiply_add(builder, simd.spread(builder, left), right[vector], builder.load(so_far)), so_far
+                )
+        keep_rolled(builder)
+        for row, vector in cells:
+            simd.write(builder, out, index(out_at, I64(row), columns, vector), builder.load(sums[row, vector]))
+
+    return block
+
+
+_wide, _narrow = _block(BLOCK_VECTORS), _block(1)
+
+
+@inline
+def _as_they_are(a: Floats, turned: bool, b: Floats, inner: int, spare: Floats) -> tuple[Floats, int, Floats, int]:
+    return a, a.shape[1], b, inner
+
+
+@inline
+def _in_pairs(a: Floats, turned: bool, b: Floats, inner: int, spare: Floats) -> tuple[Floats, int, Floats, int]:
+    left, right = spare[: a.size // 2], spare[a.size // 2 :]
+    if turned:
+        bfloat.pair_rows(left, a)
+    else:
+        bfloat.pair_columns(left, a)
+    bfloat.pair_rows(right, b)
+    return left, a.shape[1] if turned else a.shape[1] // 2, right, (inner + 1) // 2
+
+
+_operands = _in_pairs if bfloat.IS_QUICKER else _as_they_are
+
+
+@inline
+def multiply(
+    out: Floats,
+    left: Floats,
+    turned: bool,
+    right: Floats,
+    length: int,
+    spare: Floats,
+    soon: tuple[Floats, Ints, tuple[int, ...]],
+) -> None:
+    """out = left @ right, or left.T @ right if `turned`. Past `length`, the terms of each sum must be zero.
+
+    The arithmetic leaves memory idle, so meanwhile the rows that are needed `soon` are fetched, a few at a time.
+    """
+    (rows, columns), (matrix, wanted, like) = out.shape, soon
+    a, stride, b, inner = _operands(left, turned, right, length, spare)
+    a_row, a_step = (1, stride) if turned else (stride, 1)
+    panels = -(-columns // (BLOCK_VECTORS * LANES))
+    each, fetched = -(-len(wanted) // (rows // BLOCK_ROWS * panels)), 0
+    for panel in span(0, panels):
+        for block in span(0, rows // BLOCK_ROWS):
+            i, j = block * BLOCK_ROWS, panel * BLOCK_VECTORS * LANES
+            for at in span(fetched, min(fetched + each, len(wanted))):
+                prefetch_row(matrix, wanted[at], like)
+            fetched += each
+            if j + BLOCK_VECTORS * LANES <= columns:
+                _wide(out, i * columns + j, a, i * a_row, a_row, a_step, b, j, columns, inner)
+            else:
+                _narrow(out, i * columns + j, a, i * a_row, a_row, a_step, b, j, columns, inner)
+
+
+@instruction(types.void, None, _INDEX, _INDEX, None, _INDEX, _INDEX)
+def _transpose_square(builder: Any, out: Any, out_at: Any, out_row: Any, a: Any, a_at: Any, a_row: Any) -> None:
+    rows = [simd.read(builder, a, builder.add(a_at, builder.mul(I64(i), a_row))) for i in range(LANES)]
+    half = LANES // 2
+    zips = [[lane // 2 + start + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
+    for _ in range(4):  # four perfect shuffles of 16 rows transpose them
+        rows = [simd.shuffle(builder, rows[i], rows[i + half], lanes) for i in range(half) for lanes in zips]
+    for i, row in enumerate(rows):
+        simd.write(builder, out, builder.add(out_at, builder.mul(I64(i), out_row)), row)
+
+
+@inline
+def transpose(out: Floats, a: Floats) -> None:
+    rows, columns = a.shape
+    for i in span(0, rows // LANES):
+        for j in span(0, columns // LANES):
+            _transpose_square(out, (j * rows + i) * LANES, rows, a, (i * columns + j) * LANES, columns)

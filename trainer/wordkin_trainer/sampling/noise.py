@@ -1,0 +1,43 @@
+"""Draws negatives in constant time, and exactly, with Walker's alias method."""
+
+import numpy as np
+
+from wordkin.arrays import Array, Floats, Ints
+from wordkin.kernels.simd import kernel
+from wordkin_trainer.sampling.examples import random32
+
+
+@kernel
+def alias_table(chances: Floats) -> Array:
+    """uint32 [words, 2]: for each slot, the chance (out of 2^32) of its own word, and the word that takes the rest."""
+    size = len(chances)
+    mass, table = chances * size, np.empty((size, 2), np.uint32)
+    light, heavy, lights, heavies = np.empty(size, np.int32), np.empty(size, np.int32), 0, 0
+    for word in range(size):
+        table[word, 0], table[word, 1] = 0, word
+        if mass[word] < 1:
+            light[lights], lights = word, lights + 1
+        else:
+            heavy[heavies], heavies = word, heavies + 1
+    while lights and heavies:
+        word, donor = light[lights - 1], heavy[heavies - 1]
+        table[word, 0], table[word, 1] = int(mass[word] * (2**32 - 1)), donor
+        mass[donor] -= 1 - mass[word]
+        if mass[donor] < 1:
+            light[lights - 1], heavies = donor, heavies - 1
+        else:
+            lights -= 1
+    return table
+
+
+@kernel
+def draw_negatives(table: Array, tiles: int, shared: int, blocks: int, seed: int) -> Ints:
+    """Rows of W', [tiles, shared]. Each tile has the same number from each block of W', side by side, then padding."""
+    rows = np.empty((tiles, shared), np.int32)
+    for k in range(shared):
+        first = k // (shared // blocks) % blocks * len(table)
+        for tile in range(tiles):
+            draw = -2 * (tile * shared + k + 1)  # negative indices: `make_examples` uses the rest of this stream
+            slot = random32(seed, draw) * len(table) >> 32
+            rows[tile, k] = first + (slot if random32(seed, draw + 1) < table[slot, 0] else table[slot, 1])
+    return rows

@@ -1,0 +1,124 @@
+"""What the trainer is asked to do. It is checked in full before a run starts or a job is accepted."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, TypedDict
+
+from wordkin.config import TrainConfig
+from wordkin.errors import BadInput, Conflict
+from wordkin.store.changes import model_lock
+from wordkin.store.disk import replacing
+from wordkin.store.refs import parse_ref
+from wordkin.store.registry import Store
+from wordkin.store.workspace import REQUEST
+from wordkin.text.files import hidden, require_file
+from wordkin.text.korean import require_kiwi
+
+SENTENCES = "sentences.arrow"
+SENTENCE_SHAPE = 'Each sentence is a list of tokens, as in [["a", "b"], ["c", "d"]]'
+# What a run takes from its parent, where it doesn't set them itself. It can't change the first group.
+_FIXED = ("dim", "positional", "subwords", "objective", "architecture")
+_INHERITED = ("window", "tokenizer", "lowercase", "phrases", "stop_words", "negatives", "noise_exponent")
+
+
+class Source(TypedDict):
+    path: str  # absolute, or within the workspace
+    name: str  # what errors call it
+
+
+class Request(TypedDict):
+    model: str
+    options: dict[str, Any]
+    sources: list[Source]  # none where the workspace holds SENTENCES
+    job: str | None
+    ranks: bool  # whether this is one of several `torchrun` ranks
+
+
+def corpus_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The files named, and those in the folders named, but for hidden ones."""
+    files = []
+    for path in map(Path, paths):
+        if not os.path.isdir(path):
+            require_file(path)
+            files.append(path)
+        elif inside := [f for f in sorted(path.rglob("*")) if f.is_file() and not hidden(f.relative_to(path).parts)]:
+            files += inside
+        else:
+            raise BadInput(f"The folder {path} holds no files.")
+    return files
+
+
+def write_sentences(workspace: Path, sentences: Iterable[Iterable[str]]) -> None:
+    """As one column of tokens, with a null at the end of each sentence."""
+    import pyarrow as pa
+
+    schema = pa.schema([("token", pa.string())])
+    with replacing(workspace / SENTENCES) as file, pa.ipc.new_stream(file, schema) as writer:
+        for tokens, ends in _flatten(sentences):
+            try:
+                column = pa.array(tokens, pa.string())
+                if column.null_count != ends or b"\0" in column.buffers()[2].to_pybytes():
+                    raise ValueError("one is None or holds a NUL")
+            except (TypeError, ValueError) as error:
+                raise BadInput(f"Every token must be a string of valid text: {error}.") from None
+            writer.write_batch(pa.record_batch([column], schema))
+
+
+def _flatten(sentences: Iterable[Iterable[str]]) -> Iterator[tuple[list[str | None], int]]:
+    tokens: list[str | None] = []
+    ends = 0
+    for sentence in sentences:
+        if isinstance(sentence, str | bytes) or not hasattr(sentence, "__iter__"):
+            raise BadInput(f"{SENTENCE_SHAPE}, not {sentence!r:.60}.")
+        tokens.extend(sentence)
+        tokens.append(None)
+        ends += 1
+        if len(tokens) > 1 << 20:
+            yield tokens, ends
+            tokens, ends = [], 0
+    if tokens:
+        yield tokens, ends
+
+
+def write_request(
+    store: Store,
+    workspace: Path,
+    model: str,
+    config: TrainConfig,
+    sources: Sequence[Source],
+    job: str | None = None,
+    ranks: bool = False,
+) -> None:
+    store.state(model)  # a bad name or a damaged store is refused now, and not after the run
+    if not sources and (config.text_column or config.session_column or config.tokenizer == "korean"):
+        raise BadInput("Sentences are taken as they are: column options and the korean tokenizer don't apply to them.")
+    parent = store.pin(config.continue_from) if config.continue_from else None
+    # Under the lock, the parent is either deleted before this or known to be needed.
+    with model_lock(store, parse_ref(parent)[0]) if parent else nullcontext():
+        options = _continuing(store, parent, config) if parent else config.given()
+        if options.get("tokenizer") == "korean":
+            require_kiwi()
+        with replacing(workspace / REQUEST) as file:
+            file.write(
+                json.dumps(Request(model=model, options=options, sources=list(sources), job=job, ranks=ranks)).encode()
+            )
+
+
+def read_request(workspace: Path) -> Request:
+    return json.loads((workspace / REQUEST).read_bytes())
+
+
+def _continuing(store: Store, parent: str, config: TrainConfig) -> dict[str, Any]:
+    manifest, given = store.load(parent).manifest, config.given()
+    if "config" not in manifest:
+        raise Conflict(f"{parent} was imported, so it has no W' to continue from.")
+    old = manifest["config"]
+    for name in (*_FIXED, "window") if old["positional"] else _FIXED:
+        if given.get(name, old[name]) != old[name]:
+            raise BadInput(f"{parent} has {name} {old[name]}, and a run that continues from it can't change that.")
+    return TrainConfig.parse(
+        {name: old[name] for name in _FIXED + _INHERITED} | given | {"continue_from": parent}
+    ).given()

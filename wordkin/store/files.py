@@ -1,0 +1,119 @@
+"""One version's folder: a manifest and `.npy` arrays."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+
+from wordkin.arrays import Array
+from wordkin.errors import Damaged
+from wordkin.store.disk import move_in, replacing
+from wordkin.store.seals import fingerprint, is_sealed, remove_seal, write_seal
+from wordkin.versions.manifest import FORMAT, FileFacts, Manifest, TokenizerSettings
+
+_CHUNK = 1 << 22
+
+
+def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array | Path]) -> None:
+    """A path is of a finished `.npy` file, which is moved in."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def write(name: str) -> tuple[str, FileFacts]:
+        array, path = arrays[name], folder / f"{name}.npy"
+        if isinstance(array, Path):
+            move_in(array, path)
+            return path.name, FileFacts(bytes=path.stat().st_size, crc32=_checksum(path))
+        facts = FileFacts(bytes=0, crc32=0)
+        with replacing(path, mode=0o444) as file:
+            for piece in _npy(array):
+                facts = FileFacts(bytes=facts["bytes"] + file.write(piece), crc32=crc32(piece, facts["crc32"]))
+        return path.name, facts
+
+    folder.mkdir()
+    with ThreadPoolExecutor(4) as pool:  # most of the time goes in waiting for the disk
+        manifest["files"] = dict(pool.map(write, arrays))
+    with replacing(folder / "manifest.json", mode=0o444) as file:
+        file.write(json.dumps(manifest, indent=2, allow_nan=False).encode())
+
+
+def npy_header(descr: str, shape: tuple[int, ...]) -> bytes:
+    """Its length doesn't depend on the number of rows."""
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": descr, "fortran_order": False, "shape": shape})
+    return header.getvalue()
+
+
+def _npy(array: Array) -> Iterator[bytes | memoryview]:
+    """The `.npy` file in pieces. `np.save` would not say that the disk is full, only that it wrote too little."""
+    yield npy_header(array.dtype.str, array.shape)
+    rows = max(1, _CHUNK // max(1, array[:1].nbytes))
+    for start in range(0, len(array), rows):
+        yield np.ascontiguousarray(array[start : start + rows]).data
+
+
+def map_array(path: Path) -> Array:
+    """Not as a `memmap`, which joblib would send to its workers as a path that may not exist there."""
+    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False).data)
+
+
+def _checksum(path: Path) -> int:
+    return crc32(np.memmap(path, mode="r").data)
+
+
+def read_manifest(folder: Path, ref: str) -> Manifest:
+    try:
+        manifest: Manifest = json.loads((folder / "manifest.json").read_bytes())
+        if manifest["format"] > FORMAT:
+            raise Damaged(f"{ref} has format {manifest['format']}, from a newer Wordkin. Upgrade to open it.")
+        if not _is_whole(manifest):
+            raise ValueError
+        for name, facts in manifest["files"].items():
+            if Path(name).name != name or (folder / name).is_symlink():
+                raise _damaged(ref, f"{name} lies outside its folder")
+            if (size := (folder / name).stat().st_size) != facts["bytes"]:
+                raise _damaged(ref, f"{name} has {size:,} bytes, and should have {facts['bytes']:,}")
+    except OSError as error:
+        raise _damaged(ref, f"{Path(error.filename).name} can't be read ({error.strerror})") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise _damaged(ref, "manifest.json is not a whole manifest") from None
+    return manifest
+
+
+def _is_whole(manifest: Manifest) -> bool:
+    """Whether it has what every version's has, with the right types."""
+    arrays = {"vectors", "words.text", "words.starts", "words.index"}
+    arrays |= {f"search.{name}" for name in ("scales", "centre", "codes", "bounds")}
+    tokenizer = manifest["tokenizer"]
+    return (
+        {f"{name}.npy" for name in arrays} <= manifest["files"].keys()
+        and all(isinstance(facts["crc32"], int) for facts in manifest["files"].values())
+        and tokenizer.keys() <= TokenizerSettings.__annotations__.keys()
+        and tokenizer["name"] in ("words", "whitespace", "korean")
+        and isinstance(manifest["gate"]["checks"], list)
+        and isinstance(manifest.get("config", {}), dict)
+    )
+
+
+def read_version(folder: Path, ref: str, verify: bool = False) -> tuple[Manifest, dict[str, Array]]:
+    """Maps the arrays. Their checksums are tested unless these very files have passed before."""
+    manifest, arrays, files = read_manifest(folder, ref), {}, fingerprint(folder)
+    verify = verify or not is_sealed(folder, files)
+    for name, facts in manifest["files"].items():
+        path = folder / name
+        if verify and _checksum(path) != facts["crc32"]:
+            remove_seal(folder)
+            raise _damaged(ref, f"{name} does not match its checksum")
+        try:
+            arrays[path.stem] = map_array(path)
+        except ValueError:
+            raise _damaged(ref, f"{name} is not an array") from None
+    if verify:
+        write_seal(folder, files)
+    return manifest, arrays
+
+
+def _damaged(ref: str, cause: str) -> Damaged:
+    return Damaged(f"{ref} is damaged: {cause}. Restore its folder, or use another version.")

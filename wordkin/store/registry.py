@@ -1,0 +1,147 @@
+"""Reads the store: which models and versions it has, and where the aliases point. Reading takes no lock."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from wordkin.errors import BadInput, Damaged, NotFound
+from wordkin.model import Model
+from wordkin.store.files import read_manifest, read_version
+from wordkin.store.refs import LIVE, NAME, VERSION, check_name, parse_ref
+from wordkin.versions.manifest import Manifest
+
+
+class State(TypedDict):
+    highest: int
+    aliases: dict[str, int]
+    arriving: NotRequired[int]  # is live from the moment that its folder exists
+
+
+class VersionEntry(TypedDict):
+    model: str
+    version: int
+    aliases: list[str]
+    manifest: Manifest | None
+    error: NotRequired[str]
+
+
+class ModelEntry(TypedDict):
+    name: str
+    aliases: dict[str, int]
+    versions: list[VersionEntry]
+    error: NotRequired[str]
+
+
+class Listing(TypedDict):
+    models: list[ModelEntry]
+
+
+class Store:
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        self.root = Path(root or os.environ.get("WORDKIN_MODELS") or "models").absolute()
+
+    def folder(self, name: str) -> Path:
+        folder = self.root / check_name(name)
+        if folder.is_symlink():
+            raise BadInput(f"The model {name!r} is a symbolic link, and the store follows none.")
+        return folder
+
+    def names(self) -> list[str]:
+        return sorted(name for name in _folders(self.root, NAME) if self.versions(name))
+
+    def versions(self, name: str) -> list[int]:
+        return sorted(map(int, _folders(self.folder(name), VERSION)))
+
+    def state(self, name: str) -> State:
+        path = self.folder(name) / "state.json"
+        try:
+            stored = json.loads(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            if not self.versions(name):
+                return State(highest=0, aliases={})
+            if path.exists():  # a first version has just been published
+                return self.state(name)
+            raise self._damaged_state(name, "missing") from None
+        except (OSError, ValueError, RecursionError):
+            raise self._damaged_state(name, "damaged") from None
+        if not _is_state(stored):
+            raise self._damaged_state(name, "damaged")
+        state = State(highest=stored["highest"], aliases=stored["aliases"])
+        if "arriving" in stored and stored["arriving"] in self.versions(name):
+            state["aliases"][LIVE] = stored["arriving"]
+        return state
+
+    def _damaged_state(self, name: str, fault: str) -> Damaged:
+        newest = max(self.versions(name), default=None)
+        repair = (
+            f"name the live version with `wordkin promote {name}@N` (the newest is {newest})" if newest else "delete it"
+        )
+        return Damaged(f"{name}/state.json is {fault}, so no alias can be followed. Restore it, or {repair}.")
+
+    def resolve(self, ref: str) -> tuple[str, int]:
+        name, tag = parse_ref(ref)
+        number = tag if isinstance(tag, int) else self.state(name)["aliases"].get(tag)
+        if not (versions := self.versions(name)):
+            others = f"The store has: {', '.join(names)}." if (names := self.names()) else "Train or import one."
+            raise NotFound(f"There is no model named {name!r}. {others}")
+        if number is None:
+            raise NotFound(f"{name} has no {tag!r} version. `wordkin promote {name}@{versions[-1]}` makes one live.")
+        if number not in versions and number != tag:
+            raise Damaged(
+                f"{ref} is version {number}, whose folder is missing. Restore it, or promote another version."
+            )
+        if number not in versions:
+            raise NotFound(f"{name} has no version {number}. Its newest is {versions[-1]}.")
+        return name, number
+
+    def pin(self, ref: str) -> str:
+        """The version that `ref` means now, as `name@3`."""
+        return "{}@{}".format(*self.resolve(ref))
+
+    def load(self, ref: str, verify: bool = False) -> Model:
+        name, number = self.resolve(ref)
+        pinned = f"{name}@{number}"
+        return Model(pinned, *read_version(self.folder(name) / str(number), pinned, verify))
+
+    def describe(self, ref: str) -> VersionEntry:
+        name, number = self.resolve(ref)
+        return self._entry(name, number, self.state(name)["aliases"])
+
+    def entry(self, name: str) -> ModelEntry:
+        entry = ModelEntry(name=name, aliases={}, versions=[])
+        try:
+            entry["aliases"] = self.state(name)["aliases"]
+        except Damaged as error:  # its versions are still worth listing
+            entry["error"] = str(error)
+        entry["versions"] = [self._entry(name, number, entry["aliases"]) for number in self.versions(name)]
+        return entry
+
+    def listing(self) -> Listing:
+        return Listing(models=[self.entry(name) for name in self.names()])
+
+    def _entry(self, name: str, number: int, targets: dict[str, int]) -> VersionEntry:
+        aliases = sorted(alias for alias, target in targets.items() if target == number)
+        entry = VersionEntry(model=f"{name}@{number}", version=number, aliases=aliases, manifest=None)
+        try:
+            entry["manifest"] = read_manifest(self.folder(name) / str(number), entry["model"])
+        except Damaged as error:
+            entry["error"] = str(error)
+        return entry
+
+
+def _is_state(stored: object) -> bool:
+    if not (isinstance(stored, dict) and isinstance(aliases := stored.get("aliases"), dict)):
+        return False
+    numbers = [*aliases.values(), stored.get("arriving", 1)]
+    return type(stored.get("highest")) is int and all(type(number) is int and number > 0 for number in numbers)
+
+
+def _folders(parent: Path, pattern: str) -> list[str]:
+    if not parent.is_dir():
+        return []
+    with os.scandir(parent) as entries:
+        return [e.name for e in entries if e.is_dir(follow_symlinks=False) and re.fullmatch(pattern, e.name)]

@@ -1,0 +1,1 @@
+"""The machine's resources: cores, memory and processes."""

@@ -1,0 +1,1 @@
+"""One version in memory: its manifest, its words and its matrices."""
