@@ -83,7 +83,10 @@ class _Trial:
         manifests = live.manifest, {key: value for key, value in live.manifest.items() if key != "fitness"}
         vectors = {name: array for name, array in live.arrays.items() if name != "counts"}
         versions = [wordkin.Model(live.ref, manifest, live.arrays) for manifest in manifests]
-        for version in [*versions, wordkin.Model(live.ref, {"tokenizer": live.manifest["tokenizer"]}, vectors)]:
+        for version in [
+            *versions,
+            wordkin.Model(live.ref, {"tokenizer": live.manifest["tokenizer"], "imported": {}}, vectors),
+        ]:
             began = time.perf_counter()
             new.manifest["fitness"] = assess(new, version, sample_pairs(tokens))
             verdicts.append(judge(new, version, [])["passed"])

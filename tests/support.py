@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 from gensim.models import KeyedVectors
 
+import wordkin
 from tests.harness.processes import WORDKIN
 from wordkin.release.publish import publish
 from wordkin.store.registry import Store
@@ -23,7 +24,7 @@ def plant(models, vectors, name="default", counts=None, promote="always"):
     if counts is not None:
         arrays["counts"] = np.array(counts)
         facts = {"tokenizer": AS_TYPED, "corpus": {"sha256": "", "bytes": 0, "tokens": int(sum(counts)), "distinct": 0}}
-    return Store(models).load(publish(Store(models), name, list(vectors), arrays, facts, promote)["model"])
+    return wordkin.load(publish(Store(models), name, list(vectors), arrays, facts, promote=promote)["model"], models)
 
 
 def named(matrix):

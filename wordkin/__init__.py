@@ -1,21 +1,30 @@
 """Wordkin: train word2vec models and query them.
 
-import wordkin
+>>> import wordkin
+>>> model = wordkin.train("corpus.txt", model="example")
+>>> "juice" in model
+True
 
-model = wordkin.train("corpus.txt")
-model.neighbors("king")
+Importing this package imports no NumPy. A run's child process can then start before its caller's own imports, which
+saves a third of a small run, and so the functions here import what they need.
 """
+
+# ruff: noqa: PLC0415
 
 import os
 import warnings
+from contextlib import nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wordkin.about import __version__
 from wordkin.errors import BadInput, Conflict, NotFound, UnknownWords, WordkinError
 
 if TYPE_CHECKING:
     from wordkin.config import Promotion
-    from wordkin.model import Model, Scored
+    from wordkin.model import Model
     from wordkin.runs.training import Corpus
+    from wordkin.versions.version import Scored
 
 __all__ = [
     "BadInput",
@@ -25,17 +34,16 @@ __all__ = [
     "Scored",
     "UnknownWords",
     "WordkinError",
+    "__version__",
     "import_vectors",
     "load",
     "train",
 ]
-__version__ = "0.1.0.dev0"
 
 Folder = str | os.PathLike[str] | None
 
 
 def __getattr__(name: str) -> Any:
-    """Importing the package doesn't import NumPy, so that a trainer can be started first."""
     if name not in ("Model", "Scored"):
         raise AttributeError(f"module 'wordkin' has no attribute {name!r}")
     from wordkin import model
@@ -44,56 +52,64 @@ def __getattr__(name: str) -> Any:
 
 
 def load(ref: str = "default", models: Folder = None) -> "Model":
-    """Opens `name`, `name@3` or `name@alias` from the store: `models`, or `WORDKIN_MODELS`, or `./models`."""
+    """Opens `name`, `name@3` or `name@alias`. The store is `models`, or else `WORDKIN_MODELS`, or else `./models`.
+
+    >>> wordkin.load("default@1")
+    <Model default@1: 5 words, dim 2>
+    """
+    from wordkin.model import Model
     from wordkin.store.registry import Store
 
-    return Store(models).load(ref)
+    return Model(*Store(models).read(ref))
 
 
 def train(
     corpus: "Corpus", model: str = "default", models: Folder = None, progress: bool = True, **options: Any
 ) -> "Model":
-    """Trains on files, folders or an iterable of token lists, and publishes the version that it returns.
+    """Trains on files, folders or an iterable of token lists, and returns the version that it publishes.
 
-    `options` are those of `wordkin.config.TrainConfig`.
+    `model` is the name to publish under, in the store `models`. `progress` shows a bar. `options` are the fields of
+    `wordkin.config.TrainConfig`. If the gate holds the version, a warning says why.
+
+    >>> wordkin.train([["SKU-9", "007"], ["007", "7"]], model="shop", dim=8)
+    <Model shop@1: 3 words, dim 8>
     """
-    from contextlib import nullcontext
+    from wordkin.runs.launch import TrainerProcess
 
-    from wordkin.runs.launch import Trainer
-
-    with Trainer() as trainer:
+    with TrainerProcess() as trainer:
         from wordkin.config import TrainConfig
         from wordkin.runs import training
         from wordkin.runs.progress import training_bar
         from wordkin.store.registry import Store
 
-        store, config = Store(models), TrainConfig.parse(options)
+        config = TrainConfig.parse(options)
         with training_bar() if progress else nullcontext() as report:
-            outcome = training.train(trainer, store, model, corpus, config, report)
-    return _opened(store.load(outcome["model"]), outcome["message"], config.promote)
+            outcome = training.train(trainer, Store(models), model, corpus, config, on_progress=report)
+    return _with_warning(load(outcome["model"], models), outcome["message"], config.promote)
 
 
 def import_vectors(
     path: str | os.PathLike[str], model: str = "default", models: Folder = None, promote: "Promotion" = "auto"
 ) -> "Model":
-    """Publishes a word2vec, GloVe or fastText `.vec` file. `manifest["imported"]` lists any rows left out."""
-    from pathlib import Path
+    """Publishes a word2vec, GloVe or fastText `.vec` file. `manifest["imported"]` lists any rows left out.
 
+    >>> wordkin.import_vectors("glove.txt", model="glove")
+    <Model glove@1: 2 words, dim 3>
+    """
     from wordkin.formats.importing import import_file
     from wordkin.store.registry import Store
 
-    store = Store(models)
-    outcome = import_file(store, model, Path(path), promote)
+    outcome = import_file(Store(models), model, Path(path), promote=promote)
     if skipped := outcome["skipped"]:
         warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)
-    return _opened(store.load(outcome["model"]), outcome["message"], promote)
+    return _with_warning(load(outcome["model"], models), outcome["message"], promote)
 
 
-def _opened(model: "Model", message: str, promote: "Promotion") -> "Model":
+def _with_warning(model: "Model", message: str, promote: "Promotion") -> "Model":
     """Warns of a version that the gate held, or that went live with a caution."""
     from wordkin.release.safeguards import is_ruined
 
-    manifest = model.manifest
-    if ("refresh_vectors" in manifest or is_ruined(model)) if manifest["went_live"] else promote == "auto":
+    has_caution = "refresh_vectors" in model.manifest or is_ruined(model)
+    if has_caution if model.manifest["went_live"] else promote == "auto":
         warnings.warn(message, stacklevel=3)
     return model

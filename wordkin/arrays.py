@@ -1,4 +1,4 @@
-"""Names for the array types that cross module boundaries."""
+"""Names for the array types that cross module boundaries, and the one way that vectors are normalised."""
 
 from typing import Any
 
@@ -8,3 +8,9 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
+
+
+def normalized(vectors: Floats) -> Floats:
+    """Each vector at length 1, in float64. A row of zeros stays zeros."""
+    vectors = np.asarray(vectors, np.float64)
+    return vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-300)

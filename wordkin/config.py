@@ -16,7 +16,7 @@ MAX_POSITIONAL_WINDOW = 16
 Promotion = Literal["auto", "always", "never"]
 
 
-class Strict(BaseModel):
+class StrictModel(BaseModel):
     """Unknown fields are an error, which names the nearest known one."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -54,7 +54,7 @@ def describe(errors: Iterable[Mapping[str, Any]]) -> str:
     return " ".join(map(sentence, list(errors)[:5]))
 
 
-class Check(Strict):
+class Check(StrictModel):
     """A test that a new version must pass to go live. Give one of `pairs`, `analogies` and `word`."""
 
     name: str | None = Field(None, description="What the report calls it.")
@@ -80,7 +80,7 @@ _COMMON: dict[str, Any] = {"common": True}  # the web form shows these, and fold
 Column = Annotated[str, Field(min_length=1)]
 
 
-class TrainConfig(Strict):
+class TrainConfig(StrictModel):
     dim: int = Field(100, ge=1, le=1024, description="Numbers in each vector.", json_schema_extra=_COMMON)
     window: int = Field(
         5, ge=1, le=1000, description="The farthest that a context word lies, each way.", json_schema_extra=_COMMON

@@ -4,7 +4,7 @@ import sysconfig
 from pathlib import Path
 
 from wordkin.config import TrainConfig
-from wordkin.runs.launch import Trainer
+from wordkin.runs.launch import TrainerProcess
 from wordkin.runs.progress import training_bar
 from wordkin.runs.training import train
 from wordkin.store.registry import Store
@@ -19,12 +19,7 @@ def ensure_demo(store: Store) -> None:
     library = Path(sysconfig.get_path("stdlib"))
     files = [*library.glob("*.py")]
     files += [file for folder in library.iterdir() if folder.name not in _LEFT_OUT for file in folder.rglob("*.py")]
-    with Trainer() as trainer, training_bar() as report:
-        train(
-            trainer,
-            store,
-            DEMO,
-            [str(file) for file in sorted(files) if not {"test", "tests"} & set(file.relative_to(library).parts)],
-            TrainConfig(min_count=15),
-            report,
-        )
+    corpus = [str(file) for file in sorted(files) if not {"test", "tests"} & set(file.relative_to(library).parts)]
+    with TrainerProcess() as trainer, training_bar() as report:
+        # Rarer words are mostly one module's private names.
+        train(trainer, store, DEMO, corpus, TrainConfig(min_count=15), on_progress=report)

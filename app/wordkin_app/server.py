@@ -13,6 +13,7 @@ import uvicorn
 
 from wordkin.errors import WordkinError
 from wordkin.store.workspace import temporary_workspace
+from wordkin_app.demo import ensure_demo
 from wordkin_app.jobs.queue import check_queue
 from wordkin_app.logs import log, start_logging
 from wordkin_app.settings import Settings
@@ -26,8 +27,6 @@ def serve(settings: Settings) -> None:
         settings.admin_key()
         log("requests need a key, which `wordkin key` shows")
     if settings.demo:
-        from wordkin_app.demo import ensure_demo
-
         log("preparing the demo model")
         ensure_demo(settings.store)
     with ExitStack() as running:

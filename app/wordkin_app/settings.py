@@ -7,11 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from filelock import FileLock
 from pydantic import ByteSize, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from wordkin.config import describe
 from wordkin.errors import BadInput
+from wordkin.store.disk import replacing
 from wordkin.store.refs import REF
 from wordkin.store.registry import Store
 
@@ -60,10 +62,6 @@ class Settings(BaseSettings):
         """`WORDKIN_API_KEY`, or else one that is made once and kept beside the models."""
         if self.api_key:
             return self.api_key.get_secret_value()
-        from filelock import FileLock
-
-        from wordkin.store.disk import replacing
-
         path = self.store.root / ".api-key"
         if not (path.exists() and path.read_text().strip()):
             with FileLock(path.with_suffix(".lock")):

@@ -39,7 +39,7 @@ def run_here(folder, **options):
     folder.mkdir(exist_ok=True)
     write_request(store, folder, "default", TrainConfig.parse({"epochs": 4, "threads": 1, **options}), [])
     write_sentences(folder, topical(3000))
-    return store.load(trainer.run(store, folder, lambda progress: None)["model"])
+    return wordkin.load(trainer.run(store, folder, lambda progress: None)["model"], store.root)
 
 
 def interrupt(folder, monkeypatch, **options):

@@ -143,7 +143,9 @@ def test_a_rollback_made_while_a_version_is_judged_stands(models, tmp_path, monk
     monkeypatch.setattr(publish, "judge", judge_and_roll_back)
     facts = {key: first.manifest[key] for key in ("tokenizer", "imported")}
     arrays = {"vectors": vectors[0] @ np.linalg.qr(vectors[2, :4])[0]}
-    outcome = publish.publish(Store(models), "default", list(named(vectors[0])), arrays, facts, promote, rotate=True)
+    outcome = publish.publish(
+        Store(models), "default", list(named(vectors[0])), arrays, facts, promote=promote, rotate=True
+    )
     new = wordkin.load(outcome["model"])
     assert wordkin.load().ref == f"default@{live_after}" and "changed the live version" in outcome["message"]
     assert new.manifest["gate"]["against"] == new.manifest["alignment"]["onto"] == "default@1"

@@ -23,7 +23,10 @@ def test_a_retrain_lands_on_the_live_axes_and_no_answer_changes(train):
     options = {"dim": 16, "epochs": 5, "threads": 1, "subwords": True, "positional": True}
     live = train(topical(10_000), **options)
     plain, aligned = (train(topical(10_000), seed=2, align=flag, promote="never", **options) for flag in (False, True))
-    agreement = [np.mean((live.index.units(slice(None)) * m.index.units(slice(None))).sum(1)) for m in (plain, aligned)]
+    agreement = [
+        np.mean((live.index.unit_vectors(slice(None)) * m.index.unit_vectors(slice(None))).sum(1))
+        for m in (plain, aligned)
+    ]
     assert agreement[0] < 0.7 and agreement[1] > 0.95
     assert aligned.manifest["alignment"]["fit"] == pytest.approx(agreement[1], abs=1e-3)
     for ask in (

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wordkin.arrays import normalized
 from wordkin.search import codes, index
 from wordkin.search.dots import dots
-from wordkin.search.index import Among, Index
+from wordkin.search.index import Index, RowFilter
 
 KINDS = ["noise", "clusters", "near-duplicates", "one huge dimension", "zeros", "duplicates", "lengths"]
 
@@ -45,7 +46,7 @@ def check(kind, rows, dim, batch, k, seed, **patches):
         for name, value in patches.items():
             patch.setattr(index, name, value)
         search.warm()
-        answers = search.nearest(units[asked], k, asked[:, None], Among(stop, None, deny))
+        answers = search.nearest(units[asked], k, asked[:, None], RowFilter(stop, None, deny))
     for row, (found, scores) in zip(asked, answers, strict=True):
         exact = (units * units[row]).sum(1)
         expected = [
@@ -94,7 +95,7 @@ def test_search_is_brute_force_without_the_byte_dot_product(cpu, features):
 def test_a_product_of_cosines_is_ranked_as_by_brute_force(small, kind, rows, k, seed):
     rng = np.random.default_rng(seed)
     vectors, deny = matrix(kind, rows, 40, rng), rng.integers(rows, size=2)
-    units, search = codes.unit(vectors), Index({"vectors": vectors, **codes.build(vectors)})
+    units, search = normalized(vectors), Index({"vectors": vectors, **codes.build(vectors)})
     asked = rng.integers(rows, size=3)
 
     def score(cosines):
@@ -103,7 +104,7 @@ def test_a_product_of_cosines_is_ranked_as_by_brute_force(small, kind, rows, k, 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(index, "_SMALL", small)
         search.warm()
-        found, scores = search.rank(units[asked], score, k, asked, Among(rows, None, deny))
+        found, scores = search.rank(units[asked], score, k, asked, RowFilter(rows, None, deny))
     exact = score(units[asked] @ units.T)
     assert not {*asked, *deny} & set(found) and len(set(found)) == len(found)
     assert scores == pytest.approx(np.sort(np.delete(exact, [*asked, *deny]))[::-1][:k], abs=1e-11)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from wordkin.errors import WordkinError, system_errors
-from wordkin.runs.launch import Progress, exit_with_parent
-from wordkin.system.processes import trim_start_and_exit
+from wordkin.runs.launch import Progress
+from wordkin.system.processes import exit_with_parent, trim_start_and_exit
 
 _REPORT_EVERY = 0.1  # seconds
 

@@ -5,14 +5,14 @@ import json
 import math
 from pathlib import Path
 
-from wordkin import __version__
+from wordkin.about import __version__
 from wordkin.config import TrainConfig
-from wordkin.release.publish import publish
-from wordkin.runs.launch import Progress, Published
+from wordkin.release.publish import Published, publish
+from wordkin.runs.launch import Progress
 from wordkin.runs.request import Request, read_request
 from wordkin.store.registry import Store
 from wordkin.store.workspace import work_folder
-from wordkin.system.cores import yield_to_serving
+from wordkin.system.processes import yield_to_serving
 from wordkin.versions.keys import Keys
 from wordkin.versions.manifest import Manifest, TokenizerSettings
 from wordkin_trainer.checkpoint import Checkpoint
@@ -75,17 +75,17 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
         arrays = version_arrays(weights, vocabulary, subwords, lessons)
         if parent:
             blend_with_parent(arrays, parent, vocabulary, subwords)
-            facts["inherited_tokens"] = parent.trained_tokens or 0
+            facts["inherited_tokens"] = parent.trained_tokens
         outcome = publish(
             store,
             request["model"],
             vocabulary.words,
             arrays,
             facts,
-            config.promote,
-            config.checks,
-            config.align,
-            sample_pairs(tokens),
+            promote=config.promote,
+            checks=config.checks,
+            rotate=config.align,
+            corpus_pairs=sample_pairs(tokens),
         )
         checkpoint.remove()
     return json.loads(team.gather_bytes(json.dumps(outcome).encode())[0])

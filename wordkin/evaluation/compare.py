@@ -6,10 +6,12 @@ from typing_extensions import TypedDict
 from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
 from wordkin.evaluation.agreement import Agreement, agreement
-from wordkin.model import Model
 from wordkin.queries.answers import Result, results
-from wordkin.search.index import Among
+from wordkin.queries.filters import NO_FILTERS
+from wordkin.queries.neighbors import neighbors_batch
+from wordkin.search.index import RowFilter
 from wordkin.versions.manifest import CheckResult
+from wordkin.versions.version import Version
 
 MOST_WORDS = 100_000  # the most frequent shared words, which are compared
 FLAG = 8.0
@@ -59,7 +61,7 @@ class Comparison(TypedDict):
     changed: list[Change]
 
 
-def compare(old: Model, new: Model, limit: int = 100) -> Comparison:
+def compare(old: Version, new: Version, limit: int = 100) -> Comparison:
     if limit < 1:
         raise BadInput("limit is 1 or more.")
     old_words, new_words = old.lexicon.keys.all, new.lexicon.keys.all
@@ -73,7 +75,8 @@ def compare(old: Model, new: Model, limit: int = 100) -> Comparison:
     score = _against_similar_words(change)
     order = np.lexsort((-change, -score))[:limit]
     words = new.lexicon.keys.at(new_rows[order].tolist())
-    sides = zip(order, words, old.neighbors_batch(words), new.neighbors_batch(words), strict=True)
+    lists = (neighbors_batch(version, words, _NEIGHBORS, NO_FILTERS) for version in (old, new))
+    sides = zip(order, words, *lists, strict=True)
     return Comparison(
         old=old.ref,
         new=new.ref,
@@ -110,27 +113,30 @@ def _summary(overall: Agreement | None, nearly_all: bool) -> str:
     return f"The average word {kept}"
 
 
-def _changes(old: Model, old_rows: Ints, new: Model, new_rows: Ints) -> tuple[Floats, Agreement]:
+def _changes(old: Version, old_rows: Ints, new: Version, new_rows: Ints) -> tuple[Floats, Agreement]:
     (lost, old_lists), (gained, new_lists) = _lost(old, old_rows, new, new_rows), _lost(new, new_rows, old, old_rows)
     return (lost + gained) / 2, agreement(old_lists, new_lists)
 
 
-def _lost(model: Model, rows: Ints, other: Model, other_rows: Ints) -> tuple[Floats, Ints]:
+def _lost(version: Version, rows: Ints, other: Version, other_rows: Ints) -> tuple[Floats, Ints]:
     """How much nearer each word is to its neighbours in `model` than it is to those same words in `other`.
 
     Those neighbours come second, as places in `rows`.
     """
-    place = np.full(len(model), -1)
+    place = np.full(len(version), -1)
     place[rows] = np.arange(len(rows))
     stop, lost, lists = int(rows.max()) + 1, [], []
-    among = Among(stop, None, np.flatnonzero(place[:stop] < 0))
-    for batch in np.array_split(rows, -(-len(rows) * max(model.dim, other.dim) // 400_000)):
+    row_filter = RowFilter(stop, None, np.flatnonzero(place[:stop] < 0))
+    for batch in np.array_split(rows, -(-len(rows) * max(version.dim, other.dim) // 400_000)):
         near, cosines = map(
             np.array,
-            zip(*model.index.nearest(model.index.units(batch), _NEIGHBORS, batch[:, None], among), strict=True),
+            zip(
+                *version.index.nearest(version.index.unit_vectors(batch), _NEIGHBORS, batch[:, None], row_filter),
+                strict=True,
+            ),
         )
         own, theirs = other_rows[place[batch]], other_rows[place[near]]
-        there = np.einsum("wd,wnd->wn", other.index.units(own).astype(np.float32), other.matrix[theirs])
+        there = np.einsum("wd,wnd->wn", other.index.unit_vectors(own).astype(np.float32), other.matrix[theirs])
         # The median, so that a word isn't blamed for one neighbour that moved away.
         lost.append(np.median(cosines - there * other.index.scales[theirs], axis=1))
         lists.append(place[near])
@@ -146,9 +152,9 @@ def _against_similar_words(change: Floats) -> Floats:
     return score
 
 
-def _scores(old: Model, new: Model) -> list[ScoreChange]:
-    def users_checks(model: Model) -> dict[str, CheckResult]:
-        checks = model.manifest["gate"]["checks"]  # format 1 has one safeguard, and doesn't mark it
+def _scores(old: Version, new: Version) -> list[ScoreChange]:
+    def users_checks(version: Version) -> dict[str, CheckResult]:
+        checks = version.manifest["gate"]["checks"]  # format 1 has one safeguard, and doesn't mark it
         return {check["name"]: check for check in checks if not check.get("safeguard", check["name"] == "vocabulary")}
 
     before, after = users_checks(old), users_checks(new)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Floats, Ints
-from wordkin.model import Model
+from wordkin.versions.version import Version
 
 CHANCE = 0.5
 FEWEST_PAIRS = 1000  # that a model is judged by
@@ -67,20 +67,20 @@ def telling_pairs(pairs: Ints) -> Ints:
     return (rarer if rarer.shape[1] >= max(FEWEST_PAIRS, pairs.shape[1] // 10) else pairs)[:, :_MOST_SCORED]
 
 
-def score(model: Model, pairs: Ints) -> Score:
+def score(version: Version, pairs: Ints) -> Score:
     """`pairs` has this model's rows, with -1 for a word that it lacks."""
     first, second = pairs[:, pairs.min(0) >= 0]
     if not len(first):
         return Score(CHANCE, 0)
-    left, right = (_centred_units(model, rows) for rows in (first, second))
+    left, right = (_centred_units(version, rows) for rows in (first, second))
     other = np.roll(second, 1)
     is_fair = (other != first) & (other != second)
     gaps = np.vecdot(left, right - np.roll(right, 1, 0))[is_fair]
     return Score(float((1 + np.sign(gaps).mean()) / 2) if len(gaps) else CHANCE, len(gaps))
 
 
-def _centred_units(model: Model, rows: Ints) -> Floats:
+def _centred_units(version: Version, rows: Ints) -> Floats:
     """Centred, because even an untrained model's vectors soon share one direction."""
-    units = model.matrix[rows] * model.index.scales[rows, None].astype(np.float32)
+    units = version.matrix[rows] * version.index.scales[rows, None].astype(np.float32)
     units -= units.mean(0)
     return units / (np.sqrt(np.vecdot(units, units))[:, None] + 1e-30)

@@ -16,8 +16,8 @@ from typing_extensions import TypedDict
 from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import Analogy, Questions, RatedPair, read_questions
-from wordkin.model import Model
-from wordkin.search.index import Among
+from wordkin.search.index import RowFilter
+from wordkin.versions.version import Version
 
 RESTRICT_VOCAB = 300_000
 
@@ -55,11 +55,11 @@ def _fold(word: str) -> str:
 
 
 class Scorer:
-    def __init__(self, model: Model, restrict_vocab: int | None = None) -> None:
+    def __init__(self, version: Version, restrict_vocab: int | None = None) -> None:
         if restrict_vocab is not None and restrict_vocab < 1:
             raise BadInput("restrict_vocab is 1 or more.")
-        self._model, self._stop = model, min(len(model), restrict_vocab or RESTRICT_VOCAB)
-        folded = _fold("\0".join(model.lexicon.keys.all[: self._stop])).split("\0")
+        self._version, self._stop = version, min(len(version), restrict_vocab or RESTRICT_VOCAB)
+        folded = _fold("\0".join(version.lexicon.keys.all[: self._stop])).split("\0")
         self._first = dict(zip(reversed(folded), range(self._stop - 1, -1, -1), strict=True))
         self._folded = folded
 
@@ -71,7 +71,7 @@ class Scorer:
 
     def _row(self, word: str) -> int:
         row = self._first.get(_fold(word))
-        if row is None and (found := self._model.lexicon.row(word)) is not None and found < self._stop:
+        if row is None and (found := self._version.lexicon.row(word)) is not None and found < self._stop:
             row = self._first[self._folded[found]]  # a phrase, or another apostrophe
         return -1 if row is None else row
 
@@ -81,18 +81,18 @@ class Scorer:
         return AnalogyScores(kind="analogies", **_accuracy(name, total, covered, correct), sections=parts)
 
     def _section(self, title: str, questions: Sequence[Analogy]) -> Accuracy:
-        rows, index, folded = self._rows(questions, 4), self._model.index, self._folded
+        rows, index, folded = self._rows(questions, 4), self._version.index, self._folded
         rows = rows[(rows >= 0).all(1)]
         # Other spellings of the question's own words are no answer either, so a cased model needs a few more.
         k = 1 if len(self._first) == self._stop else 5
-        correct, found = 0, index.analogies(rows[:, :3].copy(), k, Among(self._stop))
+        correct, found = 0, index.analogies(rows[:, :3].copy(), k, RowFilter(self._stop))
         for question, (nearest, _) in zip(rows.tolist(), found, strict=True):
             answers = (self._first[folded[row]] for row in nearest.tolist())
             correct += next((row for row in answers if row not in question[:3]), None) == question[3]
         return _accuracy(title, len(questions), len(rows), correct)
 
     def pairs(self, pairs: Sequence[RatedPair], name: str = "pairs") -> PairScores:
-        rows, units = self._rows(pairs, 2), self._model.index.units
+        rows, units = self._rows(pairs, 2), self._version.index.unit_vectors
         known = (rows >= 0).all(1)
         rated = np.array([rating for _, _, rating in pairs], float)[known]
         cosines = (units(rows[known, 0]) * units(rows[known, 1])).sum(1).round(9)
@@ -120,11 +120,11 @@ def _correlation(x: Floats, y: Floats) -> float | None:
     return float(np.corrcoef(x / np.abs(x).max(), y)[0, 1])
 
 
-def evaluate(model: Model, sets: Iterable[tuple[str, Questions]], restrict_vocab: int | None) -> Evaluation:
-    scorer = Scorer(model, restrict_vocab)
+def evaluate(version: Version, sets: Iterable[tuple[str, Questions]], restrict_vocab: int | None) -> Evaluation:
+    scorer = Scorer(version, restrict_vocab)
     results = [scorer.pairs(q.pairs, name) if q.pairs else scorer.analogies(q.sections, name) for name, q in sets]
-    return Evaluation(model=model.ref, results=results)
+    return Evaluation(model=version.ref, results=results)
 
 
-def evaluate_files(model: Model, files: Iterable[str | os.PathLike[str]], restrict_vocab: int | None) -> Evaluation:
-    return evaluate(model, [(Path(file).name, read_questions(Path(file))) for file in files], restrict_vocab)
+def evaluate_files(version: Version, files: Iterable[str | os.PathLike[str]], restrict_vocab: int | None) -> Evaluation:
+    return evaluate(version, [(Path(file).name, read_questions(Path(file))) for file in files], restrict_vocab)

@@ -39,6 +39,7 @@ def import_file(
     store: Store,
     model: str,
     path: Path,
+    *,
     promote: "Promotion" = "auto",
     name: str | None = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
@@ -58,7 +59,7 @@ def import_file(
             text = "\0".join(words)
             tokenizer = TokenizerSettings(name="whitespace", lowercase=text == text.lower(), phrases="_" in text)
             manifest = Manifest(tokenizer=tokenizer, imported=facts)
-            outcome = publish(store, model, words, {"vectors": matrix}, manifest, promote)
+            outcome = publish(store, model, words, {"vectors": matrix}, manifest, promote=promote)
     return Imported(
         model=outcome["model"], live=outcome["live"], message=outcome["message"], words=len(words), dim=dim, **facts
     )

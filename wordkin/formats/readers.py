@@ -111,8 +111,8 @@ def _whole_lines(name: str, blocks: Iterable[bytes], number: int) -> Iterator[tu
 
 def _text_rows(name: str, dim: int, chunk: tuple[int, list[bytes]]) -> Rows:
     """The last `dim` fields of a line are its numbers, so a key may hold spaces."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
+    import pyarrow as pa  # noqa: PLC0415 (37 ms)
+    import pyarrow.compute as pc  # noqa: PLC0415
 
     lines = pa.array([line for line in map(bytes.rstrip, chunk[1]) if line], pa.binary()).view(pa.string())
     fields = pc.ascii_split_whitespace(lines, max_splits=dim, reverse=True)

@@ -16,10 +16,12 @@ import numpy as np
 
 from wordkin.arrays import Floats
 from wordkin.errors import BadInput, Conflict, system_errors
-from wordkin.model import Model
 from wordkin.queries.answers import dumps
+from wordkin.queries.filters import NO_FILTERS
+from wordkin.queries.neighbors import neighbors_batch
 from wordkin.store.disk import replacing
 from wordkin.text.tokenizer import JOINER
+from wordkin.versions.version import Version
 
 FormatName = Literal["word2vec-binary", "word2vec-text", "parquet", "projector", "synonyms"]
 SYNONYM_WORDS, SYNONYMS, SYNONYM_SCORE = 100_000, 5, 0.7
@@ -45,11 +47,11 @@ class _Drain(io.BytesIO):
         raise io.UnsupportedOperation
 
 
-def _chunks(model: Model, numbers: int = 1 << 18) -> Iterator[tuple[slice, list[str], Floats]]:
-    size = max(1, numbers // model.dim)
-    for start in range(0, len(model), size):
+def _chunks(version: Version, numbers: int = 1 << 18) -> Iterator[tuple[slice, list[str], Floats]]:
+    size = max(1, numbers // version.dim)
+    for start in range(0, len(version), size):
         rows = slice(start, start + size)
-        yield rows, model.lexicon.keys.at(range(len(model))[rows]), model.matrix[rows]
+        yield rows, version.lexicon.keys.at(range(len(version))[rows]), version.matrix[rows]
 
 
 def _as_text(vectors: Floats, separator: bytes) -> list[bytes]:
@@ -57,47 +59,49 @@ def _as_text(vectors: Floats, separator: bytes) -> list[bytes]:
     return dumps(vectors)[2:-2].replace(b",", separator).split(b"]" + separator + b"[")
 
 
-def _word2vec(model: Model, encode: Callable[[Floats], Iterable[bytes]]) -> Iterator[bytes]:
-    yield f"{len(model)} {model.dim}\n".encode()
-    for _, words, vectors in _chunks(model):
+def _word2vec(version: Version, encode: Callable[[Floats], Iterable[bytes]]) -> Iterator[bytes]:
+    yield f"{len(version)} {version.dim}\n".encode()
+    for _, words, vectors in _chunks(version):
         yield b"".join([b"%s %s\n" % (word.encode(), row) for word, row in zip(words, encode(vectors), strict=True)])
 
 
-def _parquet(model: Model) -> Iterator[bytes]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+def _parquet(version: Version) -> Iterator[bytes]:
+    import pyarrow as pa  # noqa: PLC0415 (37 ms)
+    import pyarrow.parquet as pq  # noqa: PLC0415 (17 ms more)
 
-    schema = pa.schema({"word": pa.string(), "count": pa.int64(), "vector": pa.list_(pa.float32(), model.dim)})
+    schema = pa.schema({"word": pa.string(), "count": pa.int64(), "vector": pa.list_(pa.float32(), version.dim)})
     drain = _Drain()
     with pq.ParquetWriter(
-        drain, schema.with_metadata({"model": model.ref}), use_dictionary=False, compression="none"
+        drain, schema.with_metadata({"model": version.ref}), use_dictionary=False, compression="none"
     ) as file:
-        for rows, words, vectors in _chunks(model, 1 << 22):
-            counts = pa.nulls(len(words)) if model.counts is None else model.counts[rows]
+        for rows, words, vectors in _chunks(version, 1 << 22):
+            counts = pa.nulls(len(words)) if version.counts is None else version.counts[rows]
             file.write_table(
-                pa.table([words, counts, pa.FixedSizeListArray.from_arrays(vectors.ravel(), model.dim)], schema=schema)
+                pa.table(
+                    [words, counts, pa.FixedSizeListArray.from_arrays(vectors.ravel(), version.dim)], schema=schema
+                )
             )
             yield drain.take()
     yield drain.take()
 
 
-def _projector_files(model: Model) -> dict[str, Iterator[bytes]]:
+def _projector_files(version: Version) -> dict[str, Iterator[bytes]]:
     def metadata() -> Iterator[bytes]:
         # The Projector takes a first row as a header only where there are two columns.
-        yield b"" if model.counts is None else b"word\tcount\n"
-        for rows, words, _ in _chunks(model):
-            if model.counts is not None:
-                words = [f"{word}\t{count}" for word, count in zip(words, model.counts[rows].tolist(), strict=True)]
+        yield b"" if version.counts is None else b"word\tcount\n"
+        for rows, words, _ in _chunks(version):
+            if version.counts is not None:
+                words = [f"{word}\t{count}" for word, count in zip(words, version.counts[rows].tolist(), strict=True)]
             yield "\n".join([*words, ""]).encode()
 
-    vectors = (b"\n".join([*_as_text(vectors, b"\t"), b""]) for _, _, vectors in _chunks(model))
+    vectors = (b"\n".join([*_as_text(vectors, b"\t"), b""]) for _, _, vectors in _chunks(version))
     return {"vectors.tsv": vectors, "metadata.tsv": metadata()}
 
 
-def _projector(model: Model) -> Iterator[bytes]:
+def _projector(version: Version) -> Iterator[bytes]:
     drain = _Drain()
     with zipfile.ZipFile(drain, "w") as archive:
-        for name, pieces in _projector_files(model).items():
+        for name, pieces in _projector_files(version).items():
             with archive.open(name, "w", force_zip64=True) as file:
                 for piece in pieces:
                     file.write(piece)
@@ -105,16 +109,16 @@ def _projector(model: Model) -> Iterator[bytes]:
     yield drain.take()
 
 
-def _synonyms(model: Model) -> Iterator[bytes]:
+def _synonyms(version: Version) -> Iterator[bytes]:
     """Solr's format, one way only: `a => a, b` doesn't make b's other synonyms a's."""
-    phrases = model.lexicon.tokenizer.phrases and model.counts is not None
+    phrases = version.lexicon.tokenizer.phrases and not version.is_imported
 
     def term(word: str) -> str:
         return re.sub(r"[\\,=>#]", r"\\\g<0>", word.replace(JOINER, " ") if phrases else word)
 
-    for start in range(0, min(len(model), SYNONYM_WORDS), 2000):
-        words = [word for word, _ in model.words(limit=2000, offset=start)]
-        for word, found in zip(words, model.neighbors_batch(words, SYNONYMS), strict=True):
+    for start in range(0, min(len(version), SYNONYM_WORDS), 2000):
+        words = [word for word, _ in version.words(limit=2000, offset=start)]
+        for word, found in zip(words, neighbors_batch(version, words, SYNONYMS, NO_FILTERS), strict=True):
             if close := [other for other, score in found or () if score >= SYNONYM_SCORE]:
                 yield f"{term(word)} => {', '.join(map(term, [word, *close]))}\n".encode()
 
@@ -122,41 +126,41 @@ def _synonyms(model: Model) -> Iterator[bytes]:
 class Format(NamedTuple):
     suffix: str
     forbidden: str  # characters that a key can't hold
-    write: Callable[[Model], Iterator[bytes]]
+    write: Callable[[Version], Iterator[bytes]]
 
 
 FORMATS: dict[str, Format] = {
-    "word2vec-binary": Format(".bin", " \n", lambda model: _word2vec(model, lambda v: map(np.ndarray.tobytes, v))),
-    "word2vec-text": Format(".txt", " \t\n\r\v\f", lambda model: _word2vec(model, lambda v: _as_text(v, b" "))),
+    "word2vec-binary": Format(".bin", " \n", lambda version: _word2vec(version, lambda v: map(np.ndarray.tobytes, v))),
+    "word2vec-text": Format(".txt", " \t\n\r\v\f", lambda version: _word2vec(version, lambda v: _as_text(v, b" "))),
     "parquet": Format(".parquet", "", _parquet),
     "projector": Format(".zip", "\t\n\r", _projector),
     "synonyms": Format(".synonyms.txt", "\n\r", _synonyms),
 }
 
 
-def export(model: Model, format: str) -> Iterator[bytes]:
+def export(version: Version, format: str) -> Iterator[bytes]:
     """Refuses at once, and not part of the way through, if a key would not come back as it is."""
     if format not in FORMATS:
         raise BadInput(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     for character in FORMATS[format].forbidden:
-        if (key := model.lexicon.keys.first_holding(character)) is not None:
+        if (key := version.lexicon.keys.first_holding(character)) is not None:
             raise Conflict(
                 f"The key {key!r} holds {character!r}, which {format} uses as a separator. Export to parquet."
             )
-    return FORMATS[format].write(model)
+    return FORMATS[format].write(version)
 
 
-def export_to_path(model: Model, path: str | os.PathLike[str], format: str | None) -> list[str]:
+def export_to_path(version: Version, path: str | os.PathLike[str], format: str | None) -> list[str]:
     """With no `format`, the file's name decides. The Projector's files go into a folder, unless `path` is a zip."""
     path = Path(path)
     plain = path.name.lower().removesuffix(path.suffix.lower() if path.suffix.lower() in _PACKERS else "")
     by_name = {".vec": "word2vec-text"} | {kind.suffix: name for name, kind in FORMATS.items()}
     format = format or next((by_name[end] for end in reversed(by_name) if f".{plain}".endswith(end)), "word2vec-binary")
-    files = {path: export(model, format)}
+    files = {path: export(version, format)}
     with system_errors():
         if format == "projector" and path.suffix != ".zip":
             path.mkdir(exist_ok=True)
-            files = {path / name: pieces for name, pieces in _projector_files(model).items()}
+            files = {path / name: pieces for name, pieces in _projector_files(version).items()}
         for target, pieces in files.items():
             pack = _PACKERS.get(target.suffix.lower())
             # A pipe or a device, such as /dev/stdout, is written to and never replaced.

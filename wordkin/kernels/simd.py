@@ -33,7 +33,7 @@ def _cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 kernel = _cached()
 # For functions that allocate nothing: without reference counts, passing an array costs no atomic instruction.
-leaf = _cached(_nrt=False)
+non_allocating_kernel = _cached(_nrt=False)
 inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)
 
 

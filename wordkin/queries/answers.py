@@ -4,12 +4,19 @@ from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypeVar
 
+import orjson
 from typing_extensions import TypedDict
 
 from wordkin.arrays import Floats
 from wordkin.errors import Unknown
-from wordkin.model import Model, Query, Scored, Term, analogy_terms
+from wordkin.queries import analogies, contexts
+from wordkin.queries import neighbors as nearest
+from wordkin.queries import similarity as cosines
+from wordkin.queries.analogies import Method, Terms
+from wordkin.queries.filters import Filters
+from wordkin.queries.neighbors import Query
 from wordkin.queries.pooling import pool
+from wordkin.versions.version import Scored, Version
 
 if TYPE_CHECKING:
     Vector = Floats
@@ -97,8 +104,6 @@ Document = TypeVar("Document", bound=Answer)
 
 def dumps(document: Any) -> bytes:
     """Each float32 is written with the fewest digits that read back to it."""
-    import orjson
-
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
@@ -106,93 +111,88 @@ def results(scored: Iterable[Scored]) -> list[Result]:
     return [{"word": word, "score": score} for word, score in scored]
 
 
-def _marked(answer: Document, model: Model, words: Iterable[str]) -> Document:
-    if composed := model.composed(words):
+def _marked(answer: Document, version: Version, words: Iterable[str]) -> Document:
+    if composed := version.lexicon.composed(words):
         answer["composed"] = composed
     return answer
 
 
-def ranked(model: Model, asked: Iterable[str], scored: Iterable[Scored]) -> RankedAnswer:
-    return _marked(RankedAnswer(model=model.ref, results=results(scored)), model, asked)
+def ranked(version: Version, asked: Iterable[str], scored: Iterable[Scored]) -> RankedAnswer:
+    return _marked(RankedAnswer(model=version.ref, results=results(scored)), version, asked)
 
 
-def vector(model: Model, word: str) -> VectorAnswer:
-    (entry,) = model.lexicon.require([word])
-    answer = VectorAnswer(word=entry.key, vector=entry.vector, count=model.count_at(entry.row), model=model.ref)
+def vector(version: Version, word: str) -> VectorAnswer:
+    (entry,) = version.lexicon.require([word])
+    answer = VectorAnswer(word=entry.key, vector=entry.vector, count=version.count_at(entry.row), model=version.ref)
     if entry.row < 0:
         answer["composed"] = True
     return answer
 
 
-def vectors(model: Model, words: Sequence[str]) -> VectorsAnswer:
-    rows, found = model.lexicon.vectors(words)
-    stored = [max(row or 0, 0) for row in rows]
-    keys: list[str | None] = [*model.lexicon.keys.at(stored)]
-    counts = [None] * len(rows) if model.counts is None else model.counts[stored].tolist()
-    for at, row in enumerate(rows):
-        if row is None:
-            keys[at] = counts[at] = None
-        elif row < 0:
-            keys[at], counts[at] = model.lexicon.tokenizer.normalize(words[at]), model.count_at(row)
-    unknown = model.lexicon.explain(word for word, row in zip(words, rows, strict=True) if row is None)
-    answer = VectorsAnswer(model=model.ref, vectors=found, words=keys, counts=counts, unknown=unknown)
-    return _marked(answer, model, words)
+def vectors(version: Version, words: Sequence[str]) -> VectorsAnswer:
+    found = version.lexicon.look_up_all(words)
+    stored = [max(row or 0, 0) for row in found.rows]
+    keys: list[str | None] = [*version.lexicon.keys.at(stored)]
+    counts = [None] * len(words) if version.counts is None else version.counts[stored].tolist()
+    missing = [at for at, row in enumerate(found.rows) if row is None]
+    for at in missing:
+        keys[at] = counts[at] = None
+    for at, key in found.composed_keys.items():
+        keys[at], counts[at] = key, version.count_at(-1)
+    unknown = version.lexicon.explain(words[at] for at in missing)
+    answer = VectorsAnswer(model=version.ref, vectors=found.vectors, words=keys, counts=counts, unknown=unknown)
+    if found.composed_keys:
+        answer["composed"] = list(dict.fromkeys(words[at] for at in found.composed_keys))
+    return answer
 
 
-def neighbors(model: Model, word: str, k: int, **filters: Any) -> RankedAnswer:
-    return ranked(model, [word], model.neighbors(word, k, **filters))
+def neighbors(version: Version, word: str, k: int, filters: Filters) -> RankedAnswer:
+    return ranked(version, [word], nearest.neighbors(version, word, k, filters))
 
 
-def neighbors_batch(model: Model, queries: Sequence[Query], k: int, **filters: Any) -> BatchAnswer:
-    found = model.neighbors_batch(queries, k, **filters)
+def neighbors_batch(version: Version, queries: Sequence[Query], k: int, filters: Filters) -> BatchAnswer:
+    found = nearest.neighbors_batch(version, queries, k, filters)
+    unknown = (str(word) for word, scored in zip(queries, found, strict=True) if scored is None)
     answer = BatchAnswer(
-        model=model.ref,
+        model=version.ref,
         results=[None if scored is None else results(scored) for scored in found],
-        unknown=model.lexicon.explain(str(word) for word, scored in zip(queries, found, strict=True) if scored is None),
+        unknown=version.lexicon.explain(unknown),
     )
-    return _marked(answer, model, (query for query in queries if isinstance(query, str)))
+    return _marked(answer, version, (query for query in queries if isinstance(query, str)))
 
 
-def analogy(
-    model: Model,
-    a: str | None,
-    b: str | None,
-    c: str | None,
-    positive: Sequence[Term],
-    negative: Sequence[Term],
-    **options: Any,
-) -> RankedAnswer:
-    scored = model.analogy(a, b, c, positive=positive, negative=negative, **options)
-    return ranked(model, analogy_terms(a, b, c, positive, negative)[0], scored)
+def analogy(version: Version, terms: Terms, k: int, method: Method, filters: Filters) -> RankedAnswer:
+    return ranked(version, terms.words, analogies.analogy(version, terms, k, method, filters))
 
 
-def similarity(model: Model, a: Sequence[str], b: Sequence[str]) -> SimilarityAnswer:
-    return _marked(SimilarityAnswer(model=model.ref, score=model.similarity(a, b)), model, [*a, *b])
+def similarity(version: Version, a: Sequence[str], b: Sequence[str]) -> SimilarityAnswer:
+    return _marked(SimilarityAnswer(model=version.ref, score=cosines.similarity(version, a, b)), version, [*a, *b])
 
 
-def odd_one_out(model: Model, words: Sequence[str]) -> OddAnswer:
-    scored = model.odd_one_out(words)
-    return _marked(OddAnswer(model=model.ref, word=scored[0].word, results=results(scored)), model, words)
+def odd_one_out(version: Version, words: Sequence[str]) -> OddAnswer:
+    scored = cosines.odd_one_out(version, words)
+    return _marked(OddAnswer(model=version.ref, word=scored[0].word, results=results(scored)), version, words)
 
 
-def context(model: Model, word: str, offset: int | None, k: int) -> RankedAnswer:
-    return ranked(model, [word], model.context(word, offset, k))
+def context(version: Version, word: str, offset: int | None, k: int) -> RankedAnswer:
+    return ranked(version, [word], contexts.context(version, word, offset, k))
 
 
-def shared_contexts(model: Model, a: str, b: str, k: int) -> RankedAnswer:
-    return ranked(model, [a, b], model.shared_contexts(a, b, k))
+def shared_contexts(version: Version, a: str, b: str, k: int) -> RankedAnswer:
+    return ranked(version, [a, b], contexts.shared_contexts(version, a, b, k))
 
 
-def words(model: Model, prefix: str, limit: int, offset: int) -> WordsAnswer:
-    found = model.words(prefix, limit + 1, offset)
+def words(version: Version, prefix: str, limit: int, offset: int) -> WordsAnswer:
+    found = version.words(prefix, limit + 1, offset)
     page = [WordCount(word=word, count=count) for word, count in found[:limit]]
-    return WordsAnswer(model=model.ref, words=page, next_offset=offset + limit if len(found) > limit else None)
+    return WordsAnswer(model=version.ref, words=page, next_offset=offset + limit if len(found) > limit else None)
 
 
-def embeddings(model: Model, texts: Sequence[str], base64: bool = False) -> Embeddings:
-    pooled, tokens = pool(model, texts)
+def embeddings(version: Version, texts: Sequence[str], base64: bool = False) -> Embeddings:
+    pooled = pool(version, texts)
     data = [
         Embedding(object="embedding", index=at, embedding=b64encode(row.data).decode() if base64 else row)
-        for at, row in enumerate(pooled)
+        for at, row in enumerate(pooled.vectors)
     ]
-    return Embeddings(object="list", data=data, model=model.ref, usage=Usage(prompt_tokens=tokens, total_tokens=tokens))
+    usage = Usage(prompt_tokens=pooled.tokens, total_tokens=pooled.tokens)
+    return Embeddings(object="list", data=data, model=version.ref, usage=usage)

@@ -5,17 +5,16 @@ from itertools import islice
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats, Ints
-from wordkin.model import Model
-from wordkin.search.codes import unit
+from wordkin.arrays import Array, Floats, Ints, normalized
 from wordkin.versions.manifest import Alignment
+from wordkin.versions.version import Version
 
 _ANCHORS = 5000
 _GOOD_FIT = 0.6  # under it, old vectors begin to find other words than their own
 _CHUNK = 4096
 
 
-def align(words: Sequence[str], arrays: Mapping[str, Array], live: Model | None) -> Alignment:
+def align(words: Sequence[str], arrays: Mapping[str, Array], live: Version | None) -> Alignment:
     """Rotates W, W' and the n-grams in place."""
     vectors = arrays["vectors"]
     if live is None:
@@ -25,7 +24,7 @@ def align(words: Sequence[str], arrays: Mapping[str, Array], live: Model | None)
     pairs = _shared_rows(words, live, _ANCHORS)
     if len(pairs) < 2:
         return Alignment(onto=None, reason=f"It shares fewer than two words with {live.ref}.")
-    new, old = unit(vectors[pairs[:, 0]]), live.index.units(pairs[:, 1])
+    new, old = normalized(vectors[pairs[:, 0]]), live.index.unit_vectors(pairs[:, 1])
     left, agreement, right = np.linalg.svd(new.T @ old)
     rotation = (left @ right).astype(np.float32)
     for matrix in (vectors, *arrays.get("contexts", ()), arrays.get("ngram_vectors", vectors[:0])):
@@ -34,7 +33,7 @@ def align(words: Sequence[str], arrays: Mapping[str, Array], live: Model | None)
     return Alignment(onto=live.ref, anchors=len(pairs), fit=round(float(agreement.sum()) / len(pairs), 4))
 
 
-def why_refresh(words: Sequence[str], vectors: Floats, live: Model, alignment: Alignment | None) -> str | None:
+def why_refresh(words: Sequence[str], vectors: Floats, live: Version, alignment: Alignment | None) -> str | None:
     """Why vectors that were taken from the live version can't be used beside these, if they can't."""
     if live.dim != vectors.shape[1]:
         return "the dim has changed"
@@ -43,12 +42,15 @@ def why_refresh(words: Sequence[str], vectors: Floats, live: Model, alignment: A
             return "the two versions share too few words to be aligned"
         return None if alignment["fit"] >= _GOOD_FIT else f"alignment fitted poorly ({alignment['fit']:.2f})"
     pairs = _shared_rows(words[:_ANCHORS], live, _ANCHORS // 10)
-    if len(pairs) and np.vecdot(unit(vectors[pairs[:, 0]]), live.index.units(pairs[:, 1])).mean() >= _GOOD_FIT:
+    if (
+        len(pairs)
+        and np.vecdot(normalized(vectors[pairs[:, 0]]), live.index.unit_vectors(pairs[:, 1])).mean() >= _GOOD_FIT
+    ):
         return None
     return "the new ones are not aligned with them"
 
 
-def _shared_rows(words: Sequence[str], live: Model, most: int) -> Ints:
+def _shared_rows(words: Sequence[str], live: Version, most: int) -> Ints:
     """[words, 2]: the new and the old row of the first words that both have."""
     shared = ((row, old) for row, old in enumerate(map(live.lexicon.keys.find, words)) if old is not None)
     return np.array(list(islice(shared, most)), int)

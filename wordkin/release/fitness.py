@@ -4,15 +4,15 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.evaluation.cooccurrence import FEWEST_PAIRS, Score, score, structure, telling_pairs
-from wordkin.model import Model
 from wordkin.versions.manifest import Fitness, Verdict
+from wordkin.versions.version import Version
 
 _FEWEST_FOR_SHUFFLED = 5000  # pairs; in fewer, those of a sound but sparse log may never recur
 _LEAST_LIFT = 1 / 3  # of the live version's. CBOW and subwords reach well over a half of skip-gram's.
 _UNMOVED_LOSS = 0.98  # of an untrained model's
 
 
-def assess(new: Model, live: Model | None, pairs: Ints) -> Fitness:
+def assess(new: Version, live: Version | None, pairs: Ints) -> Fitness:
     """`pairs` is a sample of the new version's corpus, as its rows."""
     order, telling = structure(pairs), telling_pairs(pairs)
     own, rival = score(new, telling), score(live, _as_rows_of(live, new, telling)) if live else None
@@ -33,7 +33,7 @@ def assess(new: Model, live: Model | None, pairs: Ints) -> Fitness:
     )
 
 
-def _has_learnt(new: Model, own: Score, rival: Score | None) -> bool:
+def _has_learnt(new: Version, own: Score, rival: Score | None) -> bool:
     manifest = new.manifest
     if manifest["loss"][-1] > _UNMOVED_LOSS * manifest["untrained_loss"]:
         return False  # whatever it scores comes from shared n-grams
@@ -45,7 +45,7 @@ def _has_learnt(new: Model, own: Score, rival: Score | None) -> bool:
     return own.beats_chance and own.lift >= _LEAST_LIFT * (rival.lift - rival.margin)
 
 
-def _as_rows_of(other: Model, model: Model, pairs: Ints) -> Ints:
+def _as_rows_of(other: Version, model: Version, pairs: Ints) -> Ints:
     rows, places = np.unique(pairs, return_inverse=True)
     found = other.lexicon.rows(model.lexicon.keys.at(rows.tolist()))
     return np.array([-1 if row is None else row for row in found], int)[places]

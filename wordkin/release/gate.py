@@ -4,36 +4,38 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from wordkin.evaluation.scores import Scorer
-from wordkin.model import Model
+from wordkin.queries.filters import NO_FILTERS
+from wordkin.queries.neighbors import neighbors_batch
 from wordkin.release.safeguards import safeguards
 from wordkin.versions.manifest import CheckResult, GateReport
+from wordkin.versions.version import Version
 
 if TYPE_CHECKING:
     from wordkin.config import Check
 
 
-def judge(new: Model, live: Model | None, checks: Sequence["Check"]) -> GateReport:
+def judge(new: Version, live: Version | None, checks: Sequence["Check"]) -> GateReport:
     results = [*(safeguards(new, live) if live else ()), *(_run(check, new, live) for check in checks)]
     return GateReport(passed=all(r["passed"] for r in results), against=live.ref if live else None, checks=results)
 
 
-def _measure(check: "Check", model: Model) -> tuple[float | None, float]:
+def _measure(check: "Check", version: Version) -> tuple[float | None, float]:
     """The score and its coverage."""
     if check.pairs:
-        rated = Scorer(model).pairs(check.pairs)
+        rated = Scorer(version).pairs(check.pairs)
         return rated["spearman"], rated["coverage"]
     if check.analogies:
-        answered = Scorer(model).analogies({"": check.analogies})
+        answered = Scorer(version).analogies({"": check.analogies})
         return answered["accuracy"], answered["coverage"]
     assert check.word is not None and check.neighbors
-    if (found := model.neighbors_batch([check.word], check.k)[0]) is None:
+    if (found := neighbors_batch(version, [check.word], check.k, NO_FILTERS)[0]) is None:
         return None, 0
-    wanted = [entry.key if (entry := model.lexicon.find(word)) else None for word in check.neighbors]
+    wanted = [entry.key if (entry := version.lexicon.find(word)) else None for word in check.neighbors]
     near = {word for word, _ in found}
     return sum(key in near for key in wanted) / len(wanted), sum(key is not None for key in wanted) / len(wanted)
 
 
-def _run(check: "Check", new: Model, live: Model | None) -> CheckResult:
+def _run(check: "Check", new: Version, live: Version | None) -> CheckResult:
     name = check.name or ("pairs" if check.pairs else "analogies" if check.analogies else f"neighbors of {check.word}")
     (score, coverage), (before, covered) = _measure(check, new), _measure(check, live) if live else (None, 0)
     fault = None

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from wordkin import __version__
+from typing_extensions import TypedDict
+
+from wordkin.about import __version__
 from wordkin.arrays import Array, Ints
 from wordkin.errors import Damaged, NotFound
-from wordkin.model import Model
 from wordkin.release.align import align, why_refresh
 from wordkin.release.fitness import assess
 from wordkin.release.gate import judge
 from wordkin.release.safeguards import describe, result
-from wordkin.runs.launch import Published
 from wordkin.search import codes
 from wordkin.store.changes import LiveMoved, add_version, publishing
 from wordkin.store.files import map_array, read_manifest
@@ -22,9 +22,25 @@ from wordkin.store.refs import LIVE
 from wordkin.store.registry import Store
 from wordkin.versions import keys
 from wordkin.versions.manifest import FORMAT, CheckResult, Manifest
+from wordkin.versions.version import Version
 
 if TYPE_CHECKING:  # an import never needs pydantic
     from wordkin.config import Check, Promotion
+
+
+class Published(TypedDict):
+    """`message` says whether the version went live and, if not, why and how to promote it."""
+
+    model: str
+    live: bool
+    message: str
+    loss: list[float]
+
+
+class _Live(NamedTuple):
+    number: int | None
+    version: Version | None
+    faults: list[CheckResult]  # why it can't be opened
 
 
 def publish(
@@ -33,12 +49,13 @@ def publish(
     words: Sequence[str],
     given: Mapping[str, Array | Path],
     facts: Manifest,
+    *,
     promote: "Promotion" = "auto",
     checks: Sequence["Check"] = (),
     rotate: bool = False,
-    pairs: Ints | None = None,
+    corpus_pairs: Ints | None = None,
 ) -> Published:
-    """A path in `given` is of a `.npy` file, which the version takes over. `pairs` is a sample of a run's corpus."""
+    """A path in `given` is of a `.npy` file, which the version takes over. `corpus_pairs` is a run's sample."""
     arrays = {part: map_array(array) if isinstance(array, Path) else array for part, array in given.items()}
     with publishing(store, name):
         if job := facts.get("job"):
@@ -46,29 +63,36 @@ def publish(
                 return outcome_of(store, name, job)
         objections: list[CheckResult] = []
         while True:
-            live_number, live, unreadable = _live(store, name)
-            created = datetime.now(UTC).isoformat(timespec="seconds")
-            manifest = Manifest(format=FORMAT, wordkin=__version__, created=created)
-            manifest |= Manifest(words=len(words), dim=arrays["vectors"].shape[1]) | facts
-            if rotate:
-                manifest["alignment"] = align(words, arrays, live)
-            if live and (cause := why_refresh(words, arrays["vectors"], live, manifest.get("alignment"))):
-                manifest["refresh_vectors"] = f"Vectors that you stored from {live.ref} need refreshing: {cause}."
+            live = _live(store, name)
+            manifest = _manifest(words, arrays, facts, live.version, rotate=rotate)
             search = keys.pack("words", words) | codes.build(arrays["vectors"])
-            new = Model(f"{name}@new", manifest, arrays | search)
-            if pairs is not None:
-                manifest["fitness"] = assess(new, live, pairs)
-            gate = manifest["gate"] = judge(new, live, checks)
-            gate["checks"] += [*objections, *unreadable, *_rolled_back_parent(store, name, manifest, live_number)]
+            new = Version(f"{name}@new", manifest, arrays | search)
+            if corpus_pairs is not None:
+                manifest["fitness"] = assess(new, live.version, corpus_pairs)
+            gate = manifest["gate"] = judge(new, live.version, checks)
+            gate["checks"] += [*objections, *live.faults, *_rolled_back_parent(store, name, manifest, live.number)]
             gate["passed"] = all(check["passed"] for check in gate["checks"])
             manifest["went_live"] = promote == "always" or (promote == "auto" and gate["passed"])
             try:
-                number = add_version(store, name, manifest, {**given, **search}, judged_against=live_number)
+                number = add_version(store, name, manifest, {**given, **search}, judged_against=live.number)
                 return _outcome(f"{name}@{number}", manifest)
             except LiveMoved:
                 detail = "Someone changed the live version while this one was being judged, and their choice stands."
                 objections = [result("rollback", False, detail)]
                 given = arrays  # the files have gone with the first attempt, and their maps remain
+
+
+def _manifest(
+    words: Sequence[str], arrays: Mapping[str, Array], facts: Manifest, live: Version | None, *, rotate: bool
+) -> Manifest:
+    """With `rotate`, it first aligns `arrays` in place."""
+    manifest = Manifest(format=FORMAT, wordkin=__version__, created=datetime.now(UTC).isoformat(timespec="seconds"))
+    manifest |= Manifest(words=len(words), dim=arrays["vectors"].shape[1]) | facts
+    if rotate:
+        manifest["alignment"] = align(words, arrays, live)
+    if live and (cause := why_refresh(words, arrays["vectors"], live, manifest.get("alignment"))):
+        manifest["refresh_vectors"] = f"Vectors that you stored from {live.ref} need refreshing: {cause}."
+    return manifest
 
 
 def outcome_of(store: Store, name: str, job: str) -> Published:
@@ -81,14 +105,13 @@ def outcome_of(store: Store, name: str, job: str) -> Published:
     raise NotFound(f"Job {job} has published nothing.")
 
 
-def _live(store: Store, name: str) -> tuple[int | None, Model | None, list[CheckResult]]:
-    """The live version's number, and that version or else the reason that it can't be opened."""
+def _live(store: Store, name: str) -> _Live:
     number = None
     try:
         number = store.state(name)["aliases"].get(LIVE)
-        return number, store.load(f"{name}@{number}") if number else None, []
+        return _Live(number, store.load(f"{name}@{number}") if number else None, [])
     except (Damaged, NotFound) as error:
-        return number, None, [result("live", False, f"It could not be compared with the live version: {error}")]
+        return _Live(number, None, [result("live", False, f"It could not be compared with the live version: {error}")])
 
 
 def _rolled_back_parent(store: Store, name: str, manifest: Manifest, live_number: int | None) -> list[CheckResult]:

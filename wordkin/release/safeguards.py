@@ -6,8 +6,8 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.evaluation.agreement import agreement
-from wordkin.model import Model
 from wordkin.versions.manifest import CheckResult, Fitness
+from wordkin.versions.version import Version
 
 _TRIAL_TOKENS = 10_000
 _TRIAL_WORDS = 100  # of an import, whose corpus is unknown
@@ -18,22 +18,24 @@ _LEAST_STRUCTURE = 0.5  # of the live version's, where the two corpora are of li
 _PROBES, _NEIGHBORS = 250, 10
 
 
-def safeguards(new: Model, live: Model) -> Iterator[CheckResult]:
+def safeguards(new: Version, live: Version) -> Iterator[CheckResult]:
     """A trial needs no protection. Nor does a ruined version, from a sound one."""
     if _is_trial(live, new) or (is_ruined(live) and new.manifest.get("fitness", {}).get("verdict") == "sound"):
         return
     yield _vocabulary(new, live)
     yield _dim(new, live)
-    if "fitness" in new.manifest:
+    if not new.is_imported:
         yield _size(new, live)
-        if not is_ruined(live):
-            yield _corpus(new, live)
-            yield _learning(new.manifest["fitness"], live)
-    elif not is_ruined(live):
+    if is_ruined(live):
+        return
+    if new.is_imported:
         yield _neighbors(new, live)
+    elif fitness := new.manifest.get("fitness"):
+        yield _corpus(new, live)
+        yield _learning(fitness, live)
 
 
-def is_ruined(model: Model) -> bool:
+def is_ruined(model: Version) -> bool:
     return model.manifest.get("fitness", {}).get("verdict") in ("shuffled", "untrained")
 
 
@@ -45,13 +47,13 @@ def result(
     )
 
 
-def _is_trial(live: Model, new: Model) -> bool:
-    if live.trained_tokens is None:
+def _is_trial(live: Version, new: Version) -> bool:
+    if live.is_imported:
         return len(live) < _TRIAL_WORDS and len(new) >= 10 * len(live)
     return live.trained_tokens < _TRIAL_TOKENS
 
 
-def _vocabulary(new: Model, live: Model) -> CheckResult:
+def _vocabulary(new: Version, live: Version) -> CheckResult:
     frequent = [word for word, _ in live.words(limit=_FREQUENT)]
     kept = sum(word in new for word in frequent)
     share, detail = kept / len(frequent), f"It has {kept:,} of the {len(frequent):,} most frequent words of {live.ref}"
@@ -59,18 +61,18 @@ def _vocabulary(new: Model, live: Model) -> CheckResult:
     return result("vocabulary", share >= 0.5, detail, share, 1) | {"coverage": share}
 
 
-def _dim(new: Model, live: Model) -> CheckResult:
+def _dim(new: Version, live: Version) -> CheckResult:
     detail = f"It has dim {new.dim}, and {live.ref} has {live.dim}"
     detail += "." if new.dim == live.dim else ", so programs that hold or expect its vectors would break."
     return result("dim", new.dim == live.dim, detail)
 
 
-def _size(new: Model, live: Model) -> CheckResult:
-    if live.trained_tokens is None:
+def _size(new: Version, live: Version) -> CheckResult:
+    if live.is_imported:
         share, least = len(new) / len(live), _LEAST_WORDS
         detail = f"It has {len(new):,} words, and {live.ref}, an import, has {len(live):,}"
     else:
-        share, least = (new.trained_tokens or 0) / live.trained_tokens, _LEAST_SIZE
+        share, least = new.trained_tokens / live.trained_tokens, _LEAST_SIZE
         detail = f"It learnt from {new.trained_tokens:,} tokens, and {live.ref} from {live.trained_tokens:,}"
     detail += "." if share >= least else f". That is under {least:.0%}, so part of the corpus may be missing."
     return result("size", share >= least, detail, round(share, 4), 1)
@@ -87,7 +89,7 @@ def describe(fitness: Fitness) -> str:
     }[fitness["verdict"]]
 
 
-def _corpus(new: Model, live: Model) -> CheckResult:
+def _corpus(new: Version, live: Version) -> CheckResult:
     fitness, before = new.manifest["fitness"], live.manifest.get("fitness")
     scores = fitness["structure"], before["structure"] if before else None
     if fitness["verdict"] == "shuffled":
@@ -105,14 +107,14 @@ def _corpus(new: Model, live: Model) -> CheckResult:
     return result("corpus", True, "Nothing shows that its corpus is shuffled.", *scores)
 
 
-def _learning(fitness: Fitness, live: Model) -> CheckResult:
+def _learning(fitness: Fitness, live: Version) -> CheckResult:
     detail = "There was nothing to learn." if fitness["verdict"] == "shuffled" else describe(fitness)
     if fitness["verdict"] == "untrained" and fitness["live_score"] is not None:
         detail += f" On the same words, {live.ref} scores {fitness['live_score']:.0%}."
     return result("learning", fitness["verdict"] != "untrained", detail, fitness["score"], fitness["live_score"])
 
 
-def _neighbors(new: Model, live: Model) -> CheckResult:
+def _neighbors(new: Version, live: Version) -> CheckResult:
     """An import has no corpus, so it is judged by its neighbours among the live version's frequent words."""
     found = new.lexicon.rows([word for word, _ in live.words(limit=_FREQUENT)])
     shared = np.array([(old, row) for old, row in enumerate(found) if row is not None], int).reshape(-1, 2)
@@ -125,9 +127,9 @@ def _neighbors(new: Model, live: Model) -> CheckResult:
     return result("neighbors", both.beats_chance, detail, round(both.kept, 4), 1)
 
 
-def _nearest(model: Model, rows: Ints, k: int) -> Ints:
+def _nearest(model: Version, rows: Ints, k: int) -> Ints:
     """For a sample of `rows`, the places in `rows` of their neighbours."""
-    units, probes = model.index.units(rows).astype(np.float32), np.arange(0, len(rows), -(-len(rows) // _PROBES))
+    units, probes = model.index.unit_vectors(rows).astype(np.float32), np.arange(0, len(rows), -(-len(rows) // _PROBES))
     cosines = units[probes] @ units.T
     cosines[np.arange(len(probes)), probes] = -np.inf
     return np.argpartition(-cosines, k, axis=1)[:, :k]

@@ -20,7 +20,8 @@ from typing_extensions import TypedDict
 
 from wordkin.errors import Killed, from_code
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # this module is imported before NumPy is
+    from wordkin.release.publish import Published
     from wordkin.store.registry import Store
 
 
@@ -36,16 +37,7 @@ class Progress(TypedDict):
     loss: NotRequired[list[float]]
 
 
-class Published(TypedDict):
-    """`message` says whether the version went live and, if not, why and how to promote it."""
-
-    model: str
-    live: bool
-    message: str
-    loss: list[float]
-
-
-class Trainer:
+class TrainerProcess:
     """A child for one run. It starts at once, so its imports overlap whatever the caller does before `run`."""
 
     def __init__(self) -> None:
@@ -56,7 +48,10 @@ class Trainer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._child:
+        self._stop()
+
+    def _stop(self) -> None:
+        with self._child:  # closes its pipes, and waits for it
             self._child.kill()
 
     def run(
@@ -65,7 +60,7 @@ class Trainer:
         workspace: Path,
         on_progress: Callable[[Progress], None] | None = None,
         cancelled: Callable[[], bool] | None = None,
-    ) -> Published:
+    ) -> "Published":
         """Runs the request in `workspace`. Once `cancelled` is true, the run ends as `Killed`."""
         child = self._child
         assert child.stdin and child.stdout
@@ -84,10 +79,9 @@ class Trainer:
                     return message["published"]
                 if on_progress:
                     on_progress(message["progress"])
-            child.wait()
-        finally:
-            child.kill()  # before the caller takes the workspace away
             status = child.wait()
+        finally:
+            self._stop()  # before the caller takes the workspace away
         how = signal.Signals(-status).name if status < 0 else f"exit status {status}"
         raise Killed(
             f"The training process died ({how})." + (" It may have run out of memory." if how == "SIGKILL" else "")
@@ -99,13 +93,3 @@ def _kill_when(cancelled: Callable[[], bool], child: "subprocess.Popen[bytes]") 
         if cancelled():
             child.kill()
         time.sleep(0.1)
-
-
-def exit_with_parent(wait: Callable[[], object] = lambda: os.read(0, 1)) -> None:
-    """For a child whose parent holds the other end of its stdin, which closes however the parent ends."""
-
-    def watch() -> None:
-        wait()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

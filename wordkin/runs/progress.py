@@ -1,20 +1,17 @@
 """A progress bar on stderr."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-if TYPE_CHECKING:
-    from wordkin.runs.launch import Progress
+from wordkin.runs.launch import Progress
 
 
 @contextmanager
 def bar(label: str) -> Iterator[Callable[..., None]]:
     """Gives `show(fraction, label=None, detail="")`. Quick work shows nothing, and a log gets a line a second."""
-    import sys
-
     layout = "{desc} {percentage:3.0f}% {bar}{postfix}"
     pause = 0.1 if sys.stderr.isatty() else 1
     with tqdm(desc=label, total=1, bar_format=layout, leave=False, delay=0.3, mininterval=pause, miniters=0) as line:
@@ -27,10 +24,10 @@ def bar(label: str) -> Iterator[Callable[..., None]]:
 
 
 @contextmanager
-def training_bar() -> Iterator[Callable[["Progress"], None]]:
+def training_bar() -> Iterator[Callable[[Progress], None]]:
     with bar("starting") as show:
 
-        def report(now: "Progress") -> None:
+        def report(now: Progress) -> None:
             if now["stage"] != "training":
                 return show(now["fraction"], now["stage"])
             detail = f"{tqdm.format_sizeof(now['words_per_second'])} words/s"

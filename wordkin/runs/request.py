@@ -53,7 +53,7 @@ def corpus_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 def write_sentences(workspace: Path, sentences: Iterable[Iterable[str]]) -> None:
     """As one column of tokens, with a null at the end of each sentence."""
-    import pyarrow as pa
+    import pyarrow as pa  # noqa: PLC0415 (37 ms)
 
     schema = pa.schema([("token", pa.string())])
     with replacing(workspace / SENTENCES) as file, pa.ipc.new_stream(file, schema) as writer:
@@ -89,6 +89,7 @@ def write_request(
     model: str,
     config: TrainConfig,
     sources: Sequence[Source],
+    *,
     job: str | None = None,
     ranks: bool = False,
 ) -> None:
@@ -112,10 +113,10 @@ def read_request(workspace: Path) -> Request:
 
 
 def _continuing(store: Store, parent: str, config: TrainConfig) -> dict[str, Any]:
-    manifest, given = store.load(parent).manifest, config.given()
-    if "config" not in manifest:
+    version, given = store.load(parent), config.given()
+    if version.is_imported:
         raise Conflict(f"{parent} was imported, so it has no W' to continue from.")
-    old = manifest["config"]
+    old = version.manifest["config"]
     for name in (*_FIXED, "window") if old["positional"] else _FIXED:
         if given.get(name, old[name]) != old[name]:
             raise BadInput(f"{parent} has {name} {old[name]}, and a run that continues from it can't change that.")

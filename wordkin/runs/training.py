@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, system_errors
-from wordkin.runs.launch import Progress, Published, Trainer
+from wordkin.release.publish import Published
+from wordkin.runs.launch import Progress, TrainerProcess
 from wordkin.runs.request import Source, corpus_files, write_request, write_sentences
 from wordkin.store.refs import check_name
 from wordkin.store.registry import Store
@@ -16,11 +17,12 @@ Corpus = Paths | Iterable[Iterable[str]]
 
 
 def train(
-    trainer: Trainer,
+    trainer: TrainerProcess,
     store: Store,
     model: str,
     corpus: Corpus,
     config: TrainConfig,
+    *,
     on_progress: Callable[[Progress], None] | None,
     ranks: bool = False,
 ) -> Published:

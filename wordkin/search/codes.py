@@ -6,7 +6,7 @@ how far its estimate can be off, and `scan` rescores in full whatever it can't r
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats
+from wordkin.arrays import Array, Floats, normalized
 from wordkin.system.cores import in_parallel
 
 BLOCK = 16  # rows side by side, one in each lane
@@ -15,16 +15,10 @@ MIDDLE = 7.5  # a code c stands for (c - MIDDLE) * step
 _CLIP = 0.9  # a finer step is worth clipping a row's largest numbers
 
 
-def unit(vectors: Floats) -> Floats:
-    """In float64. A row of zeros stays zeros."""
-    vectors = np.asarray(vectors, np.float64)
-    return vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-300)
-
-
 def build(vectors: Floats) -> dict[str, Array]:
     rows, dim = vectors.shape
     blocks, groups = -(-rows // BLOCK), -(-dim // GROUP)
-    centre = unit(vectors[:: max(1, rows // 4096)]).mean(0).astype(np.float32)
+    centre = normalized(vectors[:: max(1, rows // 4096)]).mean(0).astype(np.float32)
     scales, codes = np.empty(rows), np.empty((blocks, groups, BLOCK, 4), np.uint8)
     bounds = np.zeros((blocks, 2, BLOCK), np.float32)  # each row's step, and the length of its error
     chunk, padded_centre = BLOCK * max(1, 8192 // dim), np.pad(centre, (0, groups * GROUP - dim))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats, Ints
-from wordkin.search.codes import BLOCK, unit
+from wordkin.arrays import Array, Floats, Ints, normalized
+from wordkin.search.codes import BLOCK
 from wordkin.search.dots import dots
 from wordkin.search.ranking import GRAIN, Ranked, best, contenders
 from wordkin.system.cores import cores, in_parallel
@@ -20,7 +20,7 @@ _LIKELY = 100  # further rows that set the bar, where ceilings come from the cod
 _NONE_DENIED = np.zeros(0, bool)
 
 
-class Among(NamedTuple):
+class RowFilter(NamedTuple):
     """The rows that may answer: those before `stop`, in `allow` if it is given, and not in `deny`."""
 
     stop: int
@@ -34,42 +34,50 @@ class Index:
         self._arrays = arrays
         self._searched = False
 
-    def units(self, rows: Ints | Sequence[int] | slice) -> Floats:
+    def unit_vectors(self, rows: Ints | Sequence[int] | slice) -> Floats:
         """In float64."""
         return self.vectors[rows] * self.scales[rows, None]
 
     def warm(self) -> None:
         """Loads the scan now, and not at the second search."""
         self._searched = True
-        self.nearest(self.units([0]), 1, np.zeros((1, 0), int), Among(len(self.vectors)))
-        self.rank(self.units([0, 0]), _cosine, 1, np.zeros(0, int), Among(1))
+        self.nearest(self.unit_vectors([0]), 1, np.zeros((1, 0), int), RowFilter(len(self.vectors)))
+        self.rank(self.unit_vectors([0, 0]), _cosine, 1, np.zeros(0, int), RowFilter(1))
 
-    def nearest(self, queries: Floats, k: int, skip: Ints, among: Among) -> list[Ranked]:
+    def nearest(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> list[Ranked]:
         """For each unit query, the `k` rows of highest cosine, leaving out that query's row of `skip`."""
-        k = max(1, min(k, among.stop))
-        few = among.allow is not None and len(among.allow) * 64 < among.stop
-        if few or not k <= min(_LARGEST_K, among.stop) or not self._use_codes(len(queries)):
-            return [self.rank(query[None], _cosine, k, own, among) for query, own in zip(queries, skip, strict=True)]
-        rows, scores = self._scan(queries, k, skip, among)
+        k = max(1, min(k, row_filter.stop))
+        few = row_filter.allow is not None and len(row_filter.allow) * 64 < row_filter.stop
+        if few or not k <= min(_LARGEST_K, row_filter.stop) or not self._use_codes(len(queries)):
+            return [
+                self.rank(query[None], _cosine, k, own, row_filter) for query, own in zip(queries, skip, strict=True)
+            ]
+        rows, scores = self._scan(queries, k, skip, row_filter)
         if -1 not in rows[:, -1].tolist():
             return list(zip(rows, scores, strict=True))
         return [(found[found >= 0], score[found >= 0]) for found, score in zip(rows, scores, strict=True)]
 
-    def analogies(self, rows: Ints, k: int, among: Among) -> list[Ranked]:
+    def analogies(self, rows: Ints, k: int, row_filter: RowFilter) -> list[Ranked]:
         """`rows` is [questions, 3]: a is to b as c is to what?"""
-        a, b, c = self.units(rows.T)
-        return self.nearest(unit(b - a + c), k, rows, among)
+        a, b, c = self.unit_vectors(rows.T)
+        return self.nearest(normalized(b - a + c), k, rows, row_filter)
 
-    def rank(self, terms: Floats, score: Callable[[Floats], Floats], k: int, skip: Ints, among: Among) -> Ranked:
+    def rank(
+        self, terms: Floats, score: Callable[[Floats], Floats], k: int, skip: Ints, row_filter: RowFilter
+    ) -> Ranked:
         """By any score that rises with each of a row's cosines with `terms`. It takes [terms, rows].
 
         Every row gets a cheap ceiling, and only those whose ceiling reaches a sure score get a closer look.
         """
-        rows = np.arange(among.stop) if among.allow is None else among.allow[: among.allow.searchsorted(among.stop)]
-        coded = among.allow is None and len(terms) > 1 and self._use_codes(1)
-        where = slice(among.stop) if among.allow is None else rows
-        ceilings = score(self._coded_ceilings(terms, among.stop) if coded else self._ceilings(terms, where))
-        out = skip if among.deny is None else np.concatenate([skip, among.deny])
+        rows = (
+            np.arange(row_filter.stop)
+            if row_filter.allow is None
+            else row_filter.allow[: row_filter.allow.searchsorted(row_filter.stop)]
+        )
+        coded = row_filter.allow is None and len(terms) > 1 and self._use_codes(1)
+        where = slice(row_filter.stop) if row_filter.allow is None else rows
+        ceilings = score(self._coded_ceilings(terms, row_filter.stop) if coded else self._ceilings(terms, where))
+        out = skip if row_filter.deny is None else np.concatenate([skip, row_filter.deny])
         places = rows.searchsorted(out)
         ceilings[places[rows.searchsorted(out, "right") > places]] = -np.inf
 
@@ -81,7 +89,7 @@ class Index:
         found = best_of(likely)
         if len(likely) < k or len(rest := rows[ceilings >= float(found[1][-1]) - GRAIN]) <= len(likely):
             return found
-        return self.rank(terms, score, k, skip, Among(among.stop, rest)) if coded else best_of(rest)
+        return self.rank(terms, score, k, skip, RowFilter(row_filter.stop, rest)) if coded else best_of(rest)
 
     def _use_codes(self, queries: int) -> bool:
         """Loading the scan takes longer than one plain search, so a process that asks once never does."""
@@ -93,7 +101,7 @@ class Index:
         return dots(vectors, terms) * self.scales[where].astype(np.float32) + (vectors.shape[1] + 8) * 2.0**-24
 
     def _coded_ceilings(self, terms: Floats, stop: int) -> Floats:
-        from wordkin.search.scan import all_ceilings
+        from wordkin.search.scan import all_ceilings  # noqa: PLC0415 (Numba, 180 ms)
 
         return all_ceilings(*self._codes, terms, stop)[:, :stop]
 
@@ -104,15 +112,15 @@ class Index:
 
     @cached_property
     def _scanner(self) -> Callable[..., Ranked]:
-        from wordkin.search.scan import scan
+        from wordkin.search.scan import scan  # noqa: PLC0415 (Numba, 180 ms)
 
         return partial(scan, self.vectors, self.scales, *self._codes)
 
-    def _scan(self, queries: Floats, k: int, skip: Ints, among: Among) -> Ranked:
-        scan, denied, stop = self._scanner, _NONE_DENIED, among.stop
-        if among.allow is not None or among.deny is not None:
-            denied = np.full(len(self.vectors), among.allow is not None)
-            for rows, verdict in ((among.allow, False), (among.deny, True)):
+    def _scan(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> Ranked:
+        scan, denied, stop = self._scanner, _NONE_DENIED, row_filter.stop
+        if row_filter.allow is not None or row_filter.deny is not None:
+            denied = np.full(len(self.vectors), row_filter.allow is not None)
+            for rows, verdict in ((row_filter.allow, False), (row_filter.deny, True)):
                 if rows is not None:
                     denied[rows] = verdict
         if queries.size * stop < _SHARED_WORK and len(queries) <= _BATCH:

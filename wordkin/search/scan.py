@@ -6,17 +6,38 @@ For a unit query q that is rounded to 8 bits as q8, and a row `centre + coded + 
                  '------------ `slack` ------------'       '--- the row's ceiling ---'
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.kernels.simd import LANES, inline, kernel, leaf, prefetch
+from wordkin.kernels.simd import LANES, inline, kernel, non_allocating_kernel, prefetch
 from wordkin.search.codes import BLOCK, GROUP, MIDDLE
 from wordkin.search.estimates import TOGETHER, estimate_one, estimate_together, lowest_bit
 from wordkin.search.ranking import GRAIN
 
-_WAITING = 1024  # rows of one query that can wait to be rescored
+_WAITING = 1024  # rows of one query that can wait to be rescored; more would leave the nearest cache
 _STRETCH = 1 << 18  # bytes of codes that stay in cache while every query of a batch passes over them
+_AHEAD = 6  # rows fetched ahead of the one being rescored, which is about what hides the memory's delay
 _SCALE, _SHIFT, _BAR = range(3)
+
+
+class _RoundedQueries(NamedTuple):
+    levels: Array  # int8 [queries, padded dim]
+    terms: Floats  # [queries, 3]: the scale and the shift of each estimate, and the bar that a ceiling must reach
+    slack: Floats  # [queries]
+
+
+class _Progress(NamedTuple):
+    """What a scan has found so far, for each query."""
+
+    rows: Ints  # [queries, k]: the best
+    scores: Floats
+    waiting: Ints  # [queries, _WAITING]: rows that may yet need rescoring
+    waiting_ceilings: Floats
+    waiting_count: Ints  # [queries]
+    ceilings: Floats  # [TOGETHER, BLOCK]: of the block in hand
+    hits: Ints  # [TOGETHER]: a bit for each of its rows that reaches the bar
 
 
 @inline
@@ -33,41 +54,45 @@ def _rescore(vectors: Floats, scales: Floats, query: Floats, row: int, rows: Int
         rows[at], scores[at] = row, score
 
 
-@leaf
-def _settle(
-    vectors: Floats,
-    scales: Floats,
-    query: Floats,
-    slack: float,
-    waiting: Ints,
-    ceilings: Floats,
-    rows: Ints,
-    scores: Floats,
-) -> None:
-    """Rescores the waiting rows that the bar has not since passed."""
+@non_allocating_kernel
+def _rescore_waiting(vectors: Floats, scales: Floats, query: Floats, slack: float, progress: _Progress, q: int) -> None:
+    """Rescores those of the query `q`'s waiting rows that the bar has not since passed."""
+    waiting, ceilings, rows, scores = (
+        progress.waiting[q],
+        progress.waiting_ceilings[q],
+        progress.rows[q],
+        progress.scores[q],
+    )
     left = 0
-    for i in range(len(waiting)):
+    for i in range(progress.waiting_count[q]):
         waiting[left] = waiting[i]
         left += ceilings[i] + slack >= scores[-1]
     for i in range(left):
         for d in range(0, len(query), LANES):
-            prefetch(vectors, waiting[min(i + 6, left - 1)] * len(query) + d)
+            prefetch(vectors, waiting[min(i + _AHEAD, left - 1)] * len(query) + d)
         _rescore(vectors, scales, query, waiting[i], rows, scores)
+    progress.waiting_count[q] = 0
 
 
-@inline
-def _round_query(query: Floats, centre: Floats, worst_error: float, rounded: Array, terms: Floats) -> float:
-    """Fills in the 8-bit query and its terms, and returns its slack."""
-    largest = 1e-30
-    for x in query:
-        largest = max(largest, abs(x))
-    step, levels, lost, slack = largest / 127, 0.0, 0.0, 1e-4  # which covers float32's rounding
-    for d, x in enumerate(query):
-        level = np.rint(x / step)
-        rounded[d] = level
-        levels, lost, slack = levels + level, lost + (x - level * step) ** 2, slack + x * centre[d]
-    terms[_SCALE], terms[_SHIFT], terms[_BAR] = step, -MIDDLE * levels * step, -8
-    return slack + np.sqrt(lost) * (2 + worst_error)
+@kernel
+def _round_queries(queries: Floats, centre: Floats, worst_error: float, groups: int) -> _RoundedQueries:
+    count = len(queries)
+    rounded = _RoundedQueries(
+        levels=np.zeros((count, groups * GROUP), np.int8), terms=np.empty((count, 3), np.float32), slack=np.empty(count)
+    )
+    for q in range(count):
+        largest = 1e-30
+        for x in queries[q]:
+            largest = max(largest, abs(x))
+        step, total, lost, slack = largest / 127, 0.0, 0.0, 1e-4  # which covers float32's rounding
+        for d, x in enumerate(queries[q]):
+            level = np.rint(x / step)
+            rounded.levels[q, d] = level
+            total, lost, slack = total + level, lost + (x - level * step) ** 2, slack + x * centre[d]
+        rounded.terms[q, _SCALE], rounded.terms[q, _SHIFT] = step, -MIDDLE * total * step
+        rounded.terms[q, _BAR] = -8  # under any ceiling
+        rounded.slack[q] = slack + np.sqrt(lost) * (2 + worst_error)
+    return rounded
 
 
 @kernel
@@ -76,17 +101,15 @@ def all_ceilings(
 ) -> Floats:
     """[queries, whole blocks of rows]: the most that each cosine can be."""
     count, groups, blocks = len(queries), codes.shape[1], -(-stop // BLOCK)
-    rounded, terms = np.zeros((count, groups * GROUP), np.int8), np.empty((count, 3), np.float32)
-    slack = np.empty(count, np.float32)
-    for q in range(count):
-        slack[q] = _round_query(queries[q], centre, worst_error, rounded[q], terms[q])
+    levels, terms, slack = _round_queries(queries, centre, worst_error, groups)
     ceilings = np.empty((count, blocks * BLOCK), np.float32)
     ceiling, hits = np.empty(BLOCK, np.float32), np.empty(1, np.int32)
     for block in range(blocks):
         for q in range(count):
-            estimate_one(codes, bounds, block, groups, rounded, terms, q, ceiling, hits)
+            estimate_one(codes, bounds, block, groups, levels, terms, q, ceiling, hits)
+            own_slack = np.float32(slack[q])
             for lane in range(BLOCK):
-                ceilings[q, block * BLOCK + lane] = ceiling[lane] + slack[q]
+                ceilings[q, block * BLOCK + lane] = ceiling[lane] + own_slack
     return ceilings
 
 
@@ -105,43 +128,41 @@ def scan(
     stop: int,
     k: int,
 ) -> tuple[Ints, Floats]:
-    """The best `k` of the rows `start:stop` for each query, and their scores. Places left over have the row -1."""
-    count, groups = len(queries), codes.shape[1]
-    rows, scores = np.full((count, k), -1), np.full((count, k), -4.0)
-    rounded, terms, slack = (
-        np.zeros((count, groups * GROUP), np.int8),
-        np.empty((count, 3), np.float32),
-        np.empty(count),
+    """The best `k` of the rows `start:stop` for each query, and their scores. Places left over have the row -1.
+
+    It takes plain arrays, because Numba is slow to take in a record from Python.
+    """
+    count = len(queries)
+    progress = _Progress(
+        rows=np.full((count, k), -1),
+        scores=np.full((count, k), -4.0),
+        waiting=np.empty((count, _WAITING), np.int32),
+        waiting_ceilings=np.empty((count, _WAITING), np.float32),
+        waiting_count=np.zeros(count, np.int64),
+        ceilings=np.empty((TOGETHER, BLOCK), np.float32),
+        hits=np.empty(TOGETHER, np.int32),
     )
-    for q in range(count):
-        slack[q] = _round_query(queries[q], centre, worst_error, rounded[q], terms[q])
-    waiting, ceilings = np.empty((count, _WAITING), np.int32), np.empty((count, _WAITING), np.float32)
-    waits, ceiling, hits = (
-        np.zeros(count, np.int64),
-        np.empty((TOGETHER, BLOCK), np.float32),
-        np.empty(TOGETHER, np.int32),
-    )
-    state = rounded, terms, slack, waiting, ceilings, waits, ceiling, hits
-    _pass(vectors, scales, codes, bounds, queries, skip, denied, start, stop, rows, scores, state)
-    return rows, scores
+    rounded = _round_queries(queries, centre, worst_error, codes.shape[1])
+    _pass(vectors, scales, codes, bounds, queries, rounded, progress, skip=skip, denied=denied, start=start, stop=stop)
+    return progress.rows, progress.scores
 
 
-@leaf
+@non_allocating_kernel
 def _pass(
     vectors: Floats,
     scales: Floats,
     codes: Array,
     bounds: Floats,
     queries: Floats,
+    rounded: _RoundedQueries,
+    progress: _Progress,
     skip: Ints,
     denied: Array,
     start: int,
     stop: int,
-    rows: Ints,
-    scores: Floats,
-    state: tuple[Array, ...],
 ) -> None:
-    rounded, terms, slack, waiting, ceilings, waits, ceiling, hits = state
+    levels, terms, slack = rounded
+    rows, scores, waiting, waiting_ceilings, waiting_count, ceilings, hits = progress
     groups, end = codes.shape[1], -(-stop // BLOCK)
     stretch = max(1, _STRETCH // (groups * 4 * BLOCK))
     for begin in range(start // BLOCK, end, stretch):
@@ -150,9 +171,9 @@ def _pass(
             width = TOGETHER if first + TOGETHER <= len(queries) else 1
             for block in range(begin, min(begin + stretch, end)):
                 if width == 1:
-                    found = estimate_one(codes, bounds, block, groups, rounded, terms, first, ceiling, hits)
+                    found = estimate_one(codes, bounds, block, groups, levels, terms, first, ceilings, hits)
                 else:
-                    found = estimate_together(codes, bounds, block, groups, rounded, terms, first, ceiling, hits)
+                    found = estimate_together(codes, bounds, block, groups, levels, terms, first, ceilings, hits)
                 for i in range(width * found):
                     q, bits = first + i, hits[i]
                     while bits:
@@ -162,18 +183,18 @@ def _pass(
                             continue
                         # A row that probably belongs is rescored now, to raise the bar. The rest wait, as the bar
                         # will have passed most of them by the end.
-                        if ceiling[i, lane] - bounds[block, 1, lane] >= terms[q, _BAR]:
+                        if ceilings[i, lane] - bounds[block, 1, lane] >= terms[q, _BAR]:
                             _rescore(vectors, scales, queries[q], row, rows[q], scores[q])
                         else:
-                            waiting[q, waits[q]], ceilings[q, waits[q]] = row, ceiling[i, lane]
-                            waits[q] += 1
-                        if waits[q] == _WAITING:
-                            _settle(vectors, scales, queries[q], slack[q], waiting[q], ceilings[q], rows[q], scores[q])
-                            waits[q] = 0
+                            waiting[q, waiting_count[q]] = row
+                            waiting_ceilings[q, waiting_count[q]] = ceilings[i, lane]
+                            waiting_count[q] += 1
+                        if waiting_count[q] == _WAITING:
+                            _rescore_waiting(vectors, scales, queries[q], slack[q], progress, q)
                         terms[q, _BAR] = scores[q, -1] - slack[q]
             first += width
     for q in range(len(queries)):
-        _settle(vectors, scales, queries[q], slack[q], waiting[q, : waits[q]], ceilings[q], rows[q], scores[q])
+        _rescore_waiting(vectors, scales, queries[q], slack[q], progress, q)
 
 
 @inline

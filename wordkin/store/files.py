@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterator, Mapping
+from concurrent import futures
 from pathlib import Path
 from zlib import crc32
 
@@ -19,7 +20,6 @@ _CHUNK = 1 << 22
 
 def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array | Path]) -> None:
     """A path is of a finished `.npy` file, which is moved in."""
-    from concurrent.futures import ThreadPoolExecutor
 
     def write(name: str) -> tuple[str, FileFacts]:
         array, path = arrays[name], folder / f"{name}.npy"
@@ -33,7 +33,7 @@ def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array |
         return path.name, facts
 
     folder.mkdir()
-    with ThreadPoolExecutor(4) as pool:  # most of the time goes in waiting for the disk
+    with futures.ThreadPoolExecutor(4) as pool:  # most of the time goes in waiting for the disk
         manifest["files"] = dict(pool.map(write, arrays))
     with replacing(folder / "manifest.json", mode=0o444) as file:
         file.write(json.dumps(manifest, indent=2, allow_nan=False).encode())

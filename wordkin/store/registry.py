@@ -8,11 +8,12 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from wordkin.arrays import Array
 from wordkin.errors import BadInput, Damaged, NotFound
-from wordkin.model import Model
 from wordkin.store.files import read_manifest, read_version
 from wordkin.store.refs import LIVE, NAME, VERSION, check_name, parse_ref
 from wordkin.versions.manifest import Manifest
+from wordkin.versions.version import Version
 
 
 class State(TypedDict):
@@ -102,10 +103,14 @@ class Store:
         """The version that `ref` means now, as `name@3`."""
         return "{}@{}".format(*self.resolve(ref))
 
-    def load(self, ref: str, verify: bool = False) -> Model:
+    def read(self, ref: str, verify: bool = False) -> tuple[str, Manifest, dict[str, Array]]:
+        """What a `Version` is made of. With `verify`, every checksum is tested even if it has passed before."""
         name, number = self.resolve(ref)
         pinned = f"{name}@{number}"
-        return Model(pinned, *read_version(self.folder(name) / str(number), pinned, verify))
+        return pinned, *read_version(self.folder(name) / str(number), pinned, verify)
+
+    def load(self, ref: str, verify: bool = False) -> Version:
+        return Version(*self.read(ref, verify))
 
     def describe(self, ref: str) -> VersionEntry:
         name, number = self.resolve(ref)

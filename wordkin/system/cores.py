@@ -1,8 +1,9 @@
 """How many threads to use, and a pool of them."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from concurrent import futures  # its pools load at their first use
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,9 +21,7 @@ def cores() -> int:
 
 @cache
 def _pool(process: int) -> Any:
-    from concurrent.futures import ThreadPoolExecutor
-
-    return ThreadPoolExecutor(cores())
+    return futures.ThreadPoolExecutor(cores())
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -37,22 +36,11 @@ def ordered_map(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int = 1
 ) -> Iterable[Result]:
     """As `map`, on threads, taking only a few items ahead of the consumer so that memory stays bounded."""
-    from collections import deque
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
+    with futures.ThreadPoolExecutor(threads) as pool:
+        pending: deque[futures.Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) >= threads + ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def yield_to_serving() -> None:
-    """Lowers the priority of this thread, and of those that it starts."""
-    os.nice(19)
-    if hasattr(os, "SCHED_IDLE"):  # a waking server thread then takes the core at once, and not at the next time slice
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

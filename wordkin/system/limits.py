@@ -13,7 +13,7 @@ MAX_UNBROKEN = 1 << 24  # characters of text without a space
 def _bytes(variable: str) -> int | None:
     if not (value := os.environ.get(variable)):
         return None
-    from pydantic import ByteSize, TypeAdapter
+    from pydantic import ByteSize, TypeAdapter  # noqa: PLC0415 (24 ms)
 
     try:
         return TypeAdapter(ByteSize).validate_python(value)

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 from functools import cache
+from textwrap import wrap
 from typing import Any
 
 from wordkin.errors import BadInput
@@ -23,7 +24,7 @@ def require_kiwi() -> None:
 def _kiwi(process: int) -> Any:
     """Its threads don't survive a fork, so each process has its own."""
     require_kiwi()
-    from kiwipiepy import Kiwi
+    from kiwipiepy import Kiwi  # noqa: PLC0415 (56 ms, and it is optional)
 
     # Its dictionary of multi-word names would make tokens that hold spaces.
     return Kiwi(num_workers=-1, load_multi_dict=False)
@@ -31,8 +32,6 @@ def _kiwi(process: int) -> Any:
 
 def morphemes(text: str) -> list[str]:
     """As `Tokenizer.split`. A morpheme's reading depends on its neighbours, so whole lines are analysed."""
-    from textwrap import wrap
-
     lines = [wrap(line, _LONGEST) if len(line) > _LONGEST else [line] for line in text.split("\0")]
     analyses = _kiwi(os.getpid()).tokenize(piece for line in lines for piece in line)
     tokens: list[str] = []

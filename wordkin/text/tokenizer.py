@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from wordkin.text.korean import morphemes
+
 JOINER = "_"  # between the words of a phrase
 # Scripts that are written without spaces between words.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -15,7 +17,7 @@ _PLAIN_MARKS = {"\u2019": "'", "\u02bc": "'", "\u2010": "-", "\u2011": "-", "\u0
 
 @cache
 def pattern(source: str) -> Any:
-    import regex  # a query for a known word never needs it
+    import regex  # noqa: PLC0415 (10 ms, and a query for a known word never needs it)
 
     return regex.compile(source)
 
@@ -41,8 +43,6 @@ class Tokenizer:
         if self.name == "whitespace":
             return text.split()
         if self.name == "korean":
-            from wordkin.text.korean import morphemes
-
             return morphemes(text)
         words: list[str] = pattern(_WORD + r"|\x00").findall(text)
         if text.isascii() or not pattern(UNSPACED).search(text):
@@ -62,6 +62,6 @@ def _segment(word: str) -> list[str]:
     """Cuts a run of Chinese, Japanese, Thai and the like into words, with ICU's dictionaries."""
     if not pattern(UNSPACED).search(word):
         return [word]
-    from icu4py.breakers import WordBreaker
+    from icu4py.breakers import WordBreaker  # noqa: PLC0415 (5 ms)
 
     return [piece for piece in WordBreaker(word, "und") if piece[0].isalnum()]

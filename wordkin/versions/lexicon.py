@@ -1,12 +1,14 @@
 """From a word as someone typed it to a row, a composed vector, or the reason that there is neither."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wordkin.arrays import Array, Floats
 from wordkin.errors import BadInput, Unknown, UnknownWords
+from wordkin.text.subwords import ngrams
 from wordkin.text.tokenizer import Tokenizer
 from wordkin.versions.keys import Keys
 from wordkin.versions.manifest import Manifest
@@ -15,10 +17,26 @@ _REMEMBERED = 100_000  # keys whose rows are kept in a dict, which is quicker th
 _EXPLAINED = 100  # unknown words of one request that get suggestions
 
 
+# A caller that must not be held up turns this off, and is then told to ask again from elsewhere.
+slow_lookups_allowed = ContextVar("slow_lookups_allowed", default=True)
+
+
+class SlowLookup(Exception):
+    """The answer needs a word composed from its n-grams, or close spellings, which take a scan of every key."""
+
+
 class Entry(NamedTuple):
     key: str
     row: int  # -1 for a word composed from its n-grams
     vector: Floats
+
+
+class Found(NamedTuple):
+    """For each of some words, its row and a copy of its vector, or None."""
+
+    rows: list[int | None]  # -1 for a composed word
+    vectors: list[Floats | None]
+    composed_keys: dict[int, str]  # by place
 
 
 class Lexicon:
@@ -57,19 +75,21 @@ class Lexicon:
             return Entry(self.keys.at([row])[0], row, self._arrays["vectors"][row])
         if self._ngrams is None or (key := self.tokenizer.normalize(word)) in self._stop_words:
             return None
-        from wordkin.text.subwords import ngrams
-
+        if not slow_lookups_allowed.get():
+            raise SlowLookup
         rows = [row for row in map(self._ngrams.find, ngrams(key)) if row is not None]
         return Entry(key, -1, self._arrays["ngram_vectors"][rows].mean(0)) if rows else None
 
-    def vectors(self, words: Sequence[str]) -> tuple[list[int | None], list[Floats | None]]:
-        """Each word's row and a copy of its vector, or None. The row of a composed word is -1."""
+    def look_up_all(self, words: Sequence[str]) -> Found:
         rows = list(self.rows(words))
         vectors: list[Floats | None] = list(self._arrays["vectors"].take([row or 0 for row in rows], 0))
+        composed_keys = {}
         for at in [at for at, row in enumerate(rows) if row is None]:
-            entry = self.find(words[at])
-            rows[at], vectors[at] = (entry.row, entry.vector) if entry else (None, None)
-        return rows, vectors
+            if entry := self.find(words[at]):
+                composed_keys[at], rows[at], vectors[at] = entry
+            else:
+                vectors[at] = None
+        return Found(rows, vectors, composed_keys)
 
     def require(self, words: Sequence[str]) -> list[Entry]:
         entries = [entry for word in words if (entry := self.find(word))]
@@ -101,11 +121,14 @@ class Lexicon:
 
     def _close(self, word: str) -> list[str]:
         """The word's own pieces, then the keys that are fewest edits away, the more frequent first."""
-        from rapidfuzz import process
-        from rapidfuzz.distance import OSA
+        if not slow_lookups_allowed.get():
+            raise SlowLookup
+        from rapidfuzz import distance, process  # noqa: PLC0415 (12 ms)
 
         word = self.tokenizer.normalize(word[:100].encode(errors="replace").decode())
         pieces = [word.lower(), word.title(), word.upper(), *Tokenizer(lowercase=False).split(word)]
-        near = process.extract(word, self.keys.all, scorer=OSA.distance, score_cutoff=1 + (len(word) > 4), limit=5)
+        near = process.extract(
+            word, self.keys.all, scorer=distance.OSA.distance, score_cutoff=1 + (len(word) > 4), limit=5
+        )
         known = [piece for piece in pieces if self.keys.find(piece) is not None]
         return list(dict.fromkeys(known + [key for key, _, _ in near]))[:5]

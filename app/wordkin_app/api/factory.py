@@ -10,24 +10,34 @@ from typing import Any
 
 from fastapi import FastAPI
 from pydantic import TypeAdapter
+from starlette.types import ASGIApp
 
-from wordkin import __version__
-from wordkin.runs.launch import exit_with_parent
-from wordkin_app.api.context import Services
-from wordkin_app.api.express import Express
-from wordkin_app.api.front import Front
-from wordkin_app.api.problems import Problem, handle_errors
+from wordkin.about import __version__
+from wordkin.system.processes import exit_with_parent
+from wordkin_app.api.middleware import RequestMiddleware
+from wordkin_app.api.problems import Problem
 from wordkin_app.api.routes import corpora, embeddings, evaluation, models, pages, queries, status, training
-from wordkin_app.api.serving import Serving
-from wordkin_app.corpora import Corpora
-from wordkin_app.jobs.queue import Jobs
+from wordkin_app.api.services import Services
 from wordkin_app.logs import log, start_logging
 from wordkin_app.settings import Settings
 
+_ROUTE_MODULES = queries, embeddings, status, training, corpora, models, evaluation, pages  # the busiest first
 
-class _App(FastAPI):
+
+class App(FastAPI):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(
+            title="Wordkin", version=__version__, lifespan=_lifespan, openapi_url=None, redirect_slashes=False
+        )
+        self.services = Services(settings)
+        for module in _ROUTE_MODULES:
+            self.router.routes += module.router.routes  # `include_router` would add a layer to every request
+
+    def build_middleware_stack(self) -> ASGIApp:
+        return RequestMiddleware(self.router)
+
     def openapi(self) -> dict[str, Any]:
-        """Adds what `Front` and the error handlers do, which FastAPI can't see."""
+        """Adds the keys and the problem documents, which FastAPI can't see."""
         document = super().openapi()
         problem = TypeAdapter(Problem).json_schema(ref_template="#/components/schemas/{model}")
         document["components"]["schemas"] |= problem.pop("$defs") | {"Problem": problem}
@@ -36,39 +46,19 @@ class _App(FastAPI):
         return document
 
 
-def create_app() -> FastAPI:
+def create_app() -> App:
     settings = Settings()
     start_logging(settings.log_level)
-    app = _App(
-        title="Wordkin", version=__version__, lifespan=_lifespan, docs_url=None, redoc_url=None, redirect_slashes=False
-    )
-    app.state.services = Services(
-        settings, Serving(settings), Jobs(settings), Corpora(settings.corpora), threading.Event()
-    )
-    for module in (
-        queries,
-        embeddings,
-        status,
-        training,
-        corpora,
-        models,
-        evaluation,
-        pages,
-    ):  # the busiest are matched first
-        app.router.routes += module.router.routes  # `include_router` would add a layer to every request
-    handle_errors(app)
-    app.add_middleware(Express, app.state.services.serving, [*queries.router.routes, *embeddings.router.routes])
-    app.add_middleware(Front, settings=settings)
-    return app
+    return App(settings)
 
 
 @asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    given: Services = app.state.services
+async def _lifespan(app: App) -> AsyncIterator[None]:
+    given = app.services
     if parent := multiprocessing.parent_process():
         exit_with_parent(parent.join)
     _notice_signals(given.stopping)
-    given.serving.preload()
+    given.versions.preload()
     gc.freeze()  # so that no request waits for a collection of everything that was imported
     log("listening", url=f"http://{given.settings.host}:{given.settings.port}")
     yield

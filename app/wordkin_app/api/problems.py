@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, NotRequired
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -15,6 +15,7 @@ from wordkin.config import describe
 from wordkin.queries.answers import dumps
 
 MEDIA_TYPE = "application/problem+json"
+EXPECTED_ERRORS = (errors.WordkinError, RequestValidationError, HTTPException, ClientDisconnect, OSError, MemoryError)
 _STATUSES: dict[type, int] = {
     errors.TooLarge: 413,
     errors.BadInput: 422,
@@ -66,11 +67,3 @@ def _explain(error: Exception) -> tuple[int, str, str, Mapping[str, str] | None]
     if isinstance(error, ClientDisconnect):
         return 400, "disconnected", "The client went away before it had sent the whole body.", None
     return _explain(errors.from_system(error))
-
-
-def handle_errors(app: FastAPI) -> None:
-    async def handler(request: Request, error: Exception) -> Response:
-        return from_error(error, request.scope["path"])
-
-    for kind in (errors.WordkinError, RequestValidationError, HTTPException, ClientDisconnect, OSError, MemoryError):
-        app.add_exception_handler(kind, handler)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from wordkin import __version__
+from wordkin.about import __version__
 from wordkin.errors import WordkinError, system_errors
 from wordkin.system.processes import trim_start_and_exit
 
@@ -32,9 +32,9 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] == "train":  # the child starts up while this process imports the command and checks its options
-            from wordkin.runs.launch import Trainer
+            from wordkin.runs.launch import TrainerProcess  # noqa: PLC0415 (subprocess, 5 ms)
 
-            ctx.obj = ctx.with_resource(Trainer())
+            ctx.obj = ctx.with_resource(TrainerProcess())
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -42,7 +42,7 @@ class _Commands(click.Group):
             with system_errors():
                 return super().invoke(ctx)
         except WordkinError as error:
-            from wordkin_app.cli.output import printable
+            from wordkin_app.cli.output import printable  # noqa: PLC0415 (NumPy, which the child's start must precede)
 
             raise click.ClickException(printable(str(error))) from None
 

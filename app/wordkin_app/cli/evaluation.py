@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from wordkin import load
 from wordkin.evaluation.compare import Comparison
-from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage, Evaluation
-from wordkin_app.cli.output import model_option, printable, shared_options, show, table
+from wordkin.evaluation.compare import compare as compare_versions
+from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage, Evaluation, evaluate_files
+from wordkin_app.cli.output import load, model_option, printable, shared_options, show, table
 
 
 @click.command()
@@ -19,7 +19,7 @@ from wordkin_app.cli.output import model_option, printable, shared_options, show
 @shared_options
 def evaluate(files: tuple[Path, ...], restrict_vocab: int, model: str, models: str | None, json: bool) -> None:
     """Score a version on files of analogies or rated pairs."""
-    evaluation = load(model, models).evaluate(*files, restrict_vocab=restrict_vocab)
+    evaluation = evaluate_files(load(model, models), files, restrict_vocab)
     show(json, evaluation, lambda: table(_scores(evaluation)))
 
 
@@ -44,7 +44,7 @@ def _scores(evaluation: Evaluation) -> Iterator[Sequence[object]]:
 @shared_options
 def compare(old: str, new: str, limit: int, models: str | None, json: bool) -> None:
     """Show what changed from one version to another."""
-    found = load(old, models).compare(load(new, models), limit)
+    found = compare_versions(load(old, models), load(new, models), limit)
     show(json, found, lambda: "\n".join(_changes(found)))
 
 

@@ -5,10 +5,9 @@ from typing import Literal
 
 import click
 
-from wordkin import load
-from wordkin.formats.writers import FORMATS
+from wordkin.formats.writers import FORMATS, export_to_path
 from wordkin.store.registry import Store
-from wordkin_app.cli.output import model_option, note, shared_options, show
+from wordkin_app.cli.output import load, model_option, note, shared_options, show
 
 
 @click.command("import")
@@ -20,11 +19,11 @@ def import_vectors(
     file: Path, promote: Literal["auto", "always", "never"], model: str, models: str | None, json: bool
 ) -> None:
     """Publish a word2vec, GloVe or fastText .vec file as a version."""
-    from wordkin.formats.importing import import_file
-    from wordkin.runs.progress import bar
+    from wordkin.formats.importing import import_file  # noqa: PLC0415 (25 ms that `export` would pay)
+    from wordkin.runs.progress import bar  # noqa: PLC0415 (33 ms)
 
     with bar("reading") as progress:
-        done = import_file(Store(models), model, file, promote, on_progress=progress)
+        done = import_file(Store(models), model, file, promote=promote, on_progress=progress)
     show(
         json, done, lambda: f"Read {done['words']:,} words of dim {done['dim']} as {done['format']}. {done['message']}"
     )
@@ -42,7 +41,7 @@ def import_vectors(
 def export(file: Path, format: str | None, model: str, models: str | None, json: bool) -> None:
     """Write a version in another tool's format."""
     version = load(model, models)
-    files = version.export(file, format)
+    files = export_to_path(version, file, format)
     if json:
         show(json, {"model": version.ref, "files": files}, str)
     else:

@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from wordkin.queries.answers import dumps
+from wordkin.store.registry import Store
+from wordkin.versions.version import Version
 
 model_option = click.option(
     "--model",
@@ -20,6 +22,11 @@ model_option = click.option(
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     store = click.option("--models", metavar="DIR", help="The store.  [default: WORDKIN_MODELS, or ./models]")
     return store(click.option("--json", is_flag=True, help="Print one JSON document, as the API gives it.")(command))
+
+
+def load(model: str, models: str | None) -> Version:
+    """From the options `--model` and `--models`."""
+    return Store(models).load(model)
 
 
 def printable(text: str) -> str:

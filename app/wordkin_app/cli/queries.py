@@ -1,16 +1,17 @@
 """Queries, with no server."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from wordkin import load
 from wordkin.errors import BadInput, UnknownWords
-from wordkin.model import Term
 from wordkin.queries import answers
-from wordkin_app.cli.output import model_option, note, shared_options, show, table
+from wordkin.queries.analogies import Method, Term, parse_terms
+from wordkin.queries.filters import Filters
+from wordkin_app.cli.output import load, model_option, note, shared_options, show, table
 
 k_option = click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="How many results.")
 
@@ -20,11 +21,17 @@ def query(name: str) -> Callable[[Callable[..., None]], click.Command]:
 
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:
-    allow = click.option(
-        "--allow", multiple=True, callback=lambda *given: given[2] or None, help="Only these may answer."
-    )
-    deny = click.option("--deny", multiple=True, callback=lambda *given: given[2] or None, help="These may not.")
-    return k_option(allow(deny(click.option("--min-count", type=int, help="Nor may rarer words.")(command))))
+    """Gives the command `k` and `filters`."""
+
+    @k_option
+    @click.option("--allow", multiple=True, help="Only these may answer.")
+    @click.option("--deny", multiple=True, help="These may not.")
+    @click.option("--min-count", type=int, help="Nor may rarer words.")
+    @wraps(command)
+    def with_filters(allow: tuple[str, ...], deny: tuple[str, ...], min_count: int | None, **others: Any) -> None:
+        command(filters=Filters(allow=allow or None, deny=deny or None, min_count=min_count), **others)
+
+    return with_filters
 
 
 def _answer(json: bool, answer: Mapping[str, Any], text: Callable[[], str]) -> None:
@@ -46,7 +53,7 @@ def _numbers(vector: Any) -> str:
 def _asked(words: tuple[str, ...], file: Path | None) -> list[str]:
     if file is None:
         return list(words)
-    from wordkin.text.files import read_text
+    from wordkin.text.files import read_text  # noqa: PLC0415 (the archive formats, 6 ms)
 
     return [*words, *filter(None, map(str.strip, read_text(file).split("\n")))]
 
@@ -81,7 +88,8 @@ def neighbors(
     model: str,
     models: str | None,
     json: bool,
-    **options: Any,
+    k: int,
+    filters: Filters,
 ) -> None:
     """List the nearest words to a word, or to each of several."""
     try:
@@ -91,9 +99,9 @@ def neighbors(
     if not (asked := _asked(words, file)) and not vectors:
         raise click.UsageError("Give a word or a --vector.")
     if len(words) == 1 and not file and not vectors:
-        one = answers.neighbors(load(model, models), asked[0], **options)
+        one = answers.neighbors(load(model, models), asked[0], k, filters)
         return _answer(json, one, lambda: _ranked(one["results"]))
-    many = answers.neighbors_batch(load(model, models), [*asked, *vectors], **options)
+    many = answers.neighbors_batch(load(model, models), [*asked, *vectors], k, filters)
     found = zip([*asked, *(f"vector {at + 1}" for at in range(len(vectors)))], many["results"], strict=True)
     rows = ((label, hit["word"], f"{hit['score']:.4f}") for label, hits in found for hit in hits or ())
     return _answer(json, many, lambda: table(rows))
@@ -111,10 +119,22 @@ def neighbors(
 @click.option("--method", type=click.Choice(["add", "mul"]), default="add", show_default=True)
 @filter_options
 def analogy(
-    positive: tuple[str, ...], weighted: tuple[Term, ...], model: str, models: str | None, json: bool, **options: Any
+    a: str | None,
+    b: str | None,
+    c: str | None,
+    positive: tuple[str, ...],
+    negative: tuple[str, ...],
+    weighted: tuple[Term, ...],
+    method: Method,
+    k: int,
+    filters: Filters,
+    model: str,
+    models: str | None,
+    json: bool,
 ) -> None:
     """A is to B as C is to what?"""
-    answer = answers.analogy(load(model, models), positive=positive + weighted, **options)
+    terms = parse_terms(a, b, c, positive=positive + weighted, negative=negative)
+    answer = answers.analogy(load(model, models), terms, k, method, filters)
     _answer(json, answer, lambda: _ranked(answer["results"]))
 
 

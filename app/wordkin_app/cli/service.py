@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from wordkin.system.processes import exit_with_parent
 from wordkin_app.cli.output import shared_options, show
 from wordkin_app.settings import Settings
 
@@ -19,7 +20,7 @@ from wordkin_app.settings import Settings
 @shared_options
 def serve(json: bool, **flags: Any) -> None:
     """Run the API and the explorer, with a trainer beside them."""
-    from wordkin_app import server
+    from wordkin_app import server  # noqa: PLC0415 (450 ms that `key` and `--help` would pay)
 
     server.serve(Settings.from_flags(**flags))
 
@@ -29,11 +30,9 @@ def serve(json: bool, **flags: Any) -> None:
 @shared_options
 def worker(with_parent: bool, models: str | None, json: bool) -> None:
     """Run a trainer alone, which takes jobs from the queue."""
-    from wordkin.runs.launch import exit_with_parent
-
     if with_parent:
         exit_with_parent()
-    from wordkin_app.jobs.worker import work
+    from wordkin_app.jobs.worker import work  # noqa: PLC0415 (390 ms)
 
     work(Settings.from_flags(models=models))
 

@@ -13,7 +13,7 @@ from wordkin.config import TrainConfig
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import read_questions
 from wordkin.runs import training
-from wordkin.runs.launch import Trainer
+from wordkin.runs.launch import TrainerProcess
 from wordkin.runs.progress import training_bar
 from wordkin.store.registry import Store
 from wordkin.text.files import read_text
@@ -67,7 +67,7 @@ def _checks(path: Path) -> list[Any]:
 @shared_options
 @click.pass_obj
 def train(
-    trainer: Trainer, /, corpus: tuple[str, ...], model: str, models: str | None, json: bool, **flags: Any
+    trainer: TrainerProcess, /, corpus: tuple[str, ...], model: str, models: str | None, json: bool, **flags: Any
 ) -> None:
     """Train on files or folders, and publish a version.
 
@@ -79,7 +79,7 @@ def train(
     # `torchrun` sets these. Only its first rank speaks.
     ranks, speaks = os.environ.get("WORLD_SIZE", "1") != "1", os.environ.get("RANK", "0") == "0"
     with training_bar() if speaks else nullcontext() as report:
-        outcome = training.train(trainer, Store(models), model, list(corpus), config, report, ranks)
+        outcome = training.train(trainer, Store(models), model, list(corpus), config, on_progress=report, ranks=ranks)
     if speaks:
         show(json, {"state": "succeeded", **outcome}, lambda: outcome["message"])
 

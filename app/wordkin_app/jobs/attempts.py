@@ -6,7 +6,7 @@ from typing import Any
 
 from wordkin.errors import Killed, NotFound, WordkinError
 from wordkin.release.publish import outcome_of
-from wordkin.runs.launch import Progress, Trainer
+from wordkin.runs.launch import Progress, TrainerProcess
 from wordkin.store.disk import replacing
 from wordkin.store.registry import Store
 from wordkin.store.workspace import REQUEST, job_folder
@@ -33,7 +33,7 @@ def run_job(store: Store, id: str, model: str) -> dict[str, Any]:
             return {"error": failure}
         log("job started", job=id, model=model)
         try:
-            with Trainer() as trainer:
+            with TrainerProcess() as trainer:
                 return dict(trainer.run(store, workspace, report, cancelled))
         except Killed as error:
             attempts, failure = attempts - 1, f"{error} That happened {MOST_ATTEMPTS} times."

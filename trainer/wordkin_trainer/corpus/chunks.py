@@ -7,7 +7,7 @@ from numpy import uint64
 
 from wordkin.arrays import Array, Ints
 from wordkin.kernels.loops import span
-from wordkin.kernels.simd import inline, leaf
+from wordkin.kernels.simd import inline, non_allocating_kernel
 
 SEPARATOR = " \0 "
 _MOST_CHUNKS, _MOST_BYTES = 1 << 22, 1 << 27  # past either, it starts afresh, so that memory stays bounded
@@ -52,7 +52,7 @@ def _slot(key: uint64, table: Array) -> uint64:
     return ((key ^ (key >> uint64(29))) * _MIX >> uint64(32)) & uint64(len(table) - 1)
 
 
-@leaf
+@non_allocating_kernel
 def _rehash(old: Array, table: Array) -> None:
     for row in span(0, len(old)):
         if old[row, 0]:
@@ -70,7 +70,7 @@ def _same(data: Array, start: int, stop: int, stored: Array, place: int) -> bool
     return stored[place + stop - start] == 32
 
 
-@leaf
+@non_allocating_kernel
 def _split(
     data: Array, start: int, chunks: Ints, size: int, table: Array, count: int, stored: Array, used: int
 ) -> tuple[int, int, int, int]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from wordkin.arrays import Ints
 from wordkin.config import MAX_SOFTMAX_WORDS, TrainConfig
 from wordkin.errors import BadInput, TooLarge
-from wordkin.model import Model
 from wordkin.runs.request import SENTENCES, Source
 from wordkin.text.tokenizer import JOINER, Tokenizer
 from wordkin.versions.manifest import CorpusFacts
+from wordkin.versions.version import Version
 from wordkin_trainer.corpus.defaults import pick_min_count, pick_training
 from wordkin_trainer.corpus.ids import agree_on_ids, spell
 from wordkin_trainer.corpus.phrases import join_phrases
@@ -34,7 +34,7 @@ def prepare(
     workspace: Path,
     sources: Sequence[Source],
     config: TrainConfig,
-    parent: Model | None,
+    parent: Version | None,
     report: Callable[[float], None],
     team: Team,
 ) -> Prepared:

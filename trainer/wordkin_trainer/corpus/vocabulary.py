@@ -7,9 +7,9 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.errors import BadInput, TooLarge
-from wordkin.model import Model
 from wordkin.system.limits import MAX_TOKEN
 from wordkin.text.tokenizer import UNSPACED, pattern
+from wordkin.versions.version import Version
 from wordkin_trainer.corpus.ids import Spelled, renumber
 from wordkin_trainer.distributed.group import Team
 from wordkin_trainer.sampling.examples import DROPPED
@@ -27,7 +27,7 @@ def choose_vocabulary(
     min_count: int,
     max_vocab: int | None,
     stop_words: Collection[str],
-    parent: Model | None,
+    parent: Version | None,
     team: Team,
 ) -> Vocabulary:
     """A parent's words all stay, whatever `min_count` and `max_vocab` say."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.model import Model
 from wordkin.versions import keys
+from wordkin.versions.version import Version
 from wordkin_trainer.corpus.vocabulary import Vocabulary
 from wordkin_trainer.model.subwords import Subwords, compose
 from wordkin_trainer.model.weights import Weights
@@ -16,7 +16,7 @@ _FULL_VOTE = 20  # occurrences; more don't make a word a better guide to how the
 _CHUNK = 4096  # rows, so that no copy of a whole matrix is made
 
 
-def inherit(weights: Weights, parent: Model, vocabulary: Vocabulary, subwords: Subwords) -> None:
+def inherit(weights: Weights, parent: Version, vocabulary: Vocabulary, subwords: Subwords) -> None:
     """Starts the parent's words, and its n-grams, where it left them."""
     words, rows, dim = len(vocabulary.words), vocabulary.parent_rows, weights.dim
     weights.w_out.reshape(weights.blocks, words, -1)[:, rows, :dim] = parent.arrays["contexts"]
@@ -44,7 +44,7 @@ def version_arrays(weights: Weights, vocabulary: Vocabulary, subwords: Subwords,
     return arrays
 
 
-def blend_with_parent(arrays: dict[str, Array], parent: Model, vocabulary: Vocabulary, subwords: Subwords) -> None:
+def blend_with_parent(arrays: dict[str, Array], parent: Version, vocabulary: Vocabulary, subwords: Subwords) -> None:
     """Moves each of the parent's rows back towards where the parent left it, in place.
 
     Training fits a row to the new text alone, however little of it there is. The parent's row and the trained one are

@@ -5,18 +5,24 @@ from typing import Any, Literal
 from fastapi import Request, Response
 from pydantic import Field, field_validator
 
-from wordkin.config import Strict
+from wordkin.config import StrictModel
 from wordkin.errors import BadInput
 from wordkin.queries import answers
-from wordkin_app.api.context import ModelField, ModelQuery, new_router, reply_when_built, services
-from wordkin_app.api.routes.queries import Words
+from wordkin_app.api.bodies import (
+    ModelField,
+    ModelQuery,
+    Words,
+    reply_when_built,
+)
+from wordkin_app.api.routing import QUERY, new_router
+from wordkin_app.api.services import services
 
 router = new_router("queries")
 
 _SHORT = 1000  # characters
 
 
-class EmbeddingsBody(Strict):
+class EmbeddingsBody(StrictModel):
     input: str | Words
     model: ModelField = None
     encoding_format: Literal["float", "base64"] = "float"
@@ -32,11 +38,14 @@ class EmbeddingsBody(Strict):
 
 
 @router.post("/v1/embeddings", response_model=answers.Embeddings)
+@QUERY
 async def embeddings(request: Request, body: EmbeddingsBody, model: ModelQuery = None) -> Response:
     """One unit vector for each text: its known words, pooled, with frequent words weighted down."""
-    version = await services(request).serving.get(body.model or model)
+    version = await services(request).versions.get(body.model or model)
     if body.dimensions not in (None, version.dim):
         raise BadInput(f"{version.ref} has dim {version.dim}, and its vectors can't be cut to {body.dimensions}.")
     texts = [body.input] if isinstance(body.input, str) else body.input
     quick = len(texts) == 1 and len(texts[0]) <= _SHORT and version.lexicon.tokenizer.name != "korean"
-    return await reply_when_built(lambda: answers.embeddings(version, texts, body.encoding_format == "base64"), quick)
+    return await reply_when_built(
+        lambda: answers.embeddings(version, texts, body.encoding_format == "base64"), is_quick=quick
+    )

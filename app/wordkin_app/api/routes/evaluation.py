@@ -5,16 +5,24 @@ from typing import Annotated, Self
 from fastapi import Query, Request, Response
 from pydantic import Field, model_validator
 
-from wordkin.config import Strict
+from wordkin.config import StrictModel
 from wordkin.evaluation.compare import Comparison
+from wordkin.evaluation.compare import compare as compare_versions
 from wordkin.evaluation.files import Analogy, Questions, RatedPair, parse_questions
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Evaluation, evaluate
-from wordkin_app.api.context import ModelField, ModelQuery, new_router, reply, services
+from wordkin_app.api.access import Permission
+from wordkin_app.api.bodies import (
+    ModelField,
+    ModelQuery,
+    reply,
+)
+from wordkin_app.api.routing import Policy, new_router
+from wordkin_app.api.services import services
 
 router = new_router("evaluation")
 
 
-class EvaluateBody(Strict):
+class EvaluateBody(StrictModel):
     model: ModelField = None
     analogies: list[Analogy] | dict[str, list[Analogy]] | None = Field(None, description="A list, or lists by section.")
     pairs: list[RatedPair] | None = Field(None, description="Two words and their rating.")
@@ -29,6 +37,7 @@ class EvaluateBody(Strict):
 
 
 @router.post("/evaluate", response_model=Evaluation)
+@Policy(Permission.READ)
 def evaluate_model(request: Request, body: EvaluateBody, model: ModelQuery = None) -> Response:
     """Scores, each with the share of its items that the model covers."""
     sets = [(name, parse_questions(name, text)) for name, text in body.files.items()]
@@ -38,11 +47,12 @@ def evaluate_model(request: Request, body: EvaluateBody, model: ModelQuery = Non
         )
     if body.pairs:
         sets.append(("pairs", Questions({}, body.pairs)))
-    return reply(evaluate(services(request).serving.resolve(body.model or model), sets, body.restrict_vocab))
+    return reply(evaluate(services(request).versions.resolve(body.model or model), sets, body.restrict_vocab))
 
 
 @router.get("/compare", response_model=Comparison)
+@Policy(Permission.READ)
 def compare(request: Request, old: str, new: str, limit: Annotated[int, Query(ge=1, le=10_000)] = 100) -> Response:
     """Words added and dropped, and those whose neighbours changed most for their frequency."""
-    load = services(request).serving.resolve
-    return reply(load(old).compare(load(new), limit))
+    load = services(request).versions.resolve
+    return reply(compare_versions(load(old), load(new), limit))

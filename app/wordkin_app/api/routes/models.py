@@ -4,29 +4,39 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from wordkin.config import Promotion, Strict
+from wordkin.config import Promotion, StrictModel
 from wordkin.formats.importing import Imported, import_file
 from wordkin.formats.writers import FORMATS, FormatName, export
 from wordkin.store import changes
 from wordkin.store.refs import check_name
 from wordkin.store.registry import Listing, VersionEntry
 from wordkin.store.workspace import temporary_workspace
-from wordkin_app.api.context import FILE, FILE_BODY, new_router, reply, save_body, services
+from wordkin_app.api.access import Permission
+from wordkin_app.api.bodies import (
+    FILE,
+    FILE_BODY,
+    reply,
+    save_body,
+)
+from wordkin_app.api.routing import Policy, new_router
+from wordkin_app.api.services import services
 
 router = new_router("models")
 
 
-class AliasBody(Strict):
+class AliasBody(StrictModel):
     version: int = Field(ge=1, lt=10**9)
 
 
 @router.get("/models", response_model=Listing)
+@Policy(Permission.READ)
 def models(request: Request) -> Response:
     """Every model, with its aliases and each version's manifest."""
     return reply(services(request).settings.store.listing())
 
 
 @router.get("/models/{ref}", response_model=VersionEntry)
+@Policy(Permission.READ)
 def version(request: Request, ref: str) -> Response:
     return reply(services(request).settings.store.describe(ref))
 
@@ -49,20 +59,22 @@ def remove_alias(request: Request, name: str, alias: str) -> None:
 
 
 @router.post("/models/{name}/import", status_code=201, response_model=Imported, openapi_extra=FILE_BODY)
+@Policy(body_limit="max_upload")
 def import_vectors(request: Request, name: str, promote: Promotion = "auto") -> Response:
     """The body is a word2vec, GloVe or fastText `.vec` file, which may be compressed."""
     store = services(request).settings.store
     check_name(name)
     with temporary_workspace(store) as workspace:
         save_body(request, workspace / "upload")
-        imported = import_file(store, name, workspace / "upload", promote, "The upload")
+        imported = import_file(store, name, workspace / "upload", promote=promote, name="The upload")
     return reply(imported, 201, {"Location": f"/models/{imported['model']}"})
 
 
 @router.get("/models/{ref}/export", response_class=StreamingResponse, responses={200: FILE})
+@Policy(Permission.EXPORT)
 def export_vectors(request: Request, ref: str, format: FormatName = "word2vec-binary") -> Response:
     """The Projector's two files come as a zip."""
-    model = services(request).serving.resolve(ref)
+    model = services(request).versions.resolve(ref)
     name = model.ref.replace("@", "-") + FORMATS[format].suffix
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Wordkin-Model": model.ref}
     return StreamingResponse(export(model, format), headers=headers, media_type="application/octet-stream")

@@ -3,11 +3,15 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import FileResponse
 
 from wordkin.errors import NotFound
-from wordkin_app.api.context import new_router
+from wordkin_app.api.access import Permission
+from wordkin_app.api.bodies import (
+    reply,
+)
+from wordkin_app.api.routing import Policy, new_router
 
 router = new_router("pages")
 
@@ -34,6 +38,7 @@ _POLICY = (
 
 
 @router.get("/static/{name:path}", include_in_schema=False)
+@Policy(Permission.PAGE)
 async def static(name: str) -> Response:
     if name not in _FILES:
         raise NotFound("There is no such file.")
@@ -42,10 +47,18 @@ async def static(name: str) -> Response:
 
 
 @router.get("/", include_in_schema=False)
+@Policy(Permission.PAGE)
 async def explorer() -> Response:
     return await static("index.html")
 
 
 @router.get("/docs", include_in_schema=False)
+@Policy(Permission.PAGE)
 async def docs() -> Response:
     return await static("docs.html")
+
+
+@router.get("/openapi.json", include_in_schema=False)
+@Policy(Permission.PAGE)
+def schema(request: Request) -> Response:
+    return reply(request.app.openapi())

@@ -1,37 +1,42 @@
 """Vectors, neighbours, analogies and the other questions that one version answers."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Literal, Self
+from operator import length_hint
+from typing import Annotated, Self
 
 from fastapi import Query, Request, Response
 from pydantic import Field, model_validator
 
-from wordkin.config import Strict
+from wordkin.config import StrictModel
 from wordkin.errors import TooLarge
-from wordkin.model import Model, Term
 from wordkin.queries import answers
-from wordkin_app.api.context import (
+from wordkin.queries.analogies import Method, Term, parse_terms
+from wordkin.queries.filters import NO_FILTERS, Filters
+from wordkin.versions.version import Version, as_list
+from wordkin_app.api.bodies import (
+    MAX_BATCH,
     ModelField,
     ModelQuery,
-    is_quick,
-    is_quick_to_scan,
-    new_router,
+    Words,
+    reply,
     reply_when_built,
-    services,
 )
+from wordkin_app.api.routing import QUERY, new_router
+from wordkin_app.api.services import services
 
 router = new_router("queries")
 
-MAX_BATCH = MAX_K = 10_000
+MAX_K = 10_000
 MAX_RESULTS = 1_000_000
 MAX_FILTER = 1_000_000
 MAX_TERMS = 100
+# Up to these, an answer takes about a millisecond at most, and is worked out on the event loop.
+_QUICK_READ, _QUICK_SCAN, _QUICK_K = 1 << 17, 1 << 24, 100  # numbers gathered, numbers scanned, and results
 
 K = Annotated[int, Query(ge=1, le=MAX_K, description="How many results.")]
-Words = Annotated[list[str], Field(min_length=1, max_length=MAX_BATCH)]
 
 
-class Body(Strict):
+class Body(StrictModel):
     model: ModelField = None
 
 
@@ -45,12 +50,8 @@ class Search(Body):
     deny: list[str] | None = Field(None, max_length=MAX_FILTER, description="These words may not.")
     min_count: int | None = Field(None, ge=0, le=2**53, description="Nor may words that the corpus had less often.")
 
-    def filters(self) -> dict[str, Any]:
-        return {"allow": self.allow, "deny": self.deny, "min_count": self.min_count}
-
-    def is_quick(self, version: Model, words: Sequence[str]) -> bool:
-        listed = len(self.allow or ()) + len(self.deny or ())
-        return self.k <= 100 and is_quick_to_scan(version) and is_quick(version, words, listed)
+    def filters(self) -> Filters:
+        return Filters(allow=self.allow, deny=self.deny, min_count=self.min_count)
 
 
 class NeighborsBody(Search):
@@ -64,7 +65,7 @@ class NeighborsBody(Search):
         return self
 
 
-class Weighted(Strict):
+class Weighted(StrictModel):
     word: str
     weight: float
 
@@ -79,7 +80,7 @@ class AnalogyBody(Search):
     c: str | None = None
     positive: tuple[str | tuple[str, float] | Weighted, ...] = Field((), max_length=MAX_TERMS)
     negative: tuple[str | tuple[str, float] | Weighted, ...] = Field((), max_length=MAX_TERMS)
-    method: Literal["add", "mul"] = "add"
+    method: Method = "add"
 
 
 class SimilarityBody(Body):
@@ -87,14 +88,33 @@ class SimilarityBody(Body):
     b: str | Words
 
 
+def _is_quick_read(version: Version, words: int) -> bool:
+    return words * version.dim <= _QUICK_READ
+
+
+def _is_quick_search(version: Version, k: int, filters: Filters) -> bool:
+    listed = length_hint(filters.allow) + length_hint(filters.deny)
+    return k <= _QUICK_K and version.matrix.size <= _QUICK_SCAN and _is_quick_read(version, listed)
+
+
+async def _batched(request: Request, version: Version, words: Sequence[str], k: int) -> Response | None:
+    """The answer to a plain analogy of three stored words, from a pass that other requests may share."""
+    rows = [row for row in version.lexicon.rows(words) if row is not None]
+    if len(rows) < 3:
+        return None
+    return reply(answers.ranked(version, (), await services(request).batcher.analogy(version, rows, k)))
+
+
 @router.get("/vector/{word:key}", response_model=answers.VectorAnswer)
+@QUERY
 async def vector(request: Request, word: str, model: ModelQuery = None) -> Response:
     """A word's row of W, not normalised."""
-    version = await services(request).serving.get(model)
-    return await reply_when_built(lambda: answers.vector(version, word))
+    version = await services(request).versions.get(model)
+    return await reply_when_built(lambda: answers.vector(version, word), is_quick=True)
 
 
 @router.get("/neighbors/{word:key}", response_model=answers.RankedAnswer)
+@QUERY
 async def neighbors(
     request: Request,
     word: str,
@@ -105,78 +125,92 @@ async def neighbors(
     model: ModelQuery = None,
 ) -> Response:
     """The nearest words by cosine, without the word itself."""
-    version = await services(request).serving.get(model)
-    return await reply_when_built(
-        lambda: answers.neighbors(version, word, k, allow=allow, deny=deny, min_count=min_count)
-    )
+    version, filters = await services(request).versions.get(model), Filters(allow, deny, min_count)
+    is_quick = _is_quick_search(version, k, filters)
+    if is_quick and filters == NO_FILTERS and (response := await _batched(request, version, [word] * 3, k)):
+        return response
+    return await reply_when_built(lambda: answers.neighbors(version, word, k, filters), is_quick=is_quick)
 
 
 @router.post("/analogy", response_model=answers.RankedAnswer)
+@QUERY
 async def analogy(request: Request, body: AnalogyBody, model: ModelQuery = None) -> Response:
     """The inputs are normalised first, and left out of the results."""
-    version = await services(request).serving.get(body.model or model)
+    version, filters = await services(request).versions.get(body.model or model), body.filters()
+    terms = parse_terms(body.a, body.b, body.c, positive=_plain(body.positive), negative=_plain(body.negative))
+    is_quick = body.a is not None and _is_quick_search(version, body.k, filters)
+    can_share = is_quick and body.method == "add" and filters == NO_FILTERS
+    if can_share and (response := await _batched(request, version, terms.words, body.k)):
+        return response
+    return await reply_when_built(
+        lambda: answers.analogy(version, terms, body.k, body.method, filters), is_quick=is_quick
+    )
 
-    def terms(side: Iterable[Term | Weighted]) -> list[Term]:
-        return [(term.word, term.weight) if isinstance(term, Weighted) else term for term in side]
 
-    def answer() -> answers.RankedAnswer:
-        asked = body.a, body.b, body.c, terms(body.positive), terms(body.negative)
-        return answers.analogy(version, *asked, k=body.k, method=body.method, **body.filters())
-
-    words = [word for word in (body.a, body.b, body.c) if word is not None]
-    return await reply_when_built(answer, len(words) == 3 and body.is_quick(version, words))
+def _plain(terms: Iterable[Term | Weighted]) -> list[Term]:
+    return [(term.word, term.weight) if isinstance(term, Weighted) else term for term in terms]
 
 
 @router.post("/vectors", response_model=answers.VectorsAnswer)
+@QUERY
 async def vectors(request: Request, body: WordsBody, model: ModelQuery = None) -> Response:
     """In order. An unknown word has null in its place, and is explained in `unknown`."""
-    version = await services(request).serving.get(body.model or model)
-    return await reply_when_built(lambda: answers.vectors(version, body.words), is_quick(version, body.words))
+    version = await services(request).versions.get(body.model or model)
+    is_quick = _is_quick_read(version, len(body.words))
+    return await reply_when_built(lambda: answers.vectors(version, body.words), is_quick=is_quick)
 
 
 @router.post("/neighbors", response_model=answers.BatchAnswer)
+@QUERY
 async def neighbors_batch(request: Request, body: NeighborsBody, model: ModelQuery = None) -> Response:
     """Results for each word or vector. The filters apply before the cut."""
-    version = await services(request).serving.get(body.model or model)
+    version, filters = await services(request).versions.get(body.model or model), body.filters()
     queries = body.words or body.vectors or []
     if len(queries) * min(body.k, len(version)) > MAX_RESULTS:
         raise TooLarge(f"The batch times k is over {MAX_RESULTS:,} results, the limit. Split the batch.")
-    quick = len(queries) == 1 and body.is_quick(version, body.words or ())
-    return await reply_when_built(lambda: answers.neighbors_batch(version, queries, body.k, **body.filters()), quick)
+    is_quick = len(queries) == 1 and _is_quick_search(version, body.k, filters)
+    return await reply_when_built(lambda: answers.neighbors_batch(version, queries, body.k, filters), is_quick=is_quick)
 
 
 @router.post("/similarity", response_model=answers.SimilarityAnswer)
+@QUERY
 async def similarity(request: Request, body: SimilarityBody, model: ModelQuery = None) -> Response:
     """The cosine of two words, or of the means of two lists."""
-    version = await services(request).serving.get(body.model or model)
-    a, b = ([side] if isinstance(side, str) else side for side in (body.a, body.b))
-    return await reply_when_built(lambda: answers.similarity(version, a, b), is_quick(version, a + b))
+    version = await services(request).versions.get(body.model or model)
+    a, b = as_list(body.a), as_list(body.b)
+    is_quick = _is_quick_read(version, len(a) + len(b))
+    return await reply_when_built(lambda: answers.similarity(version, a, b), is_quick=is_quick)
 
 
 @router.post("/odd-one-out", response_model=answers.OddAnswer)
+@QUERY
 async def odd_one_out(request: Request, body: WordsBody, model: ModelQuery = None) -> Response:
     """The word that is farthest from the mean, and each word's cosine with that mean."""
-    version = await services(request).serving.get(body.model or model)
-    return await reply_when_built(lambda: answers.odd_one_out(version, body.words), is_quick(version, body.words))
+    version = await services(request).versions.get(body.model or model)
+    is_quick = _is_quick_read(version, len(body.words))
+    return await reply_when_built(lambda: answers.odd_one_out(version, body.words), is_quick=is_quick)
 
 
 @router.get("/context/{word:key}", response_model=answers.RankedAnswer)
+@QUERY
 async def context(
     request: Request, word: str, offset: int | None = None, k: K = 10, model: ModelQuery = None
 ) -> Response:
     """The words expected around a word, or at one `offset` in a positional model. The score is a probability."""
-    version = await services(request).serving.get(model)
+    version = await services(request).versions.get(model)
     return await reply_when_built(lambda: answers.context(version, word, offset, k))
 
 
 @router.get("/shared-contexts", response_model=answers.RankedAnswer)
+@QUERY
 async def shared_contexts(request: Request, a: str, b: str, k: K = 10, model: ModelQuery = None) -> Response:
     """Why two words are close: the contexts that both expect more often than words in general do."""
-    version = await services(request).serving.get(model)
+    version = await services(request).versions.get(model)
     return await reply_when_built(lambda: answers.shared_contexts(version, a, b, k))
 
 
 @router.get("/words", response_model=answers.WordsAnswer)
+@QUERY
 async def words(
     request: Request,
     prefix: str = "",
@@ -185,5 +219,5 @@ async def words(
     model: ModelQuery = None,
 ) -> Response:
     """The vocabulary with counts, the most frequent first."""
-    version = await services(request).serving.get(model)
+    version = await services(request).versions.get(model)
     return await reply_when_built(lambda: answers.words(version, prefix, limit, offset))

@@ -7,8 +7,13 @@ from fastapi.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
 from wordkin.errors import Damaged, NotFound, Unavailable
-from wordkin_app.api.context import new_router, reply, services
+from wordkin_app.api.access import Permission
+from wordkin_app.api.bodies import (
+    reply,
+)
 from wordkin_app.api.metrics import exposition
+from wordkin_app.api.routing import Policy, new_router
+from wordkin_app.api.services import services
 from wordkin_app.logs import log
 
 router = new_router("status")
@@ -19,17 +24,19 @@ class Status(TypedDict):
 
 
 @router.get("/health", response_model=Status, openapi_extra={"security": []})
+@Policy(Permission.PROBE, quiet=True)
 async def health() -> Response:
     """The process is up."""
     return reply(Status(status="ok"))
 
 
 @router.get("/ready", response_model=Status, openapi_extra={"security": []})
+@Policy(Permission.PROBE, quiet=True)
 async def ready(request: Request) -> Response:
     """The default model is loaded, or there is none yet and the server is ready to train it."""
     try:
         with suppress(NotFound):
-            await services(request).serving.get(None)
+            await services(request).versions.get(None)
     except Damaged as error:
         log("not ready", "error", cause=str(error))
         raise Unavailable("The default model is damaged. The server's log says how.") from None
@@ -37,6 +44,7 @@ async def ready(request: Request) -> Response:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
+@Policy(Permission.READ, quiet=True)
 def metrics(request: Request) -> Response:
     """In Prometheus's text format."""
     waiting = None

@@ -18,7 +18,11 @@ from wordkin.queries.answers import dumps
 from wordkin.runs.request import SENTENCE_SHAPE, Source, write_request, write_sentences
 from wordkin.store.disk import replacing
 from wordkin.store.refs import check_name, parse_ref
-from wordkin_app.api.context import new_router, reply, services
+from wordkin_app.api.bodies import (
+    reply,
+)
+from wordkin_app.api.routing import new_router
+from wordkin_app.api.services import services
 from wordkin_app.jobs.queue import Job
 
 router = new_router("training")
@@ -66,7 +70,7 @@ def submit(
     def fill(workspace: Path, id: str) -> None:
         sources = [] if body.sentences is not None else [Source(path="input", name=body.corpus or "The text")]
         config = body if body.text is None else body.model_copy(update={"encoding": "utf-8"})
-        write_request(given.settings.store, workspace, name, config, sources, id)
+        write_request(given.settings.store, workspace, name, config, sources, job=id)
         if body.sentences is not None:
             return write_sentences(workspace, body.sentences)
         with replacing(workspace / "input") as file:

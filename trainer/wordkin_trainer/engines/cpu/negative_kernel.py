@@ -11,7 +11,7 @@ from numpy import float32, uint64
 
 from wordkin.arrays import Floats, Ints
 from wordkin.kernels.loops import span
-from wordkin.kernels.simd import LANES, inline, leaf, splat, store
+from wordkin.kernels.simd import LANES, inline, non_allocating_kernel, splat, store
 from wordkin_trainer.engines.cpu.products import multiply, transpose
 from wordkin_trainer.engines.cpu.rows import dot, load_row, plus, scaled, store_row
 from wordkin_trainer.engines.tiling import MAX_STEP, OUTLIER, member
@@ -91,7 +91,7 @@ def _weigh(
                 weights[slot, k] = each / in_block
 
 
-@leaf
+@non_allocating_kernel
 def train_tiles(
     w_in: Floats,
     w_out: Floats,

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from starlette.concurrency import run_in_threadpool
 
 from wordkin.errors import Damaged, NotFound
-from wordkin.model import Model
 from wordkin.store.refs import parse_ref
+from wordkin.versions.version import Version
 from wordkin_app.demo import DEMO
 from wordkin_app.logs import log
 from wordkin_app.settings import Settings
@@ -20,8 +20,8 @@ _TRUST_FOR = 1.0  # seconds; a network file system may report a change late
 _CLOCK_GRAIN = 50_000_000  # nanoseconds within which two changes may leave the same modification time
 
 
-class _Meaning(NamedTuple):
-    model: Model
+class _Resolved(NamedTuple):
+    model: Version
     folder: str
     stamp: int  # the folder's, when it was resolved
     until: float
@@ -34,24 +34,24 @@ def _stamp(path: str | os.PathLike[str]) -> int:
         return 0
 
 
-class Serving:
+class VersionCache:
     """Every change to a model alters its folder's modification time, so one `stat` tells if a name may have moved."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._store = settings, settings.store
-        self._meanings: dict[str | None, _Meaning] = {}
-        self._loaded: OrderedDict[tuple[str, int], Model] = OrderedDict()
-        self._last_served: dict[tuple[str, int | str], Model] = {}  # by name and alias or number
+        self._resolved: dict[str | None, _Resolved] = {}
+        self._loaded: OrderedDict[tuple[str, int], Version] = OrderedDict()
+        self._last_served: dict[tuple[str, int | str], Version] = {}  # by name and alias or number
         self._lock = threading.Lock()
 
-    async def get(self, ref: str | None) -> Model:
+    async def get(self, ref: str | None) -> Version:
         """A request takes one version here and keeps it, so no answer mixes two."""
-        known = self._meanings.get(ref)
+        known = self._resolved.get(ref)
         if known and time.monotonic() < known.until and _stamp(known.folder) == known.stamp:
             return known.model
         return await run_in_threadpool(self.resolve, ref)
 
-    def resolve(self, ref: str | None) -> Model:
+    def resolve(self, ref: str | None) -> Version:
         wanted = ref or self._settings.default_model
         folder = str(self._store.folder(parse_ref(wanted)[0]))
         with self._lock:
@@ -60,7 +60,7 @@ class Serving:
                 model = self._load(wanted)
                 self._last_served[parse_ref(wanted)] = self._last_served[parse_ref(model.ref)] = model
             except NotFound:
-                self._meanings.pop(ref, None)
+                self._resolved.pop(ref, None)
                 self._last_served.pop(parse_ref(wanted), None)
                 if ref or not self._settings.demo:
                     raise
@@ -71,10 +71,10 @@ class Serving:
                 model = last
                 log("the store is damaged, so the loaded version goes on", "error", serving=model.ref, cause=str(error))
             settled = time.time_ns() - stamp > _CLOCK_GRAIN
-            self._meanings[ref] = _Meaning(model, folder, stamp, time.monotonic() + _TRUST_FOR * settled)
+            self._resolved[ref] = _Resolved(model, folder, stamp, time.monotonic() + _TRUST_FOR * settled)
             return model
 
-    def _load(self, ref: str) -> Model:
+    def _load(self, ref: str) -> Version:
         name, number = self._store.resolve(ref)
         key = f"{name}@{number}", _stamp(self._store.folder(name) / str(number) / "manifest.json")
         if key not in self._loaded:
@@ -85,7 +85,7 @@ class Serving:
         self._loaded.move_to_end(key)
         while len(self._loaded) > self._settings.cached_versions:
             _, dropped = self._loaded.popitem(last=False)
-            self._meanings = {ref: known for ref, known in self._meanings.items() if known.model is not dropped}
+            self._resolved = {ref: known for ref, known in self._resolved.items() if known.model is not dropped}
             self._last_served = {key: model for key, model in self._last_served.items() if model is not dropped}
         return self._loaded[key]
 

@@ -1,0 +1,46 @@
+"""Which words may answer a search, and how many."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from wordkin.arrays import Ints
+from wordkin.errors import BadInput, Conflict
+from wordkin.search.index import RowFilter
+from wordkin.versions.version import Version, as_list
+
+
+class Filters(NamedTuple):
+    """They apply before the cut to `k`. A listed word that the version lacks has no effect."""
+
+    allow: Iterable[str] | None = None
+    deny: Iterable[str] | None = None
+    min_count: int | None = None
+
+
+NO_FILTERS = Filters()
+
+
+def check_k(k: int) -> None:
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise BadInput(f"k is a whole number from 1 up, not {k!r}.")
+
+
+def to_rows(version: Version, filters: Filters) -> RowFilter:
+    allow, deny, min_count = filters
+    stop = len(version)
+    if min_count is not None:
+        if version.counts is None:
+            raise Conflict(f"{version.ref} was imported, so it has no counts for min_count to filter by.")
+        stop = bisect_right(version.counts, -min_count, key=lambda count: -int(count))
+    return RowFilter(stop, _rows(version, allow), _rows(version, deny))
+
+
+def _rows(version: Version, words: Iterable[str] | None) -> Ints | None:
+    if words is None:
+        return None
+    rows = set(version.lexicon.rows(as_list(words)))
+    rows.discard(None)
+    return np.sort(np.fromiter(rows, int, len(rows)))

@@ -1,0 +1,100 @@
+"""One version's data. The `queries` package asks it questions, and `wordkin.Model` gives them to users as methods."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+from wordkin.arrays import Array, Floats, Ints
+from wordkin.search.index import Index
+from wordkin.search.ranking import Ranked
+from wordkin.versions.lexicon import Lexicon
+from wordkin.versions.manifest import Manifest
+
+FLOAT32_DIGITS = 7  # a score has no more digits than W, which it came from
+
+
+class Scored(NamedTuple):
+    word: str
+    score: float
+
+
+class Version:
+    """A version never changes, so any number of threads can query one."""
+
+    def __init__(self, ref: str, manifest: Manifest, arrays: Mapping[str, Array]) -> None:
+        self.ref, self.manifest = ref, manifest
+        self.arrays = {name: array.view() for name, array in arrays.items()}
+        for array in self.arrays.values():
+            array.flags.writeable = False
+        self.matrix: Floats = self.arrays["vectors"]
+        self.counts: Ints | None = self.arrays.get("counts")  # highest first
+        self.dim: int = self.matrix.shape[1]
+        self.is_imported = "imported" in manifest  # and so has no corpus, no options and no W'
+        self.lexicon = Lexicon(ref, manifest, self.arrays)
+        self.index = Index(self.arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the arrays themselves, so the process that gets it needs no store."""
+        return type(self), (self.ref, self.manifest, self.arrays)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.ref}: {len(self):,} words, dim {self.dim}>"
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.lexicon.row(word) is not None
+
+    @cached_property
+    def total_count(self) -> int:
+        return 0 if self.counts is None else int(self.counts.sum())
+
+    @property
+    def trained_tokens(self) -> int:
+        """The tokens that it has learnt from, with those of the versions that it continues. 0 for an import."""
+        if self.is_imported:
+            return 0
+        # Format 1 has no `inherited_tokens`, but its counts include the parent's.
+        return max(self.manifest["corpus"]["tokens"] + self.manifest.get("inherited_tokens", 0), self.total_count)
+
+    def vector(self, word: str) -> Floats:
+        """A copy of the word's row of W, not normalised. An unknown word raises `UnknownWords`.
+
+        >>> model.vector("big")
+        array([6., 8.], dtype=float32)
+        """
+        row = self.lexicon.row(word)
+        return self.lexicon.require([word])[0].vector if row is None else self.matrix[row].copy()
+
+    def words(self, prefix: str = "", limit: int | None = None, offset: int = 0) -> list[tuple[str, int | None]]:
+        """Words and their counts, the most frequent first: up to `limit` of them, after the first `offset`.
+
+        >>> model.words(prefix="n")
+        [('near', 40), ('north', 20)]
+        """
+        keys, stop = self.lexicon.keys, None if limit is None else offset + limit
+        if prefix:
+            rows = list(islice(keys.starting_with(self.lexicon.tokenizer.normalize(prefix)), offset, stop))
+        else:
+            rows = list(range(len(self))[offset:stop])
+        counts = [None] * len(rows) if self.counts is None else self.counts[rows].tolist()
+        return list(zip(keys.at(rows), counts, strict=True))
+
+    def count_at(self, row: int) -> int | None:
+        """A composed word, whose row is -1, was never seen."""
+        if self.counts is None:
+            return None
+        return int(self.counts[row]) if row >= 0 else 0
+
+    def scored(self, ranked: Ranked, digits: int | None = FLOAT32_DIGITS) -> list[Scored]:
+        """Rows and their scores, as words and their scores."""
+        rows, scores = ranked
+        rounded = scores if digits is None else scores.round(digits)
+        return list(map(Scored._make, zip(self.lexicon.keys.at(rows.tolist()), rounded.tolist(), strict=True)))
+
+
+def as_list(items: Iterable[Any]) -> list[Any]:
+    """A lone word is one word, and not its letters."""
+    return [items] if isinstance(items, str) else list(items)
