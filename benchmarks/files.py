@@ -53,7 +53,7 @@ def _convert(bench, size, model, path, server, kind):
 
     theirs = peer("gensim_convert", path, file) if has_peer else None
     command = partial(wordkin_command, "export", file, "--model", model.ref)
-    if kind == "synonyms" and len(model) > 100_000:  # a minute and a half of searching, whichever the interface
+    if kind == "synonyms" and len(model) > 100_000:  # a minute of searching, whichever the interface
         bench.cells(f"Export, {kind}", size, TARGET, [], [exported(command)], [])
     else:
         _show(

@@ -22,14 +22,15 @@ from tests.harness.planted import GRID, mean_of_seeds, wordkin_purity
 from wordkin.model import Model
 from wordkin.search import codes
 from wordkin.versions import keys
-from wordkin_trainer.engines.autograd.engine import CudaTorchEngine
-from wordkin_trainer.engines.cpu.negative import CpuEngine
-from wordkin_trainer.engines.gpu.negative import GpuEngine
-from wordkin_trainer.epochs import train_shards
-from wordkin_trainer.model.subwords import NO_SUBWORDS
+from wordkin_trainer import loop
+from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
+from wordkin_trainer.engines.autograd.negative import AutogradNegative
+from wordkin_trainer.engines.cpu.negative import CpuNegative
+from wordkin_trainer.engines.gpu.negative import GpuNegative
+from wordkin_trainer.model.hyperparameters import Hyperparameters
+from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.model.weights import initial_weights
-from wordkin_trainer.sampling.examples import DROPPED, LINE_END
-from wordkin_trainer.sampling.sampler import Lessons, Settings
+from wordkin_trainer.sampling.sampler import Sampler
 
 
 def opened(path):
@@ -50,21 +51,14 @@ def read(path):
     )
 
 
-def train(kind, tokens, counts, threads, epochs=5, shards=None):
+def train(engine_type, tokens, counts, threads, epochs=5):
     """Words a second, and W."""
-    lessons, weights = (
-        Lessons(tokens, counts, counts, NO_SUBWORDS, Settings(epochs=epochs)),
-        initial_weights(len(counts), len(counts), 128, 1, 1),
-    )
-    engine, done = kind(weights, lessons.traffic(len(counts)), 0.05, threads), []
-    train_shards(
-        engine, lessons, [shard._replace(rate=0.0) for shard in lessons.shards(0)[:2]], lambda tokens: None
-    )  # compiles
-    began = time.perf_counter()
-    for epoch in range(epochs):
-        train_shards(engine, lessons, lessons.shards(epoch)[:shards], done.append)
-    engine.to_host()
-    return sum(done) / (time.perf_counter() - began), weights.w_in
+    layout = RowLayout(len(counts))
+    for part in (tokens[:100_000], tokens):  # the first compiles
+        weights = initial_weights(layout, 128, seed=1)
+        sampler = Sampler(part, layout, Hyperparameters(epochs=epochs), counts=counts)
+        seconds = loop.train(engine_type, weights, sampler, threads=threads)["seconds"]
+    return epochs * len(tokens) / seconds, weights.w_in
 
 
 def quality(folder, words, vectors):
@@ -96,16 +90,16 @@ def checks(corpus, folder, threads, executable=None):
     """(what, whether it holds or None for a plain figure)"""
     for dim in (3, 128, 300, 1024):
         for name, options in MODELS.items():
-            error = max(step_errors(GpuEngine, dim, **options))
+            error = max(step_errors(GpuNegative, dim, **options))
             yield f"{name}, dim {dim}: a step is off autograd's by {error:.2%}", error < 0.02
     for cell in GRID[::29]:
-        gap = mean_of_seeds(wordkin_purity, cell, engine=GpuEngine, threads=threads) - mean_of_seeds(
+        gap = mean_of_seeds(wordkin_purity, cell, engine=GpuNegative, threads=threads) - mean_of_seeds(
             wordkin_purity, cell
         )
         yield f"{cell}: {gap:+.3f} against the CPU engine", gap >= -0.05
     words, counts, tokens = read(corpus)
     (one, base), (many, threaded), (_, gpu) = (
-        train(kind, tokens, counts, n) for kind, n in [(CpuEngine, 1), (CpuEngine, threads), (GpuEngine, threads)]
+        train(kind, tokens, counts, n) for kind, n in [(CpuNegative, 1), (CpuNegative, threads), (GpuNegative, threads)]
     )
     expected = quality(folder, words, base)
     for name, vectors in {f"The CPU engine on {threads} threads": threaded, "The GPU engine": gpu}.items():
@@ -116,8 +110,8 @@ def checks(corpus, folder, threads, executable=None):
         )
     yield f"{threads} threads are {many / one:.1f}x one", many / one >= threads * 10 / 16
     fast, plain = (
-        train(GpuEngine, np.tile(tokens, 10), counts * 10, threads, 1)[0],
-        train(CudaTorchEngine, tokens, counts, 1, 1, 20)[0],
+        train(GpuNegative, np.tile(tokens, 10), counts * 10, threads, 1)[0],
+        train(AutogradNegative.on_gpu(), tokens[:1_000_000], counts, 1, 1)[0],
     )
     yield (
         f"The GPU trains {fast / 1e6:.0f}M words a second: {fast / many:.1f}x the CPU engine, {fast / plain:.0f}x plain PyTorch",

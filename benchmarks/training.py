@@ -1,13 +1,13 @@
 """Training, from text to a published version."""
 
-import time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 import wordkin
-from benchmarks.measure import peer
+from benchmarks.measure import once, peer
 from benchmarks.trainers import (
     SETTINGS,
     analogies,
@@ -178,16 +178,14 @@ def interfaces(bench):
     with Server(bench.work) as server:
         server.train(model=fresh(), text=text)
         for label, corpus, options in [("10 KB, no options", small, {}), ("A million tokens", large, SETTINGS)]:
-            began = time.perf_counter()
-            server.get(
-                "/neighbors/the", params={"model": server.train(model=fresh(), corpus=corpus.name, **options)["model"]}
-            ).raise_for_status()
-            bench.row(
-                f"{label}: HTTP, to the first answer", time.perf_counter() - began, target=None if options else "3 s"
-            )
+            over_http = once(partial(_train_and_ask, server, corpus.name, options))
+            bench.row(f"{label}: HTTP, to the first answer", over_http)
             bench.row(f"{label}: command line", ours(corpus, options).seconds)
-            began = time.perf_counter()
-            wordkin.train(corpus, fresh(), progress=False, **options)
-            bench.row(f"{label}: Python", time.perf_counter() - began)
+            bench.row(f"{label}: Python", once(partial(wordkin.train, corpus, fresh(), progress=False, **options)))
     first = ours(small, {}, {"NUMBA_CACHE_DIR": str(bench.work / fresh())})
     bench.row("10 KB, with nothing compiled", first.seconds)
+
+
+def _train_and_ask(server, corpus, options):
+    version = server.train(model=fresh(), corpus=corpus, **options)["model"]
+    server.get("/neighbors/the", params={"model": version}).raise_for_status()

@@ -3,7 +3,6 @@
 import random
 import shutil
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -20,6 +19,7 @@ from benchmarks.serving import for_neighbours, load
 from benchmarks.vectors import stored
 from tests.harness.postgres import Postgres
 from tests.harness.processes import Server, wait_for, worker
+from tests.harness.schema import schema
 from wordkin.store.registry import Store
 
 TEXT = "\n".join(" ".join(f"w{random.Random(line * 9 + at).randrange(300)}" for at in range(9)) for line in range(3000))
@@ -146,35 +146,6 @@ def faults(folder):
         subprocess.run(["umount", "--lazy", folder / "models"], check=True)
     assert set(answers) == {"default@1"}
     return f"the live model gave all {len(answers):,} answers, and each error named its cause"
-
-
-def schema(folder, examples=30):
-    """Schemathesis over the whole OpenAPI document"""
-    wordkin.train(
-        [["a", "b", "0", "1"]], models=folder / "models", progress=False, dim=2, subwords=True, positional=True
-    )
-    with Server(folder, "--no-trainer") as server:
-        checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-        # With no trainer, a job's event stream would never end.
-        flags = (
-            "--checks",
-            checks,
-            "--max-examples",
-            str(examples),
-            "--seed",
-            "1",
-            "--exclude-path",
-            "/train/{id}/events",
-        )
-        done = subprocess.run(
-            [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", *flags],
-            cwd=folder,
-            capture_output=True,
-            text=True,
-        )
-    assert done.returncode == 0, done.stdout[-8000:]
-    requests = server.log.read_text().count('"event":"request"')
-    return f"{requests:,} requests, no 5xx and no answer outside its schema"
 
 
 def _while_training(bench):

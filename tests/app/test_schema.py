@@ -1,4 +1,4 @@
-from benchmarks.trials import schema
+from tests.harness.schema import schema
 
 
 def test_generated_requests_get_no_5xx_and_no_answer_outside_the_schema(tmp_path):

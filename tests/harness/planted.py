@@ -1,4 +1,4 @@
-"""Corpora with planted topics, on which a trainer that has gone unstable shows at once. The tests use them too."""
+"""Corpora with planted topics, on which a trainer that has gone unstable shows at once."""
 
 import itertools
 from functools import cache
@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordkin_trainer.engines.cpu.negative import CpuEngine
-from wordkin_trainer.epochs import train_shards
-from wordkin_trainer.model.subwords import NO_SUBWORDS
+from wordkin_trainer import loop
+from wordkin_trainer.corpus.tokens import LINE_END
+from wordkin_trainer.engines.cpu.negative import CpuNegative
+from wordkin_trainer.model.hyperparameters import Hyperparameters
+from wordkin_trainer.model.layout import RowLayout
+from wordkin_trainer.model.objectives import NegativeSampling
 from wordkin_trainer.model.weights import initial_weights
-from wordkin_trainer.sampling.examples import LINE_END
-from wordkin_trainer.sampling.sampler import Lessons, Settings
+from wordkin_trainer.sampling.sampler import Sampler
 
 SEEDS = (1, 2, 3)
 EPOCHS, RATE = 5, 0.05
@@ -62,17 +64,22 @@ def purity(cell, words, vectors):
     return float((topic[np.argpartition(-cosines, k, axis=1)[:, :k]] == topic[:, None]).mean())
 
 
-def wordkin_purity(cell, seed, engine=CpuEngine, threads=2, cbow=False):
+def wordkin_purity(cell, seed, engine=CpuNegative, threads=2, cbow=False):
     lines = corpus(cell, seed)
     words, ids, counts = np.unique(lines, return_inverse=True, return_counts=True)
     tokens = np.pad(ids, ((0, 0), (0, 1)), constant_values=LINE_END).astype(np.int32).ravel()
-    settings = Settings(cell.window, cell.negatives, EPOCHS, cell.sample, RATE, cbow=cbow, seed=seed)
-    lessons = Lessons(tokens, counts, counts, NO_SUBWORDS, settings)
-    weights = initial_weights(len(words), len(words), cell.dim, 1, seed, cbow)
-    trainer = engine(weights, lessons.traffic(len(words)), RATE, threads)
-    for epoch in range(EPOCHS):
-        train_shards(trainer, lessons, lessons.shards(epoch), lambda tokens: None)
-    trainer.to_host()
+    hyper = Hyperparameters(
+        objective=NegativeSampling(cell.negatives),
+        architecture="cbow" if cbow else "skipgram",
+        window=cell.window,
+        epochs=EPOCHS,
+        sample=cell.sample,
+        learning_rate=RATE,
+        seed=seed,
+    )
+    layout = RowLayout(len(words))
+    weights = initial_weights(layout, cell.dim, seed=seed, architecture=hyper.architecture)
+    loop.train(engine, weights, Sampler(tokens, layout, hyper, counts=counts), threads=threads)
     return purity(cell, words, weights.w_in)
 
 

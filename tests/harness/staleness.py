@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from wordkin_trainer.corpus.tokens import expand
 from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.engines.cpu.negative import TILE, CpuEngine
-from wordkin_trainer.engines.tiling import member, plan_in_flight, plan_tiles
-from wordkin_trainer.sampling.examples import Examples, expand
+from wordkin_trainer.engines.cpu.negative import TILE, CpuNegative
+from wordkin_trainer.engines.tiling import example_at, plan_in_flight, plan_tiles
+from wordkin_trainer.sampling.examples import Examples
 
 
 class StaleEngine(Engine):
@@ -14,21 +15,21 @@ class StaleEngine(Engine):
 
     name, threads = "stale", 1
 
-    def __init__(self, weights, traffic, rate, threads):
-        self.wave, self.weights = plan_in_flight(traffic) // TILE, weights
-        self.tiling = plan_tiles(traffic, rate, weights, TILE, self.wave * TILE)
-        self.cpu = CpuEngine(weights, traffic, rate, 1)
+    def __init__(self, weights, hyper, usage, threads):
+        self.wave, self.weights = plan_in_flight(usage) // TILE, weights
+        self.tiling = plan_tiles(weights, hyper, usage, size=TILE, in_flight=self.wave * TILE)
+        self.cpu = CpuNegative(weights, hyper, usage, 1)
 
-    def train(self, examples, drawn, rate):
-        return sum(self._wave(examples, drawn, first, rate) for first in range(0, len(drawn), self.wave))
+    def train(self, examples, negatives, rate):
+        return sum(self._wave(examples, negatives, first, rate) for first in range(0, len(negatives), self.wave))
 
-    def _wave(self, examples, drawn, first, rate):
+    def _wave(self, examples, negatives, first, rate):
         tiles, slots, count = (
-            np.arange(first, min(first + self.wave, len(drawn))),
+            np.arange(first, min(first + self.wave, len(negatives))),
             np.arange(TILE)[:, None],
             len(examples[0]) - 1,
         )
-        chosen = member.py_func(tiles, slots, len(drawn), self.tiling.run).ravel()
+        chosen = example_at.py_func(tiles, slots, len(negatives), self.tiling.run_bits).ravel()
         owners = np.broadcast_to(np.arange(len(tiles)), (TILE, len(tiles))).ravel()
         order = np.argsort(chosen)[: np.count_nonzero(chosen < count)]
         chosen, owners, each = chosen[order].astype(np.int32), owners[order], np.arange(len(order) + 1, dtype=np.int32)
@@ -42,8 +43,8 @@ class StaleEngine(Engine):
             return keys // len(tiles), renamed.astype(np.int32)
 
         in_rows, inputs = private(inputs, np.repeat(owners, np.diff(input_starts)))
-        out_owners = np.append(np.repeat(owners, np.diff(output_starts)), np.repeat(tiles - first, drawn.shape[1]))
-        out_rows, renamed = private(np.append(outputs, drawn[tiles]), out_owners)
+        out_owners = np.append(np.repeat(owners, np.diff(output_starts)), np.repeat(tiles - first, negatives.shape[1]))
+        out_rows, renamed = private(np.append(outputs, negatives[tiles]), out_owners)
         self.cpu.weights = copies = self.weights._replace(
             w_in=self.weights.w_in[in_rows], w_out=self.weights.w_out[out_rows]
         )
@@ -52,7 +53,7 @@ class StaleEngine(Engine):
         )
         wave = Examples(input_starts, inputs, output_starts, renamed[: len(outputs)])
         loss = self.cpu.train(wave, renamed[len(outputs) :].reshape(len(tiles), -1), rate)
-        for matrix, copy, rows in zip(self.weights[:2], copies[:2], (in_rows, out_rows), strict=True):
+        for matrix, copy, rows in zip(self.weights.matrices, copies.matrices, (in_rows, out_rows), strict=True):
             distinct, starts, copied = np.unique(rows, return_index=True, return_counts=True)
             summing = csr_array((np.ones(len(rows), np.float32), np.arange(len(rows)), np.append(starts, len(rows))))
             matrix[distinct] += summing @ (copy - np.repeat(matrix[distinct], copied, axis=0))

@@ -5,15 +5,12 @@ from itertools import groupby
 from tests.support import write
 from wordkin.config import TrainConfig
 from wordkin_trainer.corpus.prepare import prepare
-from wordkin_trainer.distributed.group import Team
-from wordkin_trainer.sampling.examples import LINE_END
+from wordkin_trainer.corpus.tokens import LINE_END
 
 
 def read(folder, content, name="corpus.txt", **options):
     write(folder / name, content)
-    return prepare(
-        folder, [{"path": name, "name": name}], TrainConfig.parse(options), None, lambda fraction: None, Team()
-    )
+    return prepare(folder, [{"path": name, "name": name}], TrainConfig.parse(options))
 
 
 def lines_of(corpus):

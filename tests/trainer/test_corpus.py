@@ -18,7 +18,7 @@ from wordkin.text import files
 from wordkin.text.tokenizer import Tokenizer
 from wordkin_trainer.corpus import chunks, sources
 from wordkin_trainer.corpus.defaults import pick_min_count
-from wordkin_trainer.corpus.ids import spell
+from wordkin_trainer.corpus.ids import encode
 
 TEXT = "Café au lait\nDon’t stop, sci-fi!\n"
 LINES = [["café", "au", "lait"], ["don't", "stop", "sci-fi"]]
@@ -95,7 +95,7 @@ def test_unpacking_stops_at_its_limit(tmp_path, monkeypatch):
 @given(st.lists(st.text("ab É'-.1 \n\t\u00a0\u2028한中", max_size=30), max_size=8), st.integers(1, 40))
 def test_blocks_give_what_tokenizing_each_line_gives(tmp_path_factory, name, pieces, size):
     tokenizer = Tokenizer(name, lowercase=name == "words")
-    corpus = spell(sources._regroup(pieces, size), tokenizer, tmp_path_factory.getbasetemp())
+    corpus = encode(sources._regroup(pieces, size), tokenizer, tmp_path_factory.getbasetemp())
     expected = [tokens for line in "".join(pieces).split("\n") if (tokens := tokenizer.split(line))]
     assert lines_of(corpus) == expected
     assert dict(zip(corpus.words, corpus.counts, strict=True)) == Counter(token for line in expected for token in line)
@@ -104,7 +104,7 @@ def test_blocks_give_what_tokenizing_each_line_gives(tmp_path_factory, name, pie
 def test_many_distinct_chunks_are_counted_right_when_the_table_grows_and_starts_afresh(tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "_MOST_CHUNKS", 5000)
     blocks = [" ".join(f"{'x' * (n % 12)}{n * step % 9001}," for n in range(7000)) + "\n" for step in (1, 7, 1)]
-    assert lines_of(spell(blocks, Tokenizer(), tmp_path)) == [block.replace(",", "").split() for block in blocks]
+    assert lines_of(encode(blocks, Tokenizer(), tmp_path)) == [block.replace(",", "").split() for block in blocks]
 
 
 def test_the_textbook_sentence_has_eight_words(tmp_path):

@@ -6,8 +6,8 @@ import pytest
 
 from tests.harness.parity import MODELS, step_errors
 from tests.harness.planted import Cell, gensim_purity, mean_of_seeds, wordkin_purity
-from wordkin_trainer.engines.autograd.engine import TorchEngine
-from wordkin_trainer.engines.cpu.negative import CpuEngine
+from wordkin_trainer.engines.autograd.negative import AutogradNegative
+from wordkin_trainer.engines.cpu.negative import CpuNegative
 
 # words, window, negatives, dim, sample, line length, Zipf counts
 CELLS = [
@@ -34,7 +34,7 @@ CELLS = [
 ]
 
 
-@pytest.mark.parametrize("engine", [CpuEngine, TorchEngine])
+@pytest.mark.parametrize("engine", [CpuNegative, AutogradNegative])
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize(("dim", "length"), [(3, 5), (100, 200), (300, 70)])
 def test_a_step_is_autograds(engine, model, dim, length):
@@ -43,7 +43,7 @@ def test_a_step_is_autograds(engine, model, dim, length):
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="AVX2 is an x86 instruction set")
 def test_a_step_is_autograds_with_avx2_alone():
-    script = "from tests.trainer.test_engines import *; assert max(step_errors(CpuEngine, 100)) < 0.01"
+    script = "from tests.trainer.test_engines import *; assert max(step_errors(CpuNegative, 100)) < 0.01"
     avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     subprocess.run([sys.executable, "-c", script], env=os.environ | avx2, check=True)
 

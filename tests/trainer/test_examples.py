@@ -6,20 +6,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordkin_trainer.sampling.examples import DROPPED, LINE_END, Recipe, keep_chances, make_examples, noise_chances
-from wordkin_trainer.sampling.noise import alias_table, draw_negatives
+from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
+from wordkin_trainer.model.hyperparameters import Hyperparameters
+from wordkin_trainer.model.layout import RowLayout
+from wordkin_trainer.sampling.examples import keep_chances
+from wordkin_trainer.sampling.noise import alias_table, draw_negatives, noise_chances
+from wordkin_trainer.sampling.sampler import Sampler
+from wordkin_trainer.sampling.schedule import Shard
 
-NONE = np.zeros(0, np.int32)
 
-
-def pairs(tokens, window, seed=0, cuts=(), keep=None, cbow=False, positional=False):
+def pairs(tokens, window, seed=0, cuts=(), counts=None, sample=0, cbow=False, positional=False):
     """(input row, output row) for the whole corpus, made shard by shard."""
     tokens = np.array(tokens, np.int32)
-    keep = np.ones(max(tokens.max() + 1, 1)) if keep is None else np.array(keep)
-    recipe = Recipe((keep * (2**32 - 1)).astype(np.uint32), NONE, NONE, window, cbow, positional)
+    counts = np.ones(max(tokens.max() + 1, 1)) if counts is None else counts
+    hyper = Hyperparameters(architecture="cbow" if cbow else "skipgram", window=window, sample=sample)
+    sampler = Sampler(tokens, RowLayout(len(counts), offsets=2 * window * positional), hyper, counts=counts)
     edges, found = sorted({0, *(cut % len(tokens) for cut in cuts), len(tokens)}), []
     for start, stop in pairwise(edges):
-        made = make_examples(tokens, start, stop, recipe, seed)
+        made = sampler.examples(Shard(start, stop, seed, rate=0))
         bags, outputs = np.split(made.inputs, made.input_starts[1:-1]), np.split(made.outputs, made.output_starts[1:-1])
         found += [(int(a), int(b)) for bag, own in zip(bags, outputs, strict=True) for a in bag for b in own]
     return found
@@ -77,7 +81,9 @@ def test_subsampling_keeps_each_word_as_often_as_gensim_does():
     theirs.build_vocab_from_freq(counts)
     chances = keep_chances(np.array(list(counts.values())), 1e-3)
     assert chances == pytest.approx(theirs.wv.expandos["sample_int"] / 2**32, rel=1e-6)
-    centres = Counter(centre for centre, _ in pairs([0, 1, 2, 3] * 20_000, 1, keep=chances))
+    centres = Counter(
+        centre for centre, _ in pairs([0, 1, 2, 3] * 20_000, 1, counts=np.array(list(counts.values())), sample=1e-3)
+    )
     assert [centres[word] / 40_000 for word in range(4)] == pytest.approx(chances, rel=0.1)
 
 

@@ -19,12 +19,12 @@ triton = pytest.importorskip("triton")
 IN_THE_INTERPRETER = """
 import sys
 sys.modules.update(pydantic=None, fastapi=None)  # a GPU machine may have neither
-import benchmarks.gpu
+import tests.harness.planted, wordkin.model
 from tests.harness.parity import MODELS, step_errors
-from wordkin_trainer.engines.gpu.negative import GpuEngine
-GpuEngine.device = "cpu"
+from wordkin_trainer.engines.gpu.negative import GpuNegative
+GpuNegative.device = "cpu"
 for dim, options in [(3, {}), (1024, {}), *((100, options) for options in MODELS.values())]:
-    errors = step_errors(GpuEngine, dim, 70, **options)
+    errors = step_errors(GpuNegative, dim, 70, **options)
     assert max(errors) < 0.02, (dim, options, errors)
 """
 

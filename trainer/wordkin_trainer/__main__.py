@@ -36,9 +36,10 @@ def main() -> None:
 
     trim_start_and_exit()
     gc.disable()  # importing makes no garbage
-    from wordkin.store.registry import Store
-    from wordkin_trainer.engines.choice import gpu_errors
-    from wordkin_trainer.run import run
+    # They follow the two lines above, which spare them SciPy and the collector.
+    from wordkin.store.registry import Store  # noqa: PLC0415
+    from wordkin_trainer.engines.choice import gpu_errors  # noqa: PLC0415
+    from wordkin_trainer.run import run  # noqa: PLC0415
 
     gc.freeze()
     gc.enable()

@@ -1,89 +1,129 @@
-"""Takes a run through its epochs: progress, checkpoints and, between ranks, exchanges."""
+"""The training loop: epochs of shards, with checkpoints and, between ranks, exchanges."""
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wordkin.errors import BadInput
-from wordkin.runs.launch import Progress
+from wordkin.system.cores import ordered_map
 from wordkin.versions.manifest import Manifest
 from wordkin_trainer.checkpoint import Checkpoint
-from wordkin_trainer.distributed.group import Team
+from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
 from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.epochs import diverged, train_shards
+from wordkin_trainer.meter import ProgressMeter, Report
 from wordkin_trainer.model.weights import Weights
-from wordkin_trainer.sampling.sampler import Lessons
+from wordkin_trainer.sampling.sampler import Sampler
+from wordkin_trainer.sampling.schedule import Schedule, Shard
+from wordkin_trainer.sampling.usage import RowUsage, measure_usage
 
-Report = Callable[[Progress], None]
+if TYPE_CHECKING:
+    from wordkin_trainer.distributed.exchange import Exchange
 
-
-class _Meter:
-    def __init__(self, lessons: Lessons, losses: list[float], ranks: int, report: Report) -> None:
-        self._epochs, self._losses, self._ranks, self._report = lessons.settings.epochs, losses, ranks, report
-        self._done, self._total = len(losses) * len(lessons.tokens), self._epochs * len(lessons.tokens)
-        self._first: tuple[float, int] | None = None
-
-    def add(self, tokens: int) -> None:
-        self._done += tokens
-        # The first shard may have waited for the compiler, so it isn't timed.
-        self._first = began, before = self._first or (time.monotonic(), self._done)
-        if (seconds := time.monotonic() - began) > 0.05 and self._done > before:
-            speed = (self._done - before) / seconds
-            self._report(
-                Progress(
-                    stage="training",
-                    fraction=self._done / self._total,
-                    epoch=len(self._losses) + 1,
-                    epochs=self._epochs,
-                    words_per_second=int(speed * self._ranks),
-                    seconds_left=round((self._total - self._done) / speed, 1),
-                    loss=self._losses,
-                )
-            )
+_SHARDS_AHEAD = 8  # for each thread, so that none waits while a slow shard holds up the order
 
 
 def train(
-    kind: type[Engine],
+    engine_type: type[Engine],
     weights: Weights,
-    lessons: Lessons,
-    checkpoint: Checkpoint,
-    team: Team,
+    sampler: Sampler,
+    *,
     threads: int,
-    report: Report,
+    group: ProcessGroup = SINGLE_PROCESS,
+    checkpoint: Checkpoint | None = None,
+    report: Report = lambda progress: None,
 ) -> Manifest:
-    """Runs the epochs that the checkpoint lacks, and returns what the manifest says of them."""
-    settings = lessons.settings
-    restored = checkpoint.restore(weights) if team.rank == 0 else []
-    losses: list[float] = team.gather(np.array(restored, float))[0].tolist()
+    """Trains `weights` in place, for the epochs that the checkpoint lacks. Returns what the manifest says of them."""
+    hyper, tokens = sampler.hyper, len(sampler.tokens)
+    losses = _resume(weights, checkpoint, group)
     facts = Manifest(resumed_after_epoch=len(losses)) if losses else Manifest()
-    team.broadcast(weights.w_in)
-    team.broadcast(weights.w_out)
-    traffic = lessons.traffic(len(weights.w_in), team)
-    engine, meter = kind(weights, traffic, settings.learning_rate, threads), _Meter(lessons, losses, team.size, report)
-    exchange = None
-    if team.size > 1:
-        from wordkin_trainer.distributed.exchange import Exchange
+    schedule = Schedule(hyper, own_tokens=tokens, corpus_tokens=int(sampler.seen.sum()), rank=group.rank)
+    usage = measure_usage(sampler, schedule.shards(0), group)
+    engine = engine_type(weights, hyper, usage, threads)
+    exchange = _exchange(engine, weights, sampler, usage, group) if group.size > 1 else None
+    rounds = exchange.rounds if exchange else 1
+    if exchange:  # each round has a shard for each thread
+        schedule.shard_size = min(schedule.shard_size, -(-tokens // (rounds * engine.threads)))
+    meter = ProgressMeter(report, losses, epochs=hyper.epochs, tokens=tokens, ranks=group.size)
 
-        exchange = Exchange(engine, weights, lessons, traffic, team)
     began = time.monotonic()
-    for epoch in range(len(losses), settings.epochs):
-        sums, rounds, shards = np.zeros(2), exchange.rounds if exchange else 1, lessons.shards(epoch)
+    for epoch in range(len(losses), hyper.epochs):
+        sums, shards = np.zeros(2), schedule.shards(epoch)
         for number in range(1, rounds + 1):
             part = shards[len(shards) * (number - 1) // rounds : len(shards) * number // rounds]
-            sums += train_shards(engine, lessons, part, meter.add)
+            sums += _train_shards(engine, sampler, part, meter.add)
             if exchange:
-                exchange.after_round(number, lessons.rate(epoch + (number - 0.5) / rounds))
-        total, pairs = np.sum(team.gather(sums), 0).tolist()
-        losses.append(round(total / max(pairs, 1), 6))
-        if team.rank == 0 and epoch + 1 < settings.epochs and checkpoint.due(weights):
+                exchange.after_round(number, schedule.rate(epoch + (number - 0.5) / rounds))
+        loss, pairs = np.sum(group.gather(sums), 0).tolist()
+        losses.append(round(loss / max(pairs, 1), 6))
+        if checkpoint and group.rank == 0 and epoch + 1 < hyper.epochs and checkpoint.due(weights):
             engine.to_host()
             checkpoint.save(weights, losses)
     engine.to_host()
+
     if not any(losses):
-        raise BadInput(f"No pair of words was left to train on, with sample {settings.sample:g}. Raise it, or set 0.")
+        raise BadInput(f"No pair of words was left to train on, with sample {hyper.sample:g}. Raise it, or set 0.")
     if not np.isfinite(weights.w_in.sum()):
-        raise diverged(lessons)
+        raise _diverged(sampler)
     if exchange:
-        facts |= Manifest(ranks=team.size, bytes_exchanged=exchange.bytes)
-    return facts | Manifest(loss=losses, trained_with=engine.name, seconds=round(time.monotonic() - began, 2))
+        facts |= Manifest(ranks=group.size, bytes_exchanged=exchange.bytes)
+    facts |= Manifest(loss=losses, untrained_loss=round(hyper.objective.untrained_loss(weights.layout.words), 6))
+    return facts | Manifest(trained_with=engine.name, seconds=round(time.monotonic() - began, 2))
+
+
+def _resume(weights: Weights, checkpoint: Checkpoint | None, group: ProcessGroup) -> list[float]:
+    """Gives every rank the first one's weights, and the losses of the epochs that are done."""
+    restored = checkpoint.restore(weights) if checkpoint and group.rank == 0 else []
+    losses: list[float] = group.gather(np.array(restored, float))[0].tolist()
+    for matrix in weights.matrices:
+        group.broadcast(matrix)
+    return losses
+
+
+def _train_shards(
+    engine: Engine, sampler: Sampler, shards: Sequence[Shard], on_tokens: Callable[[int], None]
+) -> tuple[float, int]:
+    """Returns the summed loss and the number of pairs."""
+
+    def train_one(shard: Shard) -> tuple[float, int, int]:
+        examples = sampler.examples(shard)
+        negatives = sampler.negatives(shard, tiles=engine.tiling.tiles_for(examples.size), shared=engine.tiling.shared)
+        loss = engine.train(examples, negatives, shard.rate) if examples.size else 0
+        return loss, len(examples.outputs), shard.stop - shard.start
+
+    threads, total, pairs = min(engine.threads, len(shards)), 0.0, 0
+    done = map(train_one, shards) if threads < 2 else ordered_map(train_one, shards, threads, _SHARDS_AHEAD * threads)
+    for loss, count, tokens in done:
+        total, pairs = total + loss, pairs + count
+        on_tokens(tokens)
+        if not math.isfinite(total):
+            raise _diverged(sampler)
+    return total, pairs
+
+
+def _diverged(sampler: Sampler) -> BadInput:
+    return BadInput(f"Training diverged at learning_rate {sampler.hyper.learning_rate:g}. Lower it.")
+
+
+def _exchange(engine: Engine, weights: Weights, sampler: Sampler, usage: RowUsage, group: ProcessGroup) -> "Exchange":
+    import torch  # noqa: PLC0415 (1.4 s)
+
+    from wordkin_trainer.distributed.exchange import Exchange, Matrix, rounds_per_epoch  # noqa: PLC0415 (torch)
+
+    torch.set_num_threads(engine.threads)  # more would spin on the cores of other ranks
+    tokens, threads = np.max(group.gather(np.array([len(sampler.tokens), engine.threads])), 0).tolist()
+    rounds, layout, tiling = rounds_per_epoch(tokens, threads=threads, ranks=group.size), weights.layout, engine.tiling
+    w_in, w_out = getattr(engine, "matrices", None) or map(torch.from_numpy, weights.matrices)
+    return Exchange(
+        [
+            Matrix(w_in, usage.input_share, tiling.damp_in, edges=[0, layout.words, layout.input_rows]),
+            Matrix(w_out, usage.output_share, tiling.damp_out, edges=range(0, layout.output_rows + 1, layout.words)),
+        ],
+        dim=weights.dim,
+        ranks=group.size,
+        rounds=rounds,
+        examples_per_round=usage.examples / sampler.hyper.epochs / rounds,
+        pairs_per_example=usage.pairs_per_example,
+    )

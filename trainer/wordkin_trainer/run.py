@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from pathlib import Path
 
 from wordkin.about import __version__
@@ -15,16 +14,22 @@ from wordkin.store.workspace import work_folder
 from wordkin.system.processes import yield_to_serving
 from wordkin.versions.keys import Keys
 from wordkin.versions.manifest import Manifest, TokenizerSettings
+from wordkin.versions.version import Version
 from wordkin_trainer.checkpoint import Checkpoint
 from wordkin_trainer.corpus.pairs import sample_pairs
-from wordkin_trainer.corpus.prepare import prepare
-from wordkin_trainer.distributed.group import ALONE, Team
+from wordkin_trainer.corpus.prepare import PreparedCorpus, prepare
+from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
 from wordkin_trainer.engines.choice import choose_engine
-from wordkin_trainer.loop import Report, train
-from wordkin_trainer.model.arrays import blend_with_parent, inherit, version_arrays
+from wordkin_trainer.loop import train
+from wordkin_trainer.meter import Report
+from wordkin_trainer.model.arrays import version_arrays
+from wordkin_trainer.model.hyperparameters import Hyperparameters
+from wordkin_trainer.model.layout import RowLayout
+from wordkin_trainer.model.objectives import NegativeSampling, Objective, Softmax
+from wordkin_trainer.model.parent import blend_with_parent, inherit
 from wordkin_trainer.model.subwords import NO_SUBWORDS, find_subwords
 from wordkin_trainer.model.weights import initial_weights
-from wordkin_trainer.sampling.sampler import Lessons, Settings
+from wordkin_trainer.sampling.sampler import Sampler
 
 
 def run(store: Store, workspace: Path, report: Report) -> Published:
@@ -32,73 +37,86 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
     if request["job"]:
         yield_to_serving()
     asked = TrainConfig.parse(request["options"])
-    kind, team = choose_engine(asked), _team(request, asked)
+    engine_type, group = choose_engine(asked, _objective(asked).name), _process_group(request, asked)
     parent = store.load(asked.continue_from, verify=True) if asked.continue_from else None
-    report(Progress(stage="reading", fraction=0))
-    tokens, vocabulary, tokenizer, corpus, config, picked = prepare(
-        workspace,
-        request["sources"],
-        asked,
-        parent,
-        lambda done: report(Progress(stage="reading", fraction=done)),
-        team,
-    )
 
-    subwords = NO_SUBWORDS
-    if config.subwords:
-        subwords = find_subwords(vocabulary.words, Keys("ngrams", parent.arrays).all if parent else ())
-    lessons = Lessons(tokens, vocabulary.counts, vocabulary.seen, subwords, _settings(config), team.rank)
-    words, inputs = len(vocabulary.words), len(vocabulary.words) + len(subwords.ngrams)
-    weights = initial_weights(inputs, words, config.dim, lessons.blocks, config.seed, lessons.settings.cbow)
+    def reading(fraction: float) -> None:
+        report(Progress(stage="reading", fraction=fraction))
+
+    reading(0)
+    corpus = prepare(workspace, request["sources"], asked, parent=parent, report=reading, group=group)
+    config, vocabulary, layout = corpus.config, corpus.vocabulary, _layout(corpus, parent)
+
+    sampler = Sampler(corpus.tokens, layout, _hyperparameters(config), counts=vocabulary.counts, seen=vocabulary.seen)
+    weights = initial_weights(layout, config.dim, seed=config.seed, architecture=config.architecture)
     if parent:
-        inherit(weights, parent, vocabulary, subwords)
-    options = config.model_dump(mode="json", exclude={"checks"})
-    identity = [
-        __version__,
-        request["model"],
-        corpus,
-        {**options, "threads": None},
-        parent and parent.manifest["files"],
-    ]
+        inherit(weights, parent, vocabulary)
     folder = workspace if request["job"] else work_folder(store, "checkpoints")
-    checkpoint = Checkpoint(folder, hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32])
-    facts = train(kind, weights, lessons, checkpoint, team, team.threads(config.threads), report)
+    checkpoint = Checkpoint(folder, _fingerprint(request, corpus, parent))
+    threads = group.threads(config.threads)
+    facts = train(engine_type, weights, sampler, threads=threads, group=group, checkpoint=checkpoint, report=report)
 
     report(Progress(stage="publishing", fraction=0, loss=facts["loss"]))
     outcome = None
-    if team.rank == 0:
-        reading = TokenizerSettings(name=tokenizer.name, lowercase=tokenizer.lowercase, phrases=tokenizer.phrases)
-        facts |= Manifest(tokenizer=reading, config=options, picked=picked, corpus=corpus)
-        facts |= Manifest(parent=config.continue_from, job=request["job"])
-        untrained = math.log(words) if config.objective == "softmax" else math.log(2) * (1 + config.negatives)
-        facts["untrained_loss"] = round(untrained, 6)
-        arrays = version_arrays(weights, vocabulary, subwords, lessons)
+    if group.rank == 0:
+        arrays = version_arrays(weights, vocabulary.counts, sampler.context_bias())
         if parent:
-            blend_with_parent(arrays, parent, vocabulary, subwords)
-            facts["inherited_tokens"] = parent.trained_tokens
+            blend_with_parent(arrays, parent, vocabulary, layout)
         outcome = publish(
             store,
             request["model"],
             vocabulary.words,
             arrays,
-            facts,
+            facts | _provenance(request, corpus, parent),
             promote=config.promote,
             checks=config.checks,
             rotate=config.align,
-            corpus_pairs=sample_pairs(tokens),
+            corpus_pairs=sample_pairs(corpus.tokens),
         )
         checkpoint.remove()
-    return json.loads(team.gather_bytes(json.dumps(outcome).encode())[0])
+    return json.loads(group.gather_bytes(json.dumps(outcome).encode())[0])
 
 
-def _team(request: Request, config: TrainConfig) -> Team:
+def _process_group(request: Request, config: TrainConfig) -> ProcessGroup:
     if not request["ranks"]:
-        return ALONE
-    from wordkin_trainer.distributed.torch_group import Ranks
+        return SINGLE_PROCESS
+    from wordkin_trainer.distributed.torch_group import TorchProcessGroup  # noqa: PLC0415 (torch, 1.4 s)
 
-    return Ranks(config.device == "cuda")
+    return TorchProcessGroup(cuda=config.device == "cuda")
 
 
-def _settings(config: TrainConfig) -> Settings:
-    settings = Settings(**config.model_dump(include=set(Settings._fields)), cbow=config.architecture == "cbow")
-    return settings._replace(negatives=0) if config.objective == "softmax" else settings
+def _objective(config: TrainConfig) -> Objective:
+    objectives = NegativeSampling(config.negatives), Softmax()
+    return next(objective for objective in objectives if objective.name == config.objective)
+
+
+def _hyperparameters(config: TrainConfig) -> Hyperparameters:
+    plain = config.model_dump(include=set(Hyperparameters._fields) - {"objective"})
+    return Hyperparameters(objective=_objective(config), **plain)
+
+
+def _layout(corpus: PreparedCorpus, parent: Version | None) -> RowLayout:
+    config, words, subwords = corpus.config, corpus.vocabulary.words, NO_SUBWORDS
+    if config.subwords:
+        subwords = find_subwords(words, inherited=Keys("ngrams", parent.arrays).all if parent else ())
+    return RowLayout(words=len(words), subwords=subwords, offsets=2 * config.window if config.positional else 0)
+
+
+def _fingerprint(request: Request, corpus: PreparedCorpus, parent: Version | None) -> str:
+    """Of everything that decides a run's weights."""
+    options = corpus.config.model_dump(mode="json", exclude={"checks", "threads"})
+    identity = [__version__, request["model"], corpus.facts, options, parent and parent.manifest["files"]]
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
+
+
+def _provenance(request: Request, corpus: PreparedCorpus, parent: Version | None) -> Manifest:
+    tokenizer = corpus.tokenizer
+    facts = Manifest(
+        tokenizer=TokenizerSettings(name=tokenizer.name, lowercase=tokenizer.lowercase, phrases=tokenizer.phrases),
+        config=corpus.config.model_dump(mode="json", exclude={"checks"}),
+        picked=corpus.picked,
+        corpus=corpus.facts,
+        parent=corpus.config.continue_from,
+        job=request["job"],
+    )
+    return facts | Manifest(inherited_tokens=parent.trained_tokens) if parent else facts

@@ -16,14 +16,14 @@ from wordkin.system.cores import ordered_map
 from wordkin.text.tokenizer import Tokenizer
 from wordkin_trainer.corpus.chunks import Chunked, Chunker
 from wordkin_trainer.corpus.sources import Block
-from wordkin_trainer.distributed.group import Team
-from wordkin_trainer.sampling.examples import DROPPED, LINE_END, expand
+from wordkin_trainer.corpus.tokens import DROPPED, LINE_END, expand
+from wordkin_trainer.distributed.group import ProcessGroup
 
 _END = "\0"  # text never holds one
 
 
 @dataclass
-class Spelled:
+class EncodedCorpus:
     """A corpus as ids, numbered by first appearance."""
 
     tokens: Ints  # memory-mapped
@@ -35,7 +35,7 @@ class Spelled:
         return list(self.ids)
 
 
-class _Speller:
+class _Encoder:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.ids: dict[str, int] = defaultdict(count().__next__, {_END: LINE_END})
         self._tokenizer, self._chunker = tokenizer, Chunker()
@@ -49,7 +49,7 @@ class _Speller:
             return self._tokenizer.split(block.replace("\n", _END))
         return self._chunker.split(block)
 
-    def spell(self, cut: Any) -> Ints:
+    def encode(self, cut: Any) -> Ints:
         if isinstance(cut, list):
             return self._number(cut)
         if isinstance(cut, Chunked):
@@ -73,15 +73,15 @@ class _Speller:
         return expand(np.zeros(0, np.int32), cut.chunks, self._starts, self._pieces)[1]
 
 
-def agree_on_ids(corpus: Spelled, team: Team) -> None:
+def agree_on_ids(corpus: EncodedCorpus, group: ProcessGroup) -> None:
     """Gives every rank the same ids, and the counts of the whole corpus."""
-    shares = [text.decode().split(_END)[:-1] for text in team.gather_bytes(_END.join([*corpus.ids, ""]).encode())]
+    shares = [text.decode().split(_END)[:-1] for text in group.gather_bytes(_END.join([*corpus.ids, ""]).encode())]
     ids: dict[str, int] = {}
     places = [np.array([ids.setdefault(word, len(ids)) for word in words], np.int32) for words in shares]
     counts = np.zeros(len(ids), np.int64)
-    for place, own in zip(places, team.gather(corpus.counts), strict=True):
+    for place, own in zip(places, group.gather(corpus.counts), strict=True):
         counts[place] += own
-    renumber(corpus.tokens, places[team.rank])
+    renumber(corpus.tokens, places[group.rank])
     corpus.ids, corpus.counts = ids, counts
 
 
@@ -100,11 +100,11 @@ def _renumber(tokens: Ints, numbers: Ints) -> bool:
     return most > 1
 
 
-def spell(blocks: Iterable[Block], tokenizer: Tokenizer, spill_in: Path) -> Spelled:
-    speller = _Speller(tokenizer)
-    ids, counts = speller.ids, np.zeros(1, np.int64)
+def encode(blocks: Iterable[Block], tokenizer: Tokenizer, spill_in: Path) -> EncodedCorpus:
+    encoder = _Encoder(tokenizer)
+    ids, counts = encoder.ids, np.zeros(1, np.int64)
     with tempfile.TemporaryFile(dir=spill_in) as spill:
-        for tokens in map(speller.spell, ordered_map(speller.cut, blocks, threads=1, ahead=2)):
+        for tokens in map(encoder.encode, ordered_map(encoder.cut, blocks, threads=1, ahead=2)):
             if len(counts) < len(ids):  # the last place takes the line ends
                 counts = np.concatenate([counts[:-1], np.zeros(len(ids), np.int64)])
             _tally(tokens, counts)
@@ -114,7 +114,7 @@ def spell(blocks: Iterable[Block], tokenizer: Tokenizer, spill_in: Path) -> Spel
         tokens = np.asarray(np.memmap(spill, np.int32, "r+"))
     del ids[_END]
     ids.default_factory = None  # type: ignore[attr-defined]
-    return Spelled(tokens, ids, counts[: len(ids)])
+    return EncodedCorpus(tokens, ids, counts[: len(ids)])
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wordkin.arrays import Ints
-from wordkin_trainer.sampling.examples import DROPPED, LINE_END
+from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
 
 _STRETCHES, _STRETCH = 256, 1024  # runs of tokens, spread evenly over the corpus
 _PASSAGE = 8  # tokens; a pair that recurs with all of these the same is copied text

@@ -7,17 +7,17 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.kernels.simd import inline, kernel
 from wordkin.text.tokenizer import JOINER
-from wordkin_trainer.corpus.ids import Spelled
-from wordkin_trainer.distributed.group import Team
+from wordkin_trainer.corpus.ids import EncodedCorpus
+from wordkin_trainer.distributed.group import ProcessGroup
 
-_MIN_COUNT = 5
+_MIN_COUNT = 5  # as gensim's: rarer pairs have a high NPMI by accident
 _MIN_NPMI = 0.5  # normalised pointwise mutual information: 0 for words that meet by chance, 1 for an inseparable pair
-_BLOCK = 1 << 22
+_BLOCK = 1 << 22  # tokens whose pairs are sorted at once
 _MOST_PAIRS = 1 << 23  # held while counting; past it, the rarest are forgotten
 
 
 def join_phrases(
-    corpus: Spelled, min_count: int, stop_words: Collection[str], known: Collection[str], team: Team
+    corpus: EncodedCorpus, *, min_count: int, stop_words: Collection[str], known: Collection[str], group: ProcessGroup
 ) -> None:
     """Rewrites `corpus`. The `known` phrases, which are a parent model's, are joined however rare they are here."""
     least = max(min_count, _MIN_COUNT)
@@ -26,9 +26,9 @@ def join_phrases(
         usable = np.append(corpus.counts >= least, False)  # a line end, which is -1, takes the last place
         usable[[ids[word] for word in stop_words if word in ids]] = False
         pairs, together = _count_pairs(corpus.tokens, usable)
-        if team.size > 1:
-            pairs, places = np.unique(np.concatenate(team.gather(pairs)), return_inverse=True)
-            together = np.bincount(places, np.concatenate(team.gather(together)))
+        if group.size > 1:
+            pairs, places = np.unique(np.concatenate(group.gather(pairs)), return_inverse=True)
+            together = np.bincount(places, np.concatenate(group.gather(together)))
         pairs, together, total = pairs[together >= least], together[together >= least], corpus.counts.sum()
         lift = together * float(total) / corpus.counts[pairs >> 32] / corpus.counts[pairs & 0xFFFFFFFF]
         npmi = np.log(lift) / np.log(total / together)
@@ -47,7 +47,7 @@ def join_phrases(
         starts = np.searchsorted(pairs >> 32, np.arange(len(ids) + 1))
         scores = np.array([chosen[pair] for pair in order], float)
         length = _join(corpus.tokens, starts, pairs & 0xFFFFFFFF, scores, np.array(joined), gained)
-        corpus.counts = np.pad(corpus.counts, (0, len(ids) - len(corpus.counts))) + sum(team.gather(gained))
+        corpus.counts = np.pad(corpus.counts, (0, len(ids) - len(corpus.counts))) + sum(group.gather(gained))
         corpus.tokens = corpus.tokens[:length]
 
 

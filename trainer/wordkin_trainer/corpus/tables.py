@@ -133,7 +133,7 @@ def _json_lines(file: str, head: list[str], rest: Iterable[str], names: Sequence
 
 
 def _parquet(member: Member, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    import pyarrow.parquet as pq
+    import pyarrow.parquet as pq  # noqa: PLC0415 (17 ms)
 
     try:
         file = pq.ParquetFile(member.stream)

@@ -10,9 +10,9 @@ from wordkin.errors import BadInput, TooLarge
 from wordkin.system.limits import MAX_TOKEN
 from wordkin.text.tokenizer import UNSPACED, pattern
 from wordkin.versions.version import Version
-from wordkin_trainer.corpus.ids import Spelled, renumber
-from wordkin_trainer.distributed.group import Team
-from wordkin_trainer.sampling.examples import DROPPED
+from wordkin_trainer.corpus.ids import EncodedCorpus, renumber
+from wordkin_trainer.corpus.tokens import DROPPED
+from wordkin_trainer.distributed.group import ProcessGroup
 
 
 class Vocabulary(NamedTuple):
@@ -23,12 +23,13 @@ class Vocabulary(NamedTuple):
 
 
 def choose_vocabulary(
-    corpus: Spelled,
+    corpus: EncodedCorpus,
+    *,
     min_count: int,
     max_vocab: int | None,
     stop_words: Collection[str],
     parent: Version | None,
-    team: Team,
+    group: ProcessGroup,
 ) -> Vocabulary:
     """A parent's words all stay, whatever `min_count` and `max_vocab` say."""
     size = f"{corpus.counts.sum():,} tokens, {np.count_nonzero(corpus.counts):,} distinct"
@@ -52,7 +53,7 @@ def choose_vocabulary(
 
     rows = np.full(len(seen), DROPPED, np.int32)
     rows[chosen] = np.arange(len(chosen))
-    if not np.any(team.gather(np.array([renumber(corpus.tokens, np.where(seen > 0, rows, DROPPED))]))):
+    if not np.any(group.gather(np.array([renumber(corpus.tokens, np.where(seen > 0, rows, DROPPED))]))):
         raise BadInput(
             f"No line has two words of the vocabulary ({size}), so no word has a context. "
             "Put each sentence or session on one line, or lower min_count."
@@ -70,7 +71,7 @@ def _by_count(ids: Ints, counts: Ints) -> Ints:
     return ids[np.argsort(-counts[ids], kind="stable")]
 
 
-def refuse_unsegmented(corpus: Spelled) -> None:
+def refuse_unsegmented(corpus: EncodedCorpus) -> None:
     """Where much of the text lies in long runs of a script without spaces, its tokens are sentences and not words."""
     step = max(1, len(corpus.ids) // 5000)
     sample = [

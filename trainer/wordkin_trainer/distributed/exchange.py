@@ -11,7 +11,10 @@ curvature's directions are the principal axes of the other matrix. The chief axe
 one.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,20 +22,46 @@ import torch.distributed as dist
 from torch import Tensor
 
 from wordkin.arrays import Floats
-from wordkin_trainer.distributed.group import Team
-from wordkin_trainer.distributed.torch_group import talking
-from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.engines.tiling import Traffic
-from wordkin_trainer.model.weights import Weights
-from wordkin_trainer.sampling.sampler import Lessons
+from wordkin_trainer.distributed.torch_group import communicating
 
-ROUND = 1 << 16  # tokens that a thread trains between exchanges
-USES = 24  # of a row, by all the ranks together, that make it due
-CURVATURE = 1.6  # of the loss of one true pair and its negatives, along a unit vector
-_FEWEST_ROUNDS = 16  # in an epoch
+# Eight ranks stay within a point of one on analogies with these. Fewer can't overshoot as far, so they wait longer.
+_ROUND_TOKENS = 1 << 16  # that a thread trains between exchanges
+_DUE_USES = 24  # of a row, by all the ranks together, that make it due
+_CURVATURE = 1.6  # of the loss of one true pair and its negatives, along a unit vector
+_FEWEST_ROUNDS = 16  # in an epoch, so that a small corpus is exchanged too
+_SMALLEST_ROUND = 256  # tokens
 _SAMPLE = 1024  # rows that stand for a matrix
-_AXES = 15  # that are told apart
-_CHUNK = 1024
+_AXES = 15  # that are told apart; the rest are small and alike
+_CHUNK = 1024  # rows, which stay in cache while they are scaled
+
+
+def round_tokens(ranks: int) -> int:
+    """Two ranks train eight times as long between exchanges as four or more do."""
+    return _ROUND_TOKENS * max(1, 64 // ranks**3)
+
+
+def due_uses(ranks: int) -> int:
+    """The drift that ranks can bear falls about as the cube of their number."""
+    return _DUE_USES * max(1, 512 // ranks**3)
+
+
+def rounds_per_epoch(tokens: int, *, threads: int, ranks: int) -> int:
+    return min(max(-(-tokens // (round_tokens(ranks) * threads)), _FEWEST_ROUNDS), -(-tokens // _SMALLEST_ROUND))
+
+
+def sum_scale(x: Tensor, ranks: int) -> Tensor:
+    """The formula above."""
+    negated = x.clamp(1e-6, 20).neg_()
+    return (negated * ranks).expm1_().div_(negated.expm1_()).div_(ranks)
+
+
+class Matrix(NamedTuple):
+    """W or W'."""
+
+    rows: Tensor
+    share: Floats  # how often an example uses each row
+    damping: Floats
+    edges: Sequence[int]  # between them, the rows are in order of frequency
 
 
 @dataclass
@@ -43,59 +72,58 @@ class _Part:
     rows: Tensor
     agreed: Tensor  # as they were after their last exchange
     uses: Floats  # in a round, ascending: the last row's first
-    pace: Tensor  # x for one round, at a rate and a curvature of 1
-    since: Tensor  # the sum of the rates of the rounds since each row's last exchange
+    unit_x: Tensor  # x for one round, at a rate and a curvature of 1
+    rates_since: Tensor  # the sum of the rates of the rounds since each row's last exchange
 
 
 class Exchange:
-    def __init__(self, engine: Engine, weights: Weights, lessons: Lessons, traffic: Traffic, team: Team) -> None:
-        torch.set_num_threads(engine.threads)  # more would spin on the cores of other ranks
-        tokens, threads = np.max(team.gather(np.array([len(lessons.tokens), engine.threads])), 0).tolist()
-        slack = max(1, 512 // team.size**3)  # a few ranks can't overshoot far, so they may drift for longer
-        between = ROUND * max(1, slack // 8) * threads
-        self.rounds = min(max(-(-tokens // between), _FEWEST_ROUNDS), -(-tokens // 256))
-        lessons.shard_size = min(lessons.shard_size, -(-len(lessons.tokens) // (self.rounds * engine.threads)))
-        self.bytes, self._ranks, self._parts, self._samples = 0, team.size, [], []
-        self._dim, self._uses, self._done, self._next_survey = weights.dim, USES * slack, 0, 0.0
-        examples = traffic.examples / lessons.settings.epochs / self.rounds
-        words, tiling = len(weights.w_out) // weights.blocks, engine.tiling
-        matrices = getattr(engine, "matrices", None) or map(torch.from_numpy, weights[:2])
-        sides = zip(matrices, (traffic.in_bag, traffic.is_output), (tiling.damp_in, tiling.damp_out), strict=True)
-        for side, (matrix, share, damping) in enumerate(sides):
-            agreed, uses = matrix.clone(), share * examples
-            pace = torch.tensor(uses * damping * traffic.outputs * CURVATURE / team.size).to(matrix)
-            edges = [0, words, len(matrix)] if side == 0 else range(0, len(matrix) + 1, words)
-            for run in map(slice, edges, edges[1:]):
+    def __init__(
+        self,
+        matrices: Sequence[Matrix],
+        *,
+        dim: int,
+        ranks: int,
+        rounds: int,
+        examples_per_round: float,
+        pairs_per_example: float,
+    ) -> None:
+        self.bytes, self.rounds = 0, rounds
+        self._dim, self._ranks, self._rounds_done, self._next_survey = dim, ranks, 0, 0.0
+        self._parts: list[_Part] = []
+        self._samples: list[tuple[Tensor, Tensor]] = []
+        for side, (rows, share, damping, edges) in enumerate(matrices):
+            agreed, uses = rows.clone(), share * examples_per_round
+            unit_x = torch.tensor(uses * damping * pairs_per_example * _CURVATURE / ranks).to(rows)
+            for run in (slice(*pair) for pair in pairwise(edges)):
                 rising = np.maximum.accumulate(uses[run][::-1])
-                self._parts.append(_Part(side, matrix[run], agreed[run], rising, pace[run], pace[run] * 0))
+                self._parts.append(_Part(side, rows[run], agreed[run], rising, unit_x[run], unit_x[run] * 0))
             marks = (np.arange(_SAMPLE) + 0.5) / _SAMPLE * share.sum()
-            self._samples.append((agreed, torch.tensor(np.cumsum(share).searchsorted(marks), device=matrix.device)))
+            self._samples.append((agreed, torch.tensor(np.cumsum(share).searchsorted(marks), device=rows.device)))
 
     def after_round(self, number: int, rate: float) -> None:
         """A row is exchanged every 1, 2, 4, ... rounds, and every row after an epoch's last round."""
-        self._done += 1
-        least = self._uses / (number & -number) if number < self.rounds else 0
+        self._rounds_done += 1
+        least = due_uses(self._ranks) / (number & -number) if number < self.rounds else 0
         dues = [len(part.rows) - int(part.uses.searchsorted(least)) for part in self._parts]
         self._sum([part.rows[:due].sub_(part.agreed[:due]) for part, due in zip(self._parts, dues, strict=True) if due])
-        if self._done >= self._next_survey:  # the axes turn ever more slowly
-            self._next_survey, self._directions = self._done * 1.2, [self._axes(1), self._axes(0)]
+        if self._rounds_done >= self._next_survey:  # the axes turn ever more slowly
+            self._next_survey, self._directions = self._rounds_done * 1.2, [self._axes(1), self._axes(0)]
         for part, due in zip(self._parts, dues, strict=True):
-            part.since += rate
+            part.rates_since += rate
             sizes, directions = self._directions[part.side]
             for start in range(0, due, _CHUNK):
                 run = slice(start, min(start + _CHUNK, due))
-                x = ((part.pace[run] * part.since[run])[:, None] * sizes).clamp_(1e-6, 20).neg_()
-                scale = (x * self._ranks).expm1_().div_(x.expm1_()).div_(self._ranks)
+                scale = sum_scale((part.unit_x[run] * part.rates_since[run])[:, None] * sizes, self._ranks)
                 change, others = part.rows[run], scale[:, -1:]
                 along = (change @ directions).mul_(scale[:, :-1] - others)
                 change.copy_(part.agreed[run].addcmul_(change, others).addmm_(along, directions.T))
-            part.since[:due] = 0
+            part.rates_since[:due] = 0
         if self._parts[0].rows.is_cuda:
             torch.cuda.synchronize()
 
     def _sum(self, changes: list[Tensor]) -> None:
         self.bytes += sum(change.nbytes for change in changes)
-        with talking():
+        with communicating():
             for pending in [dist.all_reduce(change, async_op=True) for change in changes]:
                 pending.wait()
 

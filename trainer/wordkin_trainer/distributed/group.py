@@ -1,7 +1,4 @@
-"""The processes that train one model together. Alone, a process is a team of one."""
-
-from collections.abc import Iterable, Iterator
-from typing import Any
+"""The processes that train one model together. Alone, a process is a group of one."""
 
 import numpy as np
 
@@ -9,7 +6,7 @@ from wordkin.arrays import Array
 from wordkin.system.cores import cores
 
 
-class Team:
+class ProcessGroup:
     rank, size, on_this_machine = 0, 1, 1
 
     def threads(self, asked: int | None) -> int:
@@ -25,9 +22,5 @@ class Team:
     def broadcast(self, array: Array) -> None:
         """Overwrites `array` with rank 0's."""
 
-    def share(self, blocks: Iterable[Any]) -> Iterator[Any]:
-        """This rank's part of a corpus's blocks."""
-        return iter(blocks)
 
-
-ALONE = Team()
+SINGLE_PROCESS = ProcessGroup()

@@ -1,7 +1,7 @@
-"""A team of `torchrun` ranks, on `torch.distributed`. Only tensors pass between them, and nothing is unpickled."""
+"""A group of `torchrun` ranks, on `torch.distributed`. Only tensors pass between them, and nothing is unpickled."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -12,12 +12,11 @@ from torch.distributed.rendezvous import rendezvous
 
 from wordkin.arrays import Array
 from wordkin.errors import WordkinError
-from wordkin_trainer.corpus.sources import Block
-from wordkin_trainer.distributed.group import Team
+from wordkin_trainer.distributed.group import ProcessGroup
 
 
 @contextmanager
-def talking() -> Iterator[None]:
+def communicating() -> Iterator[None]:
     try:
         yield
     except torch.OutOfMemoryError:
@@ -27,10 +26,10 @@ def talking() -> Iterator[None]:
         raise WordkinError(f"A rank died or can't be reached ({cause}). Run it again to resume.") from error
 
 
-class Ranks(Team):
+class TorchProcessGroup(ProcessGroup):
     def __init__(self, cuda: bool) -> None:
         wait = timedelta(seconds=int(os.environ.get("WORDKIN_RANK_TIMEOUT", 600)))
-        with talking():
+        with communicating():
             store, self.rank, self.size = next(rendezvous("env://", timeout=wait))
             # torchrun keeps one store across restarts, and the last attempt's addresses are still in it.
             attempt = dist.PrefixStore(f"wordkin-{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}", store)  # type: ignore[attr-defined]
@@ -40,7 +39,7 @@ class Ranks(Team):
 
     def gather(self, array: Array) -> list[Array]:
         sizes = [torch.zeros(1, dtype=torch.int64) for _ in range(self.size)]
-        with talking():
+        with communicating():
             dist.all_gather(sizes, torch.tensor([len(array)]))
         parts = [
             array.copy() if rank == self.rank else np.empty(int(size), array.dtype) for rank, size in enumerate(sizes)
@@ -51,23 +50,5 @@ class Ranks(Team):
 
     def broadcast(self, array: Array, source: int = 0) -> None:
         if array.size:
-            with talking():
+            with communicating():
                 dist.broadcast(torch.from_numpy(array), source)
-
-    def share(self, blocks: Iterable[Block]) -> Iterator[Block]:
-        """A slice of every block, cut at line ends, so that each rank has an even sample of the whole corpus."""
-        for block in blocks:
-            start, stop = (_boundary(block, len(block) * rank // self.size) for rank in (self.rank, self.rank + 1))
-            yield block[start:stop]
-            yield "\n"
-
-
-def _boundary(block: Block, at: int) -> int:
-    """The first line end from `at` on. In a very long line of text, a space will do."""
-    if at in (0, len(block)):
-        return at
-    if isinstance(block, str):
-        found = [block.find("\n", at, at + 100_000), block.find(" ", at + 100_000)]
-    else:
-        found = [block.is_null().index(True, at).as_py()]
-    return next((place for place in found if place >= 0), len(block))

@@ -13,7 +13,7 @@ class TensorEngine(Engine):
     device = "cpu"
 
     def place(self, weights: Weights, tiling: Tiling) -> None:
-        self.tiling, self._host = tiling, [torch.from_numpy(matrix) for matrix in weights[:2]]
+        self.tiling, self._host = tiling, [torch.from_numpy(matrix) for matrix in weights.matrices]
         self.matrices = [matrix.to(self.device) for matrix in self._host]
         self.damping = [torch.from_numpy(factors).to(self.device) for factors in (tiling.damp_in, tiling.damp_out)]
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wordkin_trainer.engines.tiling import OUTLIER
+from wordkin_trainer.model.objectives import OUTLIER
 
 
 class Batch(NamedTuple):
@@ -37,22 +37,22 @@ class Word2Vec(nn.Module):
         scores = (self.hidden(batch) @ self.w_out.T).unflatten(1, (self.blocks, self.words))
         return -scores.log_softmax(2).flatten(1)[batch.pair_bags, batch.pair_rows].sum()
 
-    def negative_loss(self, batch: Batch, drawn: Tensor, negatives: int, outliers: float = 1) -> Tensor:
-        """Tells each true pair from `negatives` noise words.
+    def negative_loss(self, batch: Batch, negatives: Tensor, per_pair: int, outlier_weight: float = 1) -> Tensor:
+        """Tells each true pair from `per_pair` noise words.
 
-        The bags share the `drawn` rows. Each is weighted so that the expected loss is that of drawing anew for
+        The bags share the rows `negatives`. Each is weighted so that the expected loss is that of drawing anew for
         every pair. A drawn row that happens to be the true one counts as noise too, which keeps the scores equal to
         log p(context | word) - log noise(context), up to a constant.
         """
         hidden = self.hidden(batch)
         true = (hidden[batch.pair_bags] * functional.embedding(batch.pair_rows, self.w_out, sparse=True)).sum(1)
-        noise = hidden @ functional.embedding(drawn, self.w_out, sparse=True).T
-        same_block = (batch.pair_rows // self.words)[:, None] == drawn // self.words
-        shares = negatives * same_block / same_block.sum(1, keepdim=True)
+        noise = hidden @ functional.embedding(negatives, self.w_out, sparse=True).T
+        same_block = (batch.pair_rows // self.words)[:, None] == negatives // self.words
+        shares = per_pair * same_block / same_block.sum(1, keepdim=True)
         weights = torch.zeros_like(noise).index_add_(0, batch.pair_bags, shares.to(noise.dtype))
-        return _surprise(-true, outliers).sum() + (weights * _surprise(noise, outliers)).sum()
+        return _logistic_loss(-true, outlier_weight).sum() + (weights * _logistic_loss(noise, outlier_weight)).sum()
 
 
-def _surprise(wrong: Tensor, outliers: float) -> Tensor:
-    """-log sigmoid(-wrong). The gradient of a score that is far on the wrong side is weighted by `outliers`."""
-    return functional.softplus(torch.where(wrong > OUTLIER, wrong.detach().lerp(wrong, outliers), wrong))
+def _logistic_loss(wrong: Tensor, outlier_weight: float) -> Tensor:
+    """-log sigmoid(-wrong). The gradient of a score that is far on the wrong side is weighted by `outlier_weight`."""
+    return functional.softplus(torch.where(wrong > OUTLIER, wrong.detach().lerp(wrong, outlier_weight), wrong))

@@ -11,7 +11,7 @@ from wordkin.arrays import Floats, Ints
 from wordkin.kernels.simd import kernel
 from wordkin.text.subwords import ngrams
 
-MOST_NGRAMS = 2_000_000
+MOST_NGRAMS = 2_000_000  # as many as fastText has buckets
 
 
 class Subwords(NamedTuple):

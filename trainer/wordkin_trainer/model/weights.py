@@ -9,6 +9,12 @@ import numpy as np
 from wordkin.arrays import Floats
 from wordkin.kernels.simd import LANES
 from wordkin.system.limits import check_memory
+from wordkin_trainer.model.hyperparameters import Architecture
+from wordkin_trainer.model.layout import RowLayout
+
+_CBOW_START = 6  # times W's start; it saves about a pass on Wikipedia
+_LARGEST_START = 0.08  # in a few dimensions, a larger start is noise that is slow to be trained away
+_CHUNK = 1024  # rows, so that no second copy of a matrix is made
 
 
 def aligned(rows: int, columns: int) -> Floats:
@@ -23,21 +29,36 @@ def aligned(rows: int, columns: int) -> Floats:
 class Weights(NamedTuple):
     """Rows are padded with zeros to whole cache lines."""
 
-    w_in: Floats  # W: [words + n-grams, width]
-    w_out: Floats  # W', transposed: [blocks * words, width]
+    w_in: Floats  # W: [layout.input_rows, width]
+    w_out: Floats  # W', transposed: [layout.output_rows, width]
     dim: int
-    blocks: int
+    layout: RowLayout
+
+    @property
+    def matrices(self) -> tuple[Floats, Floats]:
+        return self.w_in, self.w_out
+
+    @property
+    def output_blocks(self) -> Floats:
+        """W' as a version stores it: [blocks, words, dim]."""
+        return self.w_out.reshape(self.layout.blocks, self.layout.words, -1)[:, :, : self.dim]
 
 
-def initial_weights(inputs: int, words: int, dim: int, blocks: int, seed: int, cbow: bool = False) -> Weights:
+def initial_weights(layout: RowLayout, dim: int, *, seed: int, architecture: Architecture = "skipgram") -> Weights:
     """W' starts at zero, as in word2vec, except in CBOW: the mean of a bag is too short to get it going."""
     width, rng = -(-dim // LANES) * LANES, np.random.default_rng(seed)
-    needed = 4 * width * (inputs + blocks * words)
-    check_memory(f"A model of {words:,} words and dim {dim}", needed, "Lower dim, or set max_vocab or min_count.")
-    weights = Weights(aligned(inputs, width), aligned(blocks * words, width), dim, blocks)
-    for matrix, size in [(weights.w_in, 1), (weights.w_out, 6)] if cbow else [(weights.w_in, 1)]:
-        scale = min(size / dim, 0.08)  # in a few dimensions, a larger start is noise that is slow to be trained away
-        for start in range(0, len(matrix), 1024):
-            rows = matrix[start : start + 1024, :dim]
-            rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) * scale
+    needed = 4 * width * (layout.input_rows + layout.output_rows)
+    check_memory(
+        f"A model of {layout.words:,} words and dim {dim}", needed, "Lower dim, or set max_vocab or min_count."
+    )
+    weights = Weights(aligned(layout.input_rows, width), aligned(layout.output_rows, width), dim, layout)
+    _randomize(weights.w_in[:, :dim], 1 / dim, rng)
+    if architecture == "cbow":
+        _randomize(weights.w_out[:, :dim], _CBOW_START / dim, rng)
     return weights
+
+
+def _randomize(matrix: Floats, scale: float, rng: np.random.Generator) -> None:
+    for start in range(0, len(matrix), _CHUNK):
+        rows = matrix[start : start + _CHUNK]
+        rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) * min(scale, _LARGEST_START)

@@ -12,15 +12,15 @@ here, once, for every engine.
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int32, int64, uint64
+from numpy import int32
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.kernels.loops import span
 from wordkin.kernels.simd import LANES, inline, kernel, load, store
-from wordkin_trainer.engines.tiling import RUN
+from wordkin_trainer.corpus.tokens import LINE_END
+from wordkin_trainer.sampling.random import random32
 
-LINE_END = -1
-DROPPED = -2  # a token that is not in the vocabulary
+RUN = 8  # neighbouring examples that share a window's reach, and go into a tile together as they share rows
 
 
 class Examples(NamedTuple):
@@ -31,16 +31,15 @@ class Examples(NamedTuple):
     output_starts: Ints
     outputs: Ints
 
+    @property
+    def size(self) -> int:
+        return len(self.input_starts) - 1
 
-class Recipe(NamedTuple):
-    """How tokens become examples."""
 
+class WindowOptions(NamedTuple):
     keep: Array  # uint32 [words]: the chance of surviving subsampling, out of 2^32 - 1
-    part_starts: Ints  # [words + 1], into `parts`; empty where each word is just its own row
-    parts: Ints  # the rows of W that make up each word
     window: int
-    cbow: bool
-    positional: bool
+    positional: bool  # whether each offset has its own block of W'
 
 
 def keep_chances(counts: Array, sample: float) -> Floats:
@@ -49,51 +48,37 @@ def keep_chances(counts: Array, sample: float) -> Floats:
     return np.minimum(1, np.sqrt(ratio) + ratio)
 
 
-def noise_chances(counts: Array, exponent: float) -> Floats:
-    mass = np.where(counts > 0, np.maximum(counts, 1).astype(float) ** exponent, 0)
-    return mass / mass.sum()
-
-
-@inline
-def random32(seed: int, index: int) -> int:
-    """The `index`th draw of a stream (SplitMix64). Draws don't depend on each other, so loops of them vectorise."""
-    x = uint64(seed) + uint64(index) * uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return int64(x >> uint64(32))  # type: ignore[return-value]
-
-
 @inline
 def _survives(tokens: Ints, at: int, keep: Array, seed: int) -> bool:
     return (tokens[at] >= 0) & (random32(seed, 2 * at) <= keep[max(tokens[at], 0)])
 
 
 @inline
-def _margin(tokens: Ints, at: int, step: int, recipe: Recipe, seed: int) -> int:
+def _margin(tokens: Ints, at: int, step: int, options: WindowOptions, seed: int) -> int:
     """How many tokens from `at` onwards a window that starts just before them can reach."""
     length = found = 0
-    while found < recipe.window and 0 <= at < len(tokens) and tokens[at] != LINE_END:
-        found += recipe.positional or _survives(tokens, at, recipe.keep, seed)
+    while found < options.window and 0 <= at < len(tokens) and tokens[at] != LINE_END:
+        found += options.positional or _survives(tokens, at, options.keep, seed)
         length, at = length + 1, at + step
     return length
 
 
 @kernel
-def _subsample(tokens: Ints, start: int, stop: int, recipe: Recipe, seed: int) -> tuple[Ints, Ints, int, int]:
+def _subsample(tokens: Ints, start: int, stop: int, options: WindowOptions, seed: int) -> tuple[Ints, Ints, int, int]:
     """The surviving words, the line of each, and the range of them that came from `tokens[start:stop]`.
 
     A positional model keeps every token, so that offsets are those of the text. It thins out only its centres.
     """
-    edges = start - _margin(tokens, start - 1, -1, recipe, seed), start, stop
-    end = stop + _margin(tokens, stop, 1, recipe, seed)
+    edges = start - _margin(tokens, start - 1, -1, options, seed), start, stop
+    end = stop + _margin(tokens, stop, 1, options, seed)
     words, lines = np.empty(end - edges[0] + LANES, int32), np.empty(end - edges[0] + 1, int32)
     size = line = first = last = 0
     for part in range(3):
         for at in span(edges[part], edges[part + 1] if part < 2 else end):
-            survives = _survives(tokens, at, recipe.keep, seed)
+            survives = _survives(tokens, at, options.keep, seed)
             line += tokens[at] == LINE_END
             words[size], lines[size] = tokens[at], line
-            size += survives | recipe.positional
+            size += survives | options.positional
         first, last = size if part == 0 else first, size if part == 1 else last
     return words[:size], lines[:size], first, last
 
@@ -107,9 +92,9 @@ def _append(out: Ints, size: int, source: Ints, start: int, stop: int) -> int:
 
 
 @kernel
-def _windows(words: Ints, lines: Ints, first: int, last: int, recipe: Recipe, seed: int) -> Examples:
+def _windows(words: Ints, lines: Ints, first: int, last: int, options: WindowOptions, seed: int) -> Examples:
     """Each centre as a bag of one word, against its window."""
-    window, vocabulary = recipe.window, len(recipe.keep)
+    window, vocabulary = options.window, len(options.keep)
     centres, starts = np.empty(last - first, int32), np.zeros(last - first + 1, int32)
     around = np.empty(2 * window * (last - first) + LANES, int32)
     count = size = line_start = line_stop = 0
@@ -120,12 +105,12 @@ def _windows(words: Ints, lines: Ints, first: int, last: int, recipe: Recipe, se
                 line_start -= 1
             while line_stop < len(lines) and lines[line_stop] == lines[at]:
                 line_stop += 1
-        if recipe.positional and not _survives(words, at, recipe.keep, seed):
+        if options.positional and not _survives(words, at, options.keep, seed):
             continue
         # A run shares one draw, so that the CPU can predict how long its loops are.
         reach = 1 + (random32(seed, 2 * (count // RUN) + 1) * window >> 32)
         start, stop = max(at - reach, line_start), min(at + reach + 1, line_stop)
-        if recipe.positional:
+        if options.positional:
             for other in span(start, stop):
                 around[size] = words[other] + (other - at + window - (other > at)) * vocabulary
                 size += (other != at) & (words[other] >= 0)
@@ -136,23 +121,7 @@ def _windows(words: Ints, lines: Ints, first: int, last: int, recipe: Recipe, se
     return Examples(np.arange(count + 1).astype(int32), centres[:count], starts[: count + 1], around[:size])
 
 
-@kernel
-def expand(starts: Ints, items: Ints, part_starts: Ints, parts: Ints) -> tuple[Ints, Ints]:
-    """Replaces each item by its parts, and moves `starts`, which index the items, to match."""
-    moved = np.zeros(len(items) + 1, int32)
-    for i, item in enumerate(items):
-        moved[i + 1] = moved[i] + part_starts[item + 1] - part_starts[item]
-    out = np.empty(moved[-1], int32)
-    for i, item in enumerate(items):
-        for j in span(0, moved[i + 1] - moved[i]):
-            out[moved[i] + j] = parts[part_starts[item] + j]
-    return moved[starts], out
-
-
-def make_examples(tokens: Ints, start: int, stop: int, recipe: Recipe, seed: int) -> Examples:
-    """The examples whose centres lie in `tokens[start:stop]`. Windows reach past that range, but not past a line."""
-    examples = _windows(*_subsample(tokens, start, stop, recipe, seed), recipe, seed)
-    bags, outputs = (examples[2:], examples[:2]) if recipe.cbow else (examples[:2], examples[2:])
-    if len(recipe.parts):
-        bags = expand(*bags, recipe.part_starts, recipe.parts)
-    return Examples(*bags, *outputs)
+def windows(tokens: Ints, start: int, stop: int, options: WindowOptions, seed: int) -> Examples:
+    """Each centre that lies in `tokens[start:stop]`, against its window, which may reach past that range."""
+    words, lines, first, last = _subsample(tokens, start, stop, options, seed)
+    return _windows(words, lines, first, last, options, seed)

@@ -4,7 +4,12 @@ import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.kernels.simd import kernel
-from wordkin_trainer.sampling.examples import random32
+from wordkin_trainer.sampling.random import random32
+
+
+def noise_chances(counts: Array, exponent: float) -> Floats:
+    mass = np.where(counts > 0, np.maximum(counts, 1).astype(float) ** exponent, 0)
+    return mass / mass.sum()
 
 
 @kernel
@@ -37,7 +42,7 @@ def draw_negatives(table: Array, tiles: int, shared: int, blocks: int, seed: int
     for k in range(shared):
         first = k // (shared // blocks) % blocks * len(table)
         for tile in range(tiles):
-            draw = -2 * (tile * shared + k + 1)  # negative indices: `make_examples` uses the rest of this stream
+            draw = -2 * (tile * shared + k + 1)  # negative indices: `examples.windows` uses the rest of this stream
             slot = random32(seed, draw) * len(table) >> 32
             rows[tile, k] = first + (slot if random32(seed, draw + 1) < table[slot, 0] else table[slot, 1])
     return rows

@@ -6,43 +6,64 @@ from math import prod
 import numpy as np
 
 from wordkin.arrays import Ints
-from wordkin.kernels.simd import LANES
 from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.engines.cpu.negative_kernel import Scratch, train_tiles
-from wordkin_trainer.engines.tiling import Traffic, plan_tiles
+from wordkin_trainer.engines.cpu.negative_kernel import Matrices, Scratch, StepOptions, train_tiles
+from wordkin_trainer.engines.cpu.rows import row_type_of
+from wordkin_trainer.engines.tiling import plan_tiles
+from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.weights import Weights, aligned
 from wordkin_trainer.sampling.examples import Examples
+from wordkin_trainer.sampling.usage import RowUsage
 
-TILE = 32
+TILE = 32  # examples; 16 is slower, and 64 gains only 5% for staler steps
 _ROWS_PER_THREAD = 500  # on fewer, threads spend their time passing the same cache lines to and fro
 
 
-class CpuEngine(Engine):
+class CpuNegative(Engine):
     name = "cpu"
 
-    def __init__(self, weights: Weights, traffic: Traffic, rate: float, threads: int) -> None:
+    def __init__(self, weights: Weights, hyper: Hyperparameters, usage: RowUsage, threads: int) -> None:
         self.threads = min(threads, 1 + len(weights.w_out) // _ROWS_PER_THREAD)
-        self.tiling = plan_tiles(traffic, rate, weights, TILE, TILE)
+        self.tiling = tiling = plan_tiles(weights, hyper, usage, size=TILE, in_flight=TILE)
         self.weights, self._local = weights, threading.local()
-
-    def train(self, examples: Examples, drawn: Ints, rate: float) -> float:
-        (w_in, w_out, dim, blocks), tiling = self.weights, self.tiling
-        longest = max(np.diff(examples.input_starts).max(), np.diff(examples.output_starts).max())
-        arrays, scratch = (w_in, w_out, tiling.damp_in, tiling.damp_out), self._scratch(tiling.size * int(longest) + 1)
-        like = (0,) * (w_in.shape[1] // LANES)
-        return train_tiles(
-            *arrays, examples, drawn, dim, blocks, tiling.negatives, tiling.run, rate, tiling.outliers, scratch, like
+        self._options = StepOptions(
+            dim=weights.dim,
+            blocks=weights.layout.blocks,
+            negatives_per_pair=hyper.objective.negatives_per_pair,
+            run_bits=tiling.run_bits,
+            outlier_weight=tiling.outlier_weight,
+            inputs_slide=hyper.architecture == "cbow",
+            outputs_slide=not weights.layout.is_positional,
         )
 
+    def train(self, examples: Examples, negatives: Ints, rate: float) -> float:
+        weights, tiling = self.weights, self.tiling
+        matrices = Matrices(w_in=weights.w_in, w_out=weights.w_out, damp_in=tiling.damp_in, damp_out=tiling.damp_out)
+        longest = max(np.diff(examples.input_starts).max(), np.diff(examples.output_starts).max())
+        scratch = self._scratch(rows=tiling.size * int(longest) + 1)
+        return train_tiles(matrices, examples, negatives, self._options, rate, scratch, row_type_of(weights.w_in))
+
     def _scratch(self, rows: int) -> Scratch:
+        """This thread's, with room for a tile that has `rows` inputs or outputs."""
         scratch: Scratch | None = getattr(self._local, "scratch", None)
-        if scratch is None or len(scratch.rows_soon) < rows:
+        if scratch is None or len(scratch.upcoming_rows) < rows:
             size, shared, width = self.tiling.size, self.tiling.shared, self.weights.w_in.shape[1]
-            shapes: list[tuple[int, ...]] = [(size, width), (size, width), (shared, width), (width, shared)]
-            shapes += [(shared, width), (size, shared), (size, shared)]
-            shapes.append(((size * width + shared * width + size * shared) // 2,))
-            ends = np.cumsum(list(map(prod, shapes)))
-            matrices = map(np.reshape, np.split(aligned(1, ends[-1])[0], ends[:-1]), shapes)
-            lists = np.empty(rows, np.float32), np.ones(rows, np.float32), np.empty(rows, np.int32)
-            scratch = self._local.scratch = Scratch._make((*matrices, *lists))
+            shapes: dict[str, tuple[int, ...]] = {
+                "hidden": (size, width),
+                "hidden_step": (size, width),
+                "shared": (shared, width),
+                "shared_transposed": (width, shared),
+                "shared_step": (shared, width),
+                "scores": (size, shared),
+                "weights": (size, shared),
+                "packed": ((size * width + shared * width + size * shared) // 2,),
+            }
+            ends = np.cumsum(list(map(prod, shapes.values())))
+            pieces = np.split(aligned(1, ends[-1])[0], ends[:-1])  # of one block, so that they share few pages
+            scratch = self._local.scratch = Scratch(
+                **{name: piece.reshape(shape) for (name, shape), piece in zip(shapes.items(), pieces, strict=True)},
+                pair_scores=np.empty(rows, np.float32),
+                pair_weights=np.ones(rows, np.float32),
+                upcoming_rows=np.empty(rows, np.int32),
+            )
         return scratch

@@ -1,4 +1,4 @@
-"""The step of `wordkin_trainer.model.network`, made quick.
+"""The step of `model.network`, made quick.
 
 A tile of examples shares one set of negatives, each weighted so that the expected step is word2vec's. The negatives'
 work, which is most of it, becomes three small matrix products that stay in cache.
@@ -13,9 +13,27 @@ from wordkin.arrays import Floats, Ints
 from wordkin.kernels.loops import span
 from wordkin.kernels.simd import LANES, inline, non_allocating_kernel, splat, store
 from wordkin_trainer.engines.cpu.products import multiply, transpose
-from wordkin_trainer.engines.cpu.rows import dot, load_row, plus, scaled, store_row
-from wordkin_trainer.engines.tiling import MAX_STEP, OUTLIER, member
+from wordkin_trainer.engines.cpu.rows import RowType, dot, load_row, plus, scaled, store_row
+from wordkin_trainer.engines.tiling import MAX_STEP, example_at
+from wordkin_trainer.model.objectives import OUTLIER
 from wordkin_trainer.sampling.examples import Examples
+
+
+class Matrices(NamedTuple):
+    w_in: Floats
+    w_out: Floats
+    damp_in: Floats  # each row's factor on the rate
+    damp_out: Floats
+
+
+class StepOptions(NamedTuple):
+    dim: int
+    blocks: int  # of W'
+    negatives_per_pair: int
+    run_bits: int
+    outlier_weight: float
+    inputs_slide: bool  # whether neighbouring examples' inputs are a sliding window
+    outputs_slide: bool
 
 
 class Scratch(NamedTuple):
@@ -24,24 +42,24 @@ class Scratch(NamedTuple):
     hidden: Floats  # [tile, width]: the mean of each bag
     hidden_step: Floats  # [tile, width]
     shared: Floats  # [shared, width]: the negatives' rows
-    shared_t: Floats  # [width, shared]
+    shared_transposed: Floats  # [width, shared]
     shared_step: Floats  # [shared, width]
     scores: Floats  # [tile, shared], and then their gradients
     weights: Floats  # [tile, shared]: how many of word2vec's negatives each score stands for
-    spare: Floats  # room for the two operands of a product in bfloat16
+    packed: Floats  # room for the two operands of a product in bfloat16
     pair_scores: Floats  # [pairs]: the same for the true outputs
     pair_weights: Floats
-    rows_soon: Ints  # rows that the next tile needs
+    upcoming_rows: Ints  # rows that the next tile needs
 
 
 @inline
-def _limit(step: tuple[object, ...]) -> float:
+def _step_limit(step: tuple[object, ...]) -> float:
     """The largest factor that keeps a step within MAX_STEP."""
     return float32(MAX_STEP) / np.sqrt(dot(step, step) + float32(1e-12))
 
 
 @inline
-def _push_down(scores: Floats, weights: Floats, count: int, rate: float, outliers: float) -> float:
+def _loss_and_steps(scores: Floats, weights: Floats, count: int, rate: float, outlier_weight: float) -> float:
     """Returns the weighted sum of -log sigmoid(-score), and replaces each score by its step down that loss."""
     loss, one = float32(0), float32(1)
     for k in range(count):
@@ -50,23 +68,26 @@ def _push_down(scores: Floats, weights: Floats, count: int, rate: float, outlier
         e = one + t * (one + t * (float32(1 / 2) + t * float32(1 / 6)))
         for _ in range(5):
             e *= e  # exp(-|x|), as exp(t)^32
+        # log(1 + e), to within 0.001. It only feeds the loss that is reported.
         log1p = e * (float32(0.99712) + e * (float32(-0.46999) + e * (float32(0.22428) + e * float32(-0.05840))))
         loss += weights.flat[k] * (max(x, float32(0)) + log1p)
         scores.flat[k] = (
-            -rate * weights.flat[k] * (outliers if x > OUTLIER else one) * (one if x > 0 else e) / (one + e)
+            -rate * weights.flat[k] * (outlier_weight if x > OUTLIER else one) * (one if x > 0 else e) / (one + e)
         )
     return loss  # type: ignore[return-value]
 
 
 @inline
-def _new_rows(starts: Ints, rows: Ints, tile: int, tiles: int, size: int, run: int, sliding: bool, out: Ints) -> int:
-    """Lists the rows of a tile's examples, and returns how many there are.
+def _rows_to_fetch(
+    starts: Ints, rows: Ints, tile: int, tiles: int, size: int, run_bits: int, sliding: bool, out: Ints
+) -> int:
+    """Lists the rows of a tile's examples in `out`, and returns how many there are.
 
     Where the rows are a `sliding` window, each example brings one that its neighbour didn't have: its last.
     """
     found, count = 0, len(starts) - 1
     for slot in span(0, size):
-        example = min(member(tile, slot, tiles, run), count - 1)
+        example = min(example_at(tile, slot, tiles, run_bits), count - 1)
         stop = starts[example + 1]
         for at in span(stop - 1 if sliding else starts[example], stop):
             out[uint64(found)] = rows[at]
@@ -75,7 +96,7 @@ def _new_rows(starts: Ints, rows: Ints, tile: int, tiles: int, size: int, run: i
 
 
 @inline
-def _weigh(
+def _weigh_negatives(
     weights: Floats, slot: int, outputs: Ints, start: int, stop: int, blocks: int, words: int, each: int
 ) -> None:
     """Spreads the `each` negatives of every output over the shared negatives in its block of W'."""
@@ -93,73 +114,76 @@ def _weigh(
 
 @non_allocating_kernel
 def train_tiles(
-    w_in: Floats,
-    w_out: Floats,
-    damp_in: Floats,
-    damp_out: Floats,
+    matrices: Matrices,
     examples: Examples,
-    drawn: Ints,
-    dim: int,
-    blocks: int,
-    negatives: int,
-    run: int,
-    rate: float,
-    outliers: float,
+    negatives: Ints,
+    options: StepOptions,
+    learning_rate: float,
     scratch: Scratch,
-    like: tuple[int, ...],
+    row_type: RowType,
 ) -> float:
-    """Takes one step for each row of `drawn`, and returns the summed loss. `like` has an item for each 16 columns."""
-    hidden, hidden_step, shared, shared_t, shared_step, scores, weights = scratch[:7]
-    spare, pair_scores, pair_weights, rows_soon = scratch[7:]
+    """Takes one step for each row of `negatives`, and returns the summed loss."""
+    w_in, w_out, damp_in, damp_out = matrices
     input_starts, inputs, output_starts, outputs = examples
-    count, tiles, size, words = len(input_starts) - 1, len(drawn), len(hidden), len(w_out) // blocks
-    rate32, outliers32, loss = float32(rate), float32(outliers), 0.0
+    hidden, hidden_step, shared, shared_step = scratch.hidden, scratch.hidden_step, scratch.shared, scratch.shared_step
+    scores, weights, pair_scores, packed = scratch.scores, scratch.weights, scratch.pair_scores, scratch.packed
+    upcoming = scratch.upcoming_rows
+    count, tiles, size, run_bits = len(input_starts) - 1, len(negatives), len(hidden), options.run_bits
+    blocks, words = options.blocks, len(w_out) // options.blocks
+    rate, outlier_weight, loss = float32(learning_rate), float32(options.outlier_weight), 0.0
     for tile in range(tiles):
         for k in span(0, len(shared)):
-            store_row(shared, k, load_row(w_out, drawn[tile, k], like))
-        transpose(shared_t, shared)
+            store_row(shared, k, load_row(w_out, negatives[tile, k], row_type))
+        transpose(scratch.shared_transposed, shared)
 
+        # Each example's hidden vector, and its true pairs' scores.
         slots = pairs = 0
         for slot in span(0, size):
-            example, start, stop = member(tile, slot, tiles, run), 0, 0
+            example, start, stop = example_at(tile, slot, tiles, run_bits), 0, 0
             if example < count:
                 start, stop = input_starts[example], input_starts[example + 1]
-                mean = load_row(w_in, inputs[start], like)
+                mean = load_row(w_in, inputs[start], row_type)
                 if stop - start > 1:
                     for at in span(start + 1, stop):
-                        mean = plus(mean, 1, load_row(w_in, inputs[at], like))
+                        mean = plus(mean, 1, load_row(w_in, inputs[at], row_type))
                     mean = scaled(float32(1) / float32(stop - start), mean)
                 store_row(hidden, slot, mean)
                 start, stop, slots = output_starts[example], output_starts[example + 1], slot + 1
                 for at in span(start, stop):
-                    pair_scores[uint64(pairs)] = -dot(mean, load_row(w_out, outputs[at], like))
+                    pair_scores[uint64(pairs)] = -dot(mean, load_row(w_out, outputs[at], row_type))
                     pairs += 1
-            _weigh(weights, slot, outputs, start, stop, blocks, words, negatives)
-        loss += _push_down(pair_scores, pair_weights, pairs, -rate32, outliers32)
+            _weigh_negatives(weights, slot, outputs, start, stop, blocks, words, options.negatives_per_pair)
+        loss += _loss_and_steps(pair_scores, scratch.pair_weights, pairs, -rate, outlier_weight)
 
+        # The negatives, as three products, during which the next tile's rows are fetched.
         following = min(tile + 1, tiles - 1)
-        soon = _new_rows(input_starts, inputs, following, tiles, size, run, run == 0, rows_soon)
-        multiply(scores, hidden, False, shared_t, dim, spare, (w_in, rows_soon[:soon], like))
-        loss += _push_down(scores, weights, scores.size, rate32, outliers32)
-        multiply(shared_step, scores, True, hidden, slots, spare, (w_out, drawn[following], like))
+        found = _rows_to_fetch(input_starts, inputs, following, tiles, size, run_bits, options.inputs_slide, upcoming)
+        multiply(
+            scores, hidden, False, scratch.shared_transposed, options.dim, packed, (w_in, upcoming[:found], row_type)
+        )
+        loss += _loss_and_steps(scores, weights, scores.size, rate, outlier_weight)
+        multiply(shared_step, scores, True, hidden, slots, packed, (w_out, negatives[following], row_type))
         for k in span(0, len(shared)):
-            row, step = uint64(drawn[tile, k]), load_row(shared_step, k, like)
-            store_row(w_out, row, plus(load_row(w_out, row, like), min(damp_out[row], _limit(step)), step))
-        soon = _new_rows(output_starts, outputs, following, tiles, size, run, blocks == 1, rows_soon)
-        multiply(hidden_step, scores, False, shared, len(shared), spare, (w_out, rows_soon[:soon], like))
+            row, step = uint64(negatives[tile, k]), load_row(shared_step, k, row_type)
+            store_row(w_out, row, plus(load_row(w_out, row, row_type), min(damp_out[row], _step_limit(step)), step))
+        found = _rows_to_fetch(
+            output_starts, outputs, following, tiles, size, run_bits, options.outputs_slide, upcoming
+        )
+        multiply(hidden_step, scores, False, shared, len(shared), packed, (w_out, upcoming[:found], row_type))
 
+        # The true pairs' steps, and each example's whole step onto its bag.
         pairs = 0
         for slot in span(0, slots):
-            example = member(tile, slot, tiles, run)
-            mean, step = load_row(hidden, slot, like), load_row(hidden_step, slot, like)
+            example = example_at(tile, slot, tiles, run_bits)
+            mean, step = load_row(hidden, slot, row_type), load_row(hidden_step, slot, row_type)
             for at in span(output_starts[example], output_starts[example + 1]):
                 row, pull = uint64(outputs[at]), pair_scores[uint64(pairs)]
-                output = load_row(w_out, row, like)
+                output = load_row(w_out, row, row_type)
                 step = plus(step, pull, output)
                 store_row(w_out, row, plus(output, pull * damp_out[row], mean))
                 pairs += 1
-            limit = _limit(step)
+            limit = _step_limit(step)
             for at in span(input_starts[example], input_starts[example + 1]):
                 row = uint64(inputs[at])
-                store_row(w_in, row, plus(load_row(w_in, row, like), min(damp_in[row], limit), step))
+                store_row(w_in, row, plus(load_row(w_in, row, row_type), min(damp_in[row], limit), step))
     return loss

@@ -10,7 +10,7 @@ from wordkin.kernels import simd
 from wordkin.kernels.loops import keep_rolled, span
 from wordkin.kernels.simd import BLOCK_ROWS, BLOCK_VECTORS, I64, LANES, inline, instruction
 from wordkin_trainer.engines.cpu import bfloat
-from wordkin_trainer.engines.cpu.rows import prefetch_row
+from wordkin_trainer.engines.cpu.rows import RowType, prefetch_row
 
 _INDEX = types.int64
 _multiply_add = bfloat.multiply_add if bfloat.IS_QUICKER else simd.multiply_add
@@ -47,48 +47,52 @@ _wide, _narrow = _block(BLOCK_VECTORS), _block(1)
 
 
 @inline
-def _as_they_are(a: Floats, turned: bool, b: Floats, inner: int, spare: Floats) -> tuple[Floats, int, Floats, int]:
+def _float32_operands(
+    a: Floats, transposed: bool, b: Floats, inner: int, packed: Floats
+) -> tuple[Floats, int, Floats, int]:
     return a, a.shape[1], b, inner
 
 
 @inline
-def _in_pairs(a: Floats, turned: bool, b: Floats, inner: int, spare: Floats) -> tuple[Floats, int, Floats, int]:
-    left, right = spare[: a.size // 2], spare[a.size // 2 :]
-    if turned:
+def _bfloat16_operands(
+    a: Floats, transposed: bool, b: Floats, inner: int, packed: Floats
+) -> tuple[Floats, int, Floats, int]:
+    left, right = packed[: a.size // 2], packed[a.size // 2 :]
+    if transposed:
         bfloat.pair_rows(left, a)
     else:
         bfloat.pair_columns(left, a)
     bfloat.pair_rows(right, b)
-    return left, a.shape[1] if turned else a.shape[1] // 2, right, (inner + 1) // 2
+    return left, a.shape[1] if transposed else a.shape[1] // 2, right, (inner + 1) // 2
 
 
-_operands = _in_pairs if bfloat.IS_QUICKER else _as_they_are
+_operands = _bfloat16_operands if bfloat.IS_QUICKER else _float32_operands
 
 
 @inline
 def multiply(
     out: Floats,
     left: Floats,
-    turned: bool,
+    transposed: bool,
     right: Floats,
     length: int,
-    spare: Floats,
-    soon: tuple[Floats, Ints, tuple[int, ...]],
+    packed: Floats,
+    upcoming: tuple[Floats, Ints, RowType],
 ) -> None:
-    """out = left @ right, or left.T @ right if `turned`. Past `length`, the terms of each sum must be zero.
+    """out = left @ right, or left.T @ right if `transposed`. Past `length`, the terms of each sum must be zero.
 
-    The arithmetic leaves memory idle, so meanwhile the rows that are needed `soon` are fetched, a few at a time.
+    The arithmetic leaves memory idle, so meanwhile the `upcoming` rows of a matrix are fetched, a few at a time.
     """
-    (rows, columns), (matrix, wanted, like) = out.shape, soon
-    a, stride, b, inner = _operands(left, turned, right, length, spare)
-    a_row, a_step = (1, stride) if turned else (stride, 1)
+    (rows, columns), (matrix, wanted, row_type) = out.shape, upcoming
+    a, stride, b, inner = _operands(left, transposed, right, length, packed)
+    a_row, a_step = (1, stride) if transposed else (stride, 1)
     panels = -(-columns // (BLOCK_VECTORS * LANES))
     each, fetched = -(-len(wanted) // (rows // BLOCK_ROWS * panels)), 0
     for panel in span(0, panels):
         for block in span(0, rows // BLOCK_ROWS):
             i, j = block * BLOCK_ROWS, panel * BLOCK_VECTORS * LANES
             for at in span(fetched, min(fetched + each, len(wanted))):
-                prefetch_row(matrix, wanted[at], like)
+                prefetch_row(matrix, wanted[at], row_type)
             fetched += each
             if j + BLOCK_VECTORS * LANES <= columns:
                 _wide(out, i * columns + j, a, i * a_row, a_row, a_step, b, j, columns, inner)

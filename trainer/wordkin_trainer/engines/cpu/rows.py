@@ -10,26 +10,31 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from wordkin.arrays import Floats
 from wordkin.kernels import simd
 from wordkin.kernels.simd import I64, LANES, vector
 
+RowType = tuple[int, ...]  # its items mean nothing: its length tells the compiler how many vectors a row has
+
+
+def row_type_of(matrix: Floats) -> RowType:
+    return (0,) * (matrix.shape[1] // LANES)
+
 
 def _places(context: Any, builder: Any, kinds: Any, values: Any) -> list[tuple[Any, Any]]:
-    """For the arguments (matrix, row, like): the matrix's memory, and the place of each vector of that row."""
+    """For the arguments (matrix, row, row_type): the matrix's memory, and the place of each vector of that row."""
     data = context.make_array(kinds[0])(context, builder, values[0]).data
     start = builder.mul(context.cast(builder, values[1], kinds[1], types.int64), I64(len(kinds[2]) * LANES))
     return [(data, builder.add(start, I64(at * LANES))) for at in range(len(kinds[2]))]
 
 
 @intrinsic
-def load_row(_: Any, matrix: Any, row: Any, like: Any) -> Any:
-    """`like` is any tuple with one item for each vector of the row."""
-
+def load_row(_: Any, matrix: Any, row: Any, row_type: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         places = _places(context, builder, signature.args, values)
         return cgutils.pack_array(builder, [simd.read(builder, *place) for place in places])
 
-    return types.UniTuple(vector, len(like))(matrix, row, like), emit
+    return types.UniTuple(vector, len(row_type))(matrix, row, row_type), emit
 
 
 @intrinsic
@@ -43,12 +48,12 @@ def store_row(_: Any, matrix: Any, row: Any, value: Any) -> Any:
 
 
 @intrinsic
-def prefetch_row(_: Any, matrix: Any, row: Any, like: Any) -> Any:
+def prefetch_row(_: Any, matrix: Any, row: Any, row_type: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         for data, at in _places(context, builder, signature.args, values):
             simd.fetch(builder, builder.gep(data, [at]), to_write=True)
 
-    return types.void(matrix, row, like), emit
+    return types.void(matrix, row, row_type), emit
 
 
 @intrinsic

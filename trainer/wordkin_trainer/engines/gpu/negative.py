@@ -9,9 +9,14 @@ import triton
 from wordkin.arrays import Ints
 from wordkin_trainer.engines.gpu.negative_kernel import train_tiles
 from wordkin_trainer.engines.tensors import TensorEngine
-from wordkin_trainer.engines.tiling import MAX_STEP, OUTLIER, Traffic, plan_in_flight, plan_tiles
+from wordkin_trainer.engines.tiling import MAX_STEP, plan_in_flight, plan_tiles
+from wordkin_trainer.model.hyperparameters import Hyperparameters
+from wordkin_trainer.model.objectives import OUTLIER
 from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.sampling.examples import Examples
+from wordkin_trainer.sampling.usage import RowUsage
+
+_MOST_STREAMS = 16  # threads that feed the GPU; more would only wait for the GIL
 
 
 def shape(width: int) -> dict[str, int]:
@@ -20,28 +25,45 @@ def shape(width: int) -> dict[str, int]:
     return {"TILE": 32 if columns <= 256 else 16, "COLUMNS": columns, "num_warps": min(16, max(4, columns // 32))}
 
 
-class GpuEngine(TensorEngine):
+class GpuNegative(TensorEngine):
     name, device = "triton", "cuda"
 
-    def __init__(self, weights: Weights, traffic: Traffic, rate: float, threads: int) -> None:
+    def __init__(self, weights: Weights, hyper: Hyperparameters, usage: RowUsage, threads: int) -> None:
         self._shape = shape(weights.w_in.shape[1])
         size = self._shape["TILE"]
-        programs = plan_in_flight(traffic) // size
-        self.threads = min(threads, programs, 16)
+        programs = plan_in_flight(usage) // size
+        self.threads = min(threads, programs, _MOST_STREAMS)
         self._programs = programs // self.threads
-        self.place(weights, plan_tiles(traffic, rate, weights, size, programs * size))
-        self._blocks, self._local = weights.blocks, threading.local()
+        self.place(weights, plan_tiles(weights, hyper, usage, size=size, in_flight=programs * size))
+        self._layout, self._objective, self._local = weights.layout, hyper.objective, threading.local()
 
-    def train(self, examples: Examples, drawn: Ints, rate: float) -> float:
-        w_in, w_out, tiling, programs = *self.matrices, self.tiling, min(self._programs, len(drawn))
+    def train(self, examples: Examples, negatives: Ints, rate: float) -> float:
+        (w_in, w_out), (damp_in, damp_out), programs = self.matrices, self.damping, min(self._programs, len(negatives))
         if w_in.is_cuda and not hasattr(self._local, "stream"):
             torch.cuda.set_device(w_in.device)
             self._local.stream = torch.cuda.Stream()
         with torch.cuda.stream(self._local.stream) if w_in.is_cuda else nullcontext():
-            shard = [torch.from_numpy(part).to(w_in.device, non_blocking=True) for part in (*examples, drawn)]
+            shard = {**examples._asdict(), "negatives": negatives}
             losses = torch.empty(programs, device=w_in.device)
-            sizes = len(examples.input_starts) - 1, len(drawn), w_in.shape[1], len(w_out) // self._blocks, self._blocks
-            tiles = tiling.shared, tiling.negatives, tiling.run
-            steps = rate, MAX_STEP, float(OUTLIER), tiling.outliers
-            train_tiles[(programs,)](w_in, w_out, *self.damping, *shard, losses, *sizes, *tiles, *steps, **self._shape)
+            train_tiles[(programs,)](
+                w_in=w_in,
+                w_out=w_out,
+                damp_in=damp_in,
+                damp_out=damp_out,
+                **{name: torch.from_numpy(rows).to(w_in.device, non_blocking=True) for name, rows in shard.items()},
+                losses=losses,
+                count=examples.size,
+                tiles=len(negatives),
+                width=w_in.shape[1],
+                words=self._layout.words,
+                blocks=self._layout.blocks,
+                shared=self.tiling.shared,
+                negatives_per_pair=self._objective.negatives_per_pair,
+                run_bits=self.tiling.run_bits,
+                rate=rate,
+                max_step=MAX_STEP,
+                outlier=float(OUTLIER),
+                outlier_weight=self.tiling.outlier_weight,
+                **self._shape,
+            )
             return float(losses.sum())

@@ -1,4 +1,4 @@
-"""The step of `wordkin_trainer.model.network` as one Triton kernel: the CPU engine's tile, with atomic adds.
+"""The step of `model.network` as one Triton kernel: the CPU engine's tile, with atomic adds.
 
 Each program works through tiles `program, program + programs, ...`, so the size of the grid bounds how many examples
 are under way at once.
@@ -9,14 +9,14 @@ import triton.language as tl
 
 
 @triton.jit
-def _step_down(wrong, weight, outlier, outliers):
+def _loss_and_gradient(wrong, weight, outlier, outlier_weight):
     """The weighted -log sigmoid(-wrong), and its gradient."""
     loss = tl.maximum(wrong, 0.0) + tl.log(1.0 + tl.exp(-tl.abs(wrong)))
-    return weight * loss, weight * tl.sigmoid(wrong) * tl.where(wrong > outlier, outliers, 1.0)
+    return weight * loss, weight * tl.sigmoid(wrong) * tl.where(wrong > outlier, outlier_weight, 1.0)
 
 
 @triton.jit
-def _limit(steps, max_step):
+def _step_limit(steps, max_step):
     return max_step / tl.sqrt(tl.sum(steps * steps, 1) + 1e-12)
 
 
@@ -37,7 +37,7 @@ def train_tiles(
     inputs,
     output_starts,
     outputs,
-    drawn,
+    negatives,
     losses,
     count,
     tiles,
@@ -45,12 +45,12 @@ def train_tiles(
     words,
     blocks,
     shared,
-    negatives,
-    run,
+    negatives_per_pair,
+    run_bits,
     rate,
     max_step,
     outlier,
-    outliers,
+    outlier_weight,
     TILE: tl.constexpr,
     COLUMNS: tl.constexpr,
 ):
@@ -58,7 +58,9 @@ def train_tiles(
     loss = tl.zeros([TILE], tl.float32)
     tile = tl.program_id(0)
     while tile < tiles:
-        examples = (((slots >> run) * tiles + tile) << run) + (slots & ((1 << run) - 1))  # `tiling.member`
+        examples = (((slots >> run_bits) * tiles + tile) << run_bits) + (
+            slots & ((1 << run_bits) - 1)
+        )  # `tiling.example_at`
         filled = examples < count
         first_input = tl.load(input_starts + examples, filled, 0)
         bag = tl.load(input_starts + examples + 1, filled, 0) - first_input
@@ -79,27 +81,29 @@ def train_tiles(
             has_block |= (j < pairs).to(tl.int64) << (rows // words).to(tl.int64)
             at, inside = _rows(rows, j < pairs, width, COLUMNS)
             output = tl.load(w_out + at, inside, 0.0)
-            cost, pull = _step_down(-tl.sum(hidden * output, 1), (j < pairs).to(tl.float32), outlier, outliers)
+            cost, pull = _loss_and_gradient(
+                -tl.sum(hidden * output, 1), (j < pairs).to(tl.float32), outlier, outlier_weight
+            )
             loss += cost
             step += pull[:, None] * output
             tl.atomic_add(w_out + at, (rate * pull * tl.load(damp_out + rows))[:, None] * hidden, inside, sem="relaxed")
 
         in_block = shared // blocks
         for k in range(0, shared, 16):
-            rows = tl.load(drawn + tile * shared + k + sixteen)
+            rows = tl.load(negatives + tile * shared + k + sixteen)
             at, inside = _rows(rows, k + sixteen < in_block * blocks, width, COLUMNS)
             noise = tl.load(w_out + at, inside, 0.0).to(tl.float16)
             in_window = ((has_block[:, None] >> ((k + sixteen) // in_block).to(tl.int64)[None, :]) & 1).to(tl.int32)
-            stands_for = tl.where(blocks > 1, in_window, pairs[:, None]).to(tl.float32) * negatives / in_block
-            costs, push = _step_down(tl.dot(halves, tl.trans(noise)), stands_for, outlier, outliers)
+            stands_for = tl.where(blocks > 1, in_window, pairs[:, None]).to(tl.float32) * negatives_per_pair / in_block
+            costs, push = _loss_and_gradient(tl.dot(halves, tl.trans(noise)), stands_for, outlier, outlier_weight)
             loss += tl.sum(costs, 1)
             step -= tl.dot(push.to(tl.float16), noise)
             noise_step = -rate * tl.dot(tl.trans(push.to(tl.float16)), halves)
-            scale = tl.minimum(tl.load(damp_out + rows), _limit(noise_step, max_step))
+            scale = tl.minimum(tl.load(damp_out + rows), _step_limit(noise_step, max_step))
             tl.atomic_add(w_out + at, scale[:, None] * noise_step, inside, sem="relaxed")
 
         step *= rate
-        limit = _limit(step, max_step)
+        limit = _step_limit(step, max_step)
         for j in range(tl.max(bag)):
             members = tl.load(inputs + first_input + j, j < bag, 0)
             at, inside = _rows(members, j < bag, width, COLUMNS)

@@ -1,0 +1,44 @@
+"""The order in which a corpus's shards are trained, and the learning rate of each."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wordkin_trainer.model.hyperparameters import Hyperparameters
+
+_FEWEST_SHARDS = 32  # so that a small corpus is shuffled too, and its rate falls smoothly
+_SMALLEST_SHARD, _LARGEST_SHARD = 1 << 10, 1 << 16  # tokens; a larger one's examples would leave the cache
+_MOST_PAIRS = 1 << 21  # in a shard, which bounds its memory at a wide window
+_LONG_RUN = 1e7  # tokens over all epochs
+
+
+class Shard(NamedTuple):
+    start: int
+    stop: int
+    seed: int
+    rate: float
+
+
+class Schedule:
+    def __init__(self, hyper: Hyperparameters, *, own_tokens: int, corpus_tokens: int, rank: int = 0) -> None:
+        self._hyper, self._own_tokens, self._rank = hyper, own_tokens, rank
+        self._shortness = float(np.clip(np.log10(_LONG_RUN / (corpus_tokens * hyper.epochs)), 0, 1))
+        wanted = max(own_tokens // _FEWEST_SHARDS, _SMALLEST_SHARD)
+        self.shard_size = min(wanted, _LARGEST_SHARD, _MOST_PAIRS // (2 * hyper.window))
+
+    def shards(self, epoch: int) -> list[Shard]:
+        """They depend on the seed and the epoch alone, so a resumed run gets the same ones."""
+        rng = np.random.default_rng([self._hyper.seed, epoch, self._rank])
+        starts = rng.permutation(np.arange(0, self._own_tokens, self.shard_size))
+        stops, seeds = np.minimum(starts + self.shard_size, self._own_tokens), rng.integers(2**62, size=len(starts))
+        rates = self.rate(epoch + np.arange(len(starts)) / len(starts))
+        return list(map(Shard, starts.tolist(), stops.tolist(), seeds.tolist(), rates.tolist()))
+
+    def rate(self, epochs_done: Any) -> Any:
+        """A long run is limited by noise, and its rate falls in a straight line.
+
+        A short one is limited by how far it gets, so it holds the rate for longer.
+        """
+        done = epochs_done / self._hyper.epochs
+        straight, held = 1 - done, (1 - done**4) ** 2
+        return self._hyper.learning_rate * ((1 - self._shortness) * straight + self._shortness * held)
