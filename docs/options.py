@@ -8,6 +8,13 @@ from wordkin.config import TrainConfig
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 _HEAD = """# Training options
 
+To change how a model is trained, set an option:
+
+```console
+$ wordkin train corpus.txt --dim 200 --min-count 10
+default@1 is live.
+```
+
 Each is a field of `POST /train`, a keyword of `wordkin.train`, and a flag of `wordkin train` (`min_count` is
 `--min-count`, with `WORDKIN_MIN_COUNT` as its default). An unknown option is an error.
 
