@@ -1,8 +1,11 @@
 """Small corpora and models, and real processes to test them through."""
 
+import io
 import json
 import os
 import subprocess
+import tarfile
+import zipfile
 
 import numpy as np
 from gensim.models import KeyedVectors
@@ -69,3 +72,19 @@ def run_json(*arguments, **options):
     done = run(*arguments, "--json", **options)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tarred(members, mode="w:gz"):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode=mode) as archive:
+        for name, content in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return buffer.getvalue()

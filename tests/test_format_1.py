@@ -34,3 +34,4 @@ def test_its_queued_jobs_run(released, tmp_path):
     assert [(job["model"], job["live"]) for job in ended] == [("text@1", True), ("default@4", True), ("log@1", True)]
     continued = wordkin.load(models=server.models)
     assert "fresh" in continued and continued.manifest["tokenizer"]["name"] == "words"
+    assert continued.manifest["tokenizer"]["rules"] == 1 and "c++" in wordkin.load("text", server.models)

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wordkin.about import __version__
-from wordkin.errors import BadInput, Conflict, NotFound, UnknownWords, WordkinError
+from wordkin.errors import BadInput, Conflict, NotFound, UnknownColumns, UnknownWords, WordkinError
 
 if TYPE_CHECKING:
     from wordkin.config import Promotion
@@ -32,6 +32,7 @@ __all__ = [
     "Model",
     "NotFound",
     "Scored",
+    "UnknownColumns",
     "UnknownWords",
     "WordkinError",
     "__version__",
@@ -66,7 +67,7 @@ def load(ref: str = "default", models: Folder = None) -> "Model":
 def train(
     corpus: "Corpus", model: str = "default", models: Folder = None, progress: bool = True, **options: Any
 ) -> "Model":
-    """Trains on files, folders or an iterable of token lists, and returns the version that it publishes.
+    """Trains on files, folders, token lists or a data frame, and returns the version that it publishes.
 
     `model` is the name to publish under, in the store `models`. `progress` shows a bar. `options` are the fields of
     `wordkin.config.TrainConfig`. If the gate holds the version, a warning says why.
@@ -89,17 +90,27 @@ def train(
 
 
 def import_vectors(
-    path: str | os.PathLike[str], model: str = "default", models: Folder = None, promote: "Promotion" = "auto"
+    path: str | os.PathLike[str],
+    model: str = "default",
+    models: Folder = None,
+    promote: "Promotion" = "auto",
+    *,
+    encoding: str = "utf-8",
+    member: str | None = None,
+    ignore_row_count: bool = False,
 ) -> "Model":
-    """Publishes a word2vec, GloVe or fastText `.vec` file. `manifest["imported"]` lists any rows left out.
+    """Publishes a word2vec, GloVe, fastText `.vec` or Parquet file. `manifest["imported"]` lists any rows left out.
+
+    `encoding` is that of its keys. `member` picks one file of an archive. `ignore_row_count` overrules its header.
 
     >>> wordkin.import_vectors("glove.txt", model="glove")
     <Model glove@1: 2 words, dim 3>
     """
-    from wordkin.formats.importing import import_file
+    from wordkin.formats.importing import ImportOptions, import_file
     from wordkin.store.registry import Store
 
-    outcome = import_file(Store(models), model, Path(path), promote=promote)
+    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count)
+    outcome = import_file(Store(models), model, Path(path), promote=promote, options=options)
     if skipped := outcome["skipped"]:
         warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)
     return _with_warning(load(outcome["model"], models), outcome["message"], promote)
@@ -109,7 +120,8 @@ def _with_warning(model: "Model", message: str, promote: "Promotion") -> "Model"
     """Warns of a version that the gate held, or that went live with a caution."""
     from wordkin.release.safeguards import is_ruined
 
-    has_caution = "refresh_vectors" in model.manifest or is_ruined(model)
+    left_out = model.manifest["corpus"]["left_out"] if not model.is_imported else {}
+    has_caution = "refresh_vectors" in model.manifest or is_ruined(model) or bool(left_out)
     if has_caution if model.manifest["went_live"] else promote == "auto":
         warnings.warn(message, stacklevel=3)
     return model

@@ -1,6 +1,5 @@
 """The training options. This one class gives the command's flags, the request body, the manifest and the web form."""
 
-import codecs
 import difflib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
@@ -9,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import Analogy, RatedPair
+from wordkin.tables.table import DEFAULT_NULLS, TableOptions
+from wordkin.text.decoding import encoding_named
 
 MAX_SOFTMAX_WORDS = 20_000
 MAX_POSITIONAL_WINDOW = 16
@@ -128,6 +129,19 @@ class TrainConfig(StrictModel):
     session_column: Column | None = Field(None, description="The column of an event log that names the session.")
     item_column: Column | None = Field(None, description="The column of an event log that names the item.")
     time_column: Column | None = Field(None, description="The column that orders a session. Unset: the file's order.")
+    delimiter: str | None = Field(
+        None,
+        min_length=1,
+        max_length=8,
+        description="What parts a table's cells, or `tab`, `space`, or `none` for plain text. Unset: worked out.",
+    )
+    header: bool | None = Field(
+        None, description="False if a table's first row is data. Its columns are then 1, 2, ..."
+    )
+    time_format: str | None = Field(None, min_length=1, description="The time column's form, as strptime's %y-%m-%d.")
+    null_values: list[str] = Field(
+        list(DEFAULT_NULLS), max_length=100, description="Cells that mean no value. An empty one always does."
+    )
     align: bool = Field(True, description="Rotate the new version onto the live one's axes.")
     checks: list[Check] = Field([], max_length=100, description="Tests that the new version must pass to go live.")
     promote: Promotion = Field("auto", description="Go live if the gate passes, in any case, or not at all.")
@@ -135,11 +149,19 @@ class TrainConfig(StrictModel):
     @field_validator("encoding")
     @classmethod
     def _text_encoding(cls, name: str) -> str:
-        try:
-            "a".encode(name)
-        except (LookupError, ValueError):
-            raise ValueError(f"{name!r} is not a text encoding. Try utf-8, cp1252 or cp949.") from None
-        return codecs.lookup(name).name
+        return encoding_named(name)
+
+    @field_validator("delimiter")
+    @classmethod
+    def _named_delimiter(cls, given: str | None) -> str | None:
+        if given and set(given) & set('"\r\n\0'):
+            raise ValueError("A delimiter can't hold a quotation mark or a line end.")
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(given or "", given)
+
+    @field_validator("text_column", "session_column", "item_column", "time_column", mode="before")
+    @classmethod
+    def _numbered_column(cls, given: Any) -> Any:
+        return str(given) if type(given) is int else given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -153,7 +175,20 @@ class TrainConfig(StrictModel):
             self.text_column or not (self.session_column and self.item_column)
         ):
             raise ValueError("An event log needs both session_column and item_column, and no text_column.")
+        if self.time_format and not self.time_column:
+            raise ValueError("time_format needs a time_column.")
+        if self.delimiter == "none" and self.columns:
+            raise ValueError("With delimiter none the corpus is plain text, which has no columns.")
         return self
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that are named: the text's, or else the session's, the item's and any time's."""
+        return [name for name in (self.text_column, self.session_column, self.item_column, self.time_column) if name]
+
+    @property
+    def table_options(self) -> TableOptions:
+        return TableOptions(self.encoding, self.delimiter, self.header, self.null_values)
 
     def given(self) -> dict[str, Any]:
         """The options that the user set, as JSON values."""

@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
@@ -18,6 +18,17 @@ class BadInput(WordkinError, ValueError):
 
 class TooLarge(BadInput):
     code = "too_large"
+
+
+class UnknownColumns(BadInput):
+    """A table lacks a column that was named, or none was named and it has several."""
+
+    def __init__(self, message: str, columns: list[str]) -> None:
+        super().__init__(message, columns)
+        self.message, self.columns = message, columns
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class NotFound(WordkinError, LookupError):
@@ -75,10 +86,17 @@ class UnknownWords(NotFound, KeyError):
         return f"{entry['word']!r} is not in the vocabulary of {self.model}.{close}"
 
 
-def from_code(code: str, message: str) -> WordkinError:
-    """The error that another process reported."""
+def as_document(error: WordkinError) -> dict[str, Any]:
+    """For another process, which calls `from_document`."""
+    document: dict[str, Any] = {"code": error.code, "message": str(error)}
+    return document | {"columns": error.columns} if isinstance(error, UnknownColumns) else document
+
+
+def from_document(document: dict[str, Any]) -> WordkinError:
+    if "columns" in document:
+        return UnknownColumns(document["message"], document["columns"])
     kinds = (BadInput, TooLarge, NotFound, Conflict, Unavailable, Damaged, DiskFull)
-    return next((kind for kind in kinds if kind.code == code), WordkinError)(message)
+    return next((kind for kind in kinds if kind.code == document["code"]), WordkinError)(document["message"])
 
 
 def from_system(error: Exception) -> WordkinError:

@@ -22,4 +22,4 @@ def ensure_demo(store: Store) -> None:
     corpus = [str(file) for file in sorted(files) if not {"test", "tests"} & set(file.relative_to(library).parts)]
     with TrainerProcess() as trainer, training_bar() as report:
         # Rarer words are mostly one module's private names.
-        train(trainer, store, DEMO, corpus, TrainConfig(min_count=15), on_progress=report)
+        train(trainer, store, DEMO, corpus, TrainConfig(min_count=15, delimiter="none"), on_progress=report)

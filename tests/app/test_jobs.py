@@ -181,3 +181,20 @@ def test_a_process_on_the_wrong_queue_refuses_to_start_and_deletes_nothing(tmp_p
         assert refused.returncode == 1 and f"another queue, such as {job}" in refused.stderr
         with worker(tmp_path, database_url=database.url):
             assert server.finish(job)["model"] == "default@1"
+
+
+def test_a_table_without_its_columns_is_refused_at_once_with_them_as_a_list(server):
+    table = "customer,item,when\nc1,1,1\nc1,2,2\nc2,NULL,3\n"
+    server.put("/corpora/clicks.log", content=table)
+    for body in ({"corpus": "clicks.log"}, {"text": table}, {"corpus": "clicks.log", "text_column": "body"}):
+        refused = server.post("/train", json=body)
+        assert (refused.status_code, refused.json()["columns"]) == (422, ["customer", "item", "when"])
+    job = server.train(model="clicks", corpus="clicks.log", session_column="customer", item_column="item")
+    assert (job["corpus"]["rows"], job["corpus"]["left_out"]) == (3, {"have no item": 1})
+    assert "Read 3 rows and 2 tokens. Left out 1 row" in job["message"]
+
+
+def test_ids_may_be_sent_as_numbers(server):
+    server.train(model="numbers", sentences=[[1, 2, 3], [2, 3, 4]])
+    found = server.post("/neighbors", json={"words": [2], "deny": [3], "model": "numbers"}).json()["results"][0]
+    assert {hit["word"] for hit in found} == {"1", "4"}

@@ -23,7 +23,7 @@ QUERIES = [
     ("/analogy", {"a": "east", "b": "near", "c": "big"}),
     ("/analogy", {"a": "east", "b": "near", "c": None}),
     ("/similarity?model=missing", {"a": "east", "b": "big"}),
-    ("/similarity", {"a": "east", "b": 3, "c": 1}),
+    ("/similarity", {"a": "east", "b": {}, "c": 1}),
     ("/similarity", ["east"]),
     ("/v1/embeddings", {"input": "nope"}),
 ]

@@ -1,20 +1,19 @@
 import bz2
 import gzip
-import io
 import lzma
 import unicodedata
-import zipfile
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import SENTENCE, write
+from tests.support import SENTENCE, tarred, write, zipped
 from tests.trainer.reading import counts, lines_of, read
 from wordkin import BadInput
-from wordkin.text import files
+from wordkin.text import packing
 from wordkin.text.tokenizer import Tokenizer
 from wordkin_trainer.corpus import chunks, sources
 from wordkin_trainer.corpus.defaults import pick_min_count
@@ -24,20 +23,15 @@ TEXT = "Café au lait\nDon’t stop, sci-fi!\n"
 LINES = [["café", "au", "lait"], ["don't", "stop", "sci-fi"]]
 
 
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
 SAVED_AS = {
     "plain": TEXT.encode(),
     "gzip": gzip.compress(TEXT.encode(), mtime=0),
     "bzip2": bz2.compress(TEXT.encode()),
     "xz": lzma.compress(TEXT.encode()),
     "zip": zipped({"b": TEXT[13:], "../../a": TEXT[:12], "__MACOSX/._a": "\0", ".DS_Store": "\0", "folder/": ""}),
+    "zstd": pa.compress(TEXT.encode(), "zstd", asbytes=True),
+    "tar": tarred({"./a": TEXT[:12].encode(), "b.gz": gzip.compress(TEXT[13:].encode()), "._a": b"\0"}, "w"),
+    "tar.gz": tarred({"news/all.txt": TEXT.encode()}),
     "utf-8 mark": TEXT.encode("utf-8-sig"),
     "utf-16": TEXT.encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + TEXT).encode("utf-16-be"),
@@ -70,6 +64,9 @@ def test_the_encoding_option_is_honoured_and_a_mark_overrules_it(tmp_path):
         (gzip.compress(TEXT.encode(), mtime=0)[:-9], "cut short or damaged"),
         (lzma.compress(TEXT.encode())[:-9], "cut short or damaged"),
         (zipped({"a": TEXT})[:-9], "cut short or damaged"),
+        (tarred({"a": TEXT.encode() * 99})[:-9], "cut short or damaged"),
+        (tarred({"a": TEXT.encode(), "b": TEXT.encode()}, "w")[:1100], "cut short or damaged"),
+        (pa.compress(TEXT.encode(), "zstd", asbytes=True)[:-9], "cut short or damaged"),
         (zipped({"[Content_Types].xml": "<a> b </a>"}), "office document"),
         (b"", r"no words \(0 tokens, 0 distinct\)"),
         (b"... !!!\n", "no words"),
@@ -79,7 +76,7 @@ def test_the_encoding_option_is_honoured_and_a_mark_overrules_it(tmp_path):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, monkeypatch, content, message):
-    monkeypatch.setattr(files, "BLOCK", 16)
+    monkeypatch.setattr(packing, "BLOCK", 16)
     with pytest.raises(BadInput, match=message):
         read(tmp_path, content)
 
@@ -92,9 +89,9 @@ def test_unpacking_stops_at_its_limit(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["words", "whitespace"])
-@given(st.lists(st.text("ab É'-.1 \n\t\u00a0\u2028한中", max_size=30), max_size=8), st.integers(1, 40))
+@given(st.lists(st.text("ab É'-.1+#@🙂 \n\t\u00a0\u2028한中", max_size=30), max_size=8), st.integers(1, 40))
 def test_blocks_give_what_tokenizing_each_line_gives(tmp_path_factory, name, pieces, size):
-    tokenizer = Tokenizer(name, lowercase=name == "words")
+    tokenizer = Tokenizer(name, lowercase=name == "words", rules=2)
     corpus = encode(sources._regroup(pieces, size), tokenizer, tmp_path_factory.getbasetemp())
     expected = [tokens for line in "".join(pieces).split("\n") if (tokens := tokenizer.split(line))]
     assert lines_of(corpus) == expected
@@ -148,3 +145,9 @@ def test_korean_particles_are_dropped(tmp_path):
 )
 def test_only_a_small_corpus_keeps_words_that_it_has_once(once, frequent, expected):
     assert pick_min_count(np.repeat([1, 100], [once, frequent // 100])) == expected
+
+
+def test_utf_16_without_a_mark_names_the_encodings_that_can_read_it(tmp_path):
+    with pytest.raises(BadInput, match="utf-16-le"):
+        read(tmp_path, TEXT.encode("utf-16-le"), encoding="utf-16")
+    assert lines_of(read(tmp_path, TEXT.encode("utf-16-le"), encoding="utf-16-le")) == LINES

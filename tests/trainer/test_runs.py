@@ -8,7 +8,8 @@ import pytest
 import wordkin
 from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical, words_of, write
 from wordkin.config import TrainConfig
-from wordkin.runs.request import write_request, write_sentences
+from wordkin.runs.in_memory import write_sentences
+from wordkin.runs.request import write_request
 from wordkin.store.registry import Store
 from wordkin_trainer import run as trainer
 from wordkin_trainer.checkpoint import Checkpoint
@@ -109,7 +110,7 @@ def test_sentences_are_taken_as_typed_from_any_iterable(train):
 
 
 @pytest.mark.parametrize(
-    "corpus", [iter(["a b", "c d"]), [[1, 2]], [["a", None]], [["a", "\0"]], [["a", "\ud800"]], [3], []], ids=range(7)
+    "corpus", [iter(["a b", "c d"]), [[1.5, 2]], [["a", None]], [["a", "\0"]], [["a", "\ud800"]], [3], []], ids=range(7)
 )
 def test_what_is_not_lists_of_tokens_is_refused(train, models, corpus):
     with pytest.raises(wordkin.BadInput):

@@ -5,14 +5,18 @@ import pickle
 import zipfile
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from gensim.models import KeyedVectors
+from hypothesis import given
+from hypothesis import strategies as st
 
 import wordkin
-from tests.support import COMPASS, named, plant, write
+from tests.support import COMPASS, named, plant, tarred, write, zipped
+from wordkin.formats.readers import open_vectors
 from wordkin.store.registry import Store
-from wordkin.text import files
+from wordkin.text import packing
 
 rng = np.random.default_rng(0)
 WORDS = ["the", "1984", "café", "a\u00a0b", "\u2028", '"', "#", "한글", *(f"w{n}" for n in range(60))]
@@ -29,6 +33,9 @@ def binary(keys=KEYS, after=b"\n"):
 
 
 SAVED_AS = {
+    "text zstd": pa.compress(TEXT.encode(), "zstd", asbytes=True),
+    "binary tar.gz": tarred({"README": b"Some words.", "./vectors.bin": binary()}),
+    "zip with notes": zipped({"README": "Some words.", "meta.json": "{}", "model.bin": binary()}),
     "binary": binary(),
     "binary without newlines": binary(after=b""),
     "binary gz": gzip.compress(binary()),
@@ -46,8 +53,8 @@ SAVED_AS = {
 
 @pytest.fixture
 def load(models, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "BLOCK", 601)  # so that rows straddle blocks
-    return lambda content: wordkin.import_vectors(write(tmp_path / "vectors.bin", content))
+    monkeypatch.setattr(packing, "BLOCK", 601)  # so that rows straddle blocks
+    return lambda content, **options: wordkin.import_vectors(write(tmp_path / "vectors.bin", content), **options)
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
@@ -89,7 +96,7 @@ def test_nan_is_never_published(load):
         (TEXT[: TEXT.index("w40") + 20], "line 50"),
         (b"1000000000 7" + binary()[4:], "limits are"),
         ("1 2\na 1 2\nb 3 4\n", "header says 1"),
-        ("2 2\na 1 2 3\nb 3 4 5\n", "line 2"),
+        ("2 2\na 0.11 0.22 0.33\nb 0.33 0.44 0.55\n", "line 2"),
         ("a 0.11 0.22\nb 0.11 0.22\nc 0.11 0.22 0.33\n", "line 3"),
         ("2 2\na 1 2\nb 3,5 4\n", "line 3"),
         ("just some prose\n", "not a vector file"),
@@ -103,7 +110,7 @@ def test_what_is_not_a_whole_vector_file_is_refused(load, models, content, messa
     assert Store(models).names() == []
 
 
-@pytest.mark.parametrize("name", ["out.bin", "out.txt", "out.vec.gz"])
+@pytest.mark.parametrize("name", ["out.bin", "out.txt", "out.vec.gz", "out.txt.xz"])
 def test_gensim_loads_an_export_to_the_same_values(load, tmp_path, name):
     load(TEXT).export(tmp_path / name)
     keyed = KeyedVectors.load_word2vec_format(tmp_path / name, binary=name.endswith("bin"))
@@ -152,3 +159,74 @@ def test_synonyms_escape_what_solr_would_read_as_syntax(models, tmp_path):
         r"\#a\,b => \#a\,b, c\=\>d\\",
         r"c\=\>d\\ => c\=\>d\\, \#a\,b",
     ]
+
+
+NUMBERED = "Room 1{0}0.11 0.25 -0.5\nRoom 2{0}0.75 0.125 1.5\nGate 7{0}0.5 -0.25 0.33\n"
+
+
+@pytest.mark.parametrize("content", [NUMBERED.format("\t"), "3 3\n" + NUMBERED.format(" ")])
+def test_a_tab_or_the_headers_dim_says_where_a_key_ends(load, content):
+    model = load(content)
+    assert ([word for word, _ in model.words()], model.dim) == (["Room 1", "Room 2", "Gate 7"], 3)
+    assert "release 10.04" in load("2 2\nrelease 10.04 0.25 0.5\nhouse 0.1 0.2\n")
+    with pytest.raises(wordkin.BadInput, match="may be part of the key"):
+        load(NUMBERED.format(" "))
+
+
+@pytest.mark.parametrize("keys", [["haus", "tür", "größe"], ["maison", "café"]])
+@pytest.mark.parametrize("kind", ["binary", "text"])
+def test_keys_in_another_encoding_are_refused_until_it_is_named(load, keys, kind):
+    text = "".join(f"{key} 1 2\n" for key in keys).encode("latin-1")
+    content = binary([key.encode("latin-1") for key in keys]) if kind == "binary" else text
+    with pytest.raises(wordkin.BadInput, match="`encoding`"):
+        load(content)
+    assert [word for word, _ in load(content, encoding="latin-1").words()] == keys
+
+
+def test_one_of_several_vector_files_can_be_picked(load):
+    archive = zipped({"README": "Some words.", "small/model.txt": "a 1 2\n", "model.bin": binary()})
+    with pytest.raises(wordkin.BadInput, match=r"2 vector files: model\.bin, small/model\.txt.*`member`"):
+        load(archive)
+    assert (len(load(archive, member="model.txt")), len(load(archive, member="model.bin"))) == (1, len(WORDS))
+    with pytest.raises(wordkin.BadInput, match="no file 'other'"):
+        load(archive, member="other")
+
+
+def test_a_wrong_row_count_has_a_way_through(load):
+    with pytest.raises(wordkin.BadInput, match="ignore_row_count"):
+        load("3 2\na 1 2\nb 3 4\n")
+    assert len(load("3 2\na 1 2\nb 3 4\n", ignore_row_count=True)) == 2
+
+
+@pytest.mark.parametrize("counts", [None, range(len(WORDS), 0, -1)])
+def test_a_parquet_export_imports_to_the_same_keys_counts_and_vectors(load, models, tmp_path, counts):
+    exported = plant(models, dict(zip(WORDS, MATRIX, strict=True)), "first", counts)
+    exported.export(tmp_path / "out.parquet")
+    model = load((tmp_path / "out.parquet").read_bytes())
+    assert model.words() == exported.words() and model.matrix.tobytes() == MATRIX.tobytes()
+
+
+def test_the_projector_has_no_blank_line_to_pass_over(models, tmp_path):
+    plant(models, {"a": (1, 0), "\u00a0": (0, 1), "b": (1, 1)}).export(tmp_path / "folder", "projector")
+    lines = [line for line in (tmp_path / "folder/metadata.tsv").read_text().split("\n") if line.strip()]
+    assert [line.split("\t")[0] for line in lines] == ["word", "a", "\u00a0", "b"]
+
+
+@given(
+    st.lists(st.from_regex(r"[a-zé한#_.][a-z0-9é#_.-]{0,6}", fullmatch=True), min_size=1, max_size=30, unique=True),
+    st.sampled_from([1, 2, 5, 40]),
+    st.sampled_from(["%s %s\n", "%s\t%s\n", "%s %s \r\n", "binary"]),
+    st.booleans(),
+    st.sampled_from([bytes, gzip.compress, lambda data: tarred({"v": data}), lambda data: zipped({"v": data})]),
+)
+def test_random_vectors_read_back_as_they_were(tmp_path_factory, keys, dim, line, has_header, pack):
+    vectors = np.random.default_rng(len(keys)).normal(size=(len(keys), dim)).astype(np.float32)
+    if line == "binary":
+        body = b"".join(b"%s %s\n" % (key.encode(), row.tobytes()) for key, row in zip(keys, vectors, strict=True))
+    else:
+        body = "".join(line % (key, " ".join(map(str, row))) for key, row in zip(keys, vectors, strict=True)).encode()
+    header = b"%d %d\n" % vectors.shape if has_header or line == "binary" else b""
+    for member in packing.members(write(tmp_path_factory.getbasetemp() / "vectors", pack(header + body))):
+        blocks = list(open_vectors(member).rows)
+    assert [key.decode() for block in blocks for key in block.keys] == keys
+    assert np.array_equal(np.concatenate([block.vectors for block in blocks]), vectors)

@@ -125,7 +125,7 @@ def test_words_are_listed_by_prefix_in_pages(pair):
         (lambda model: model.neighbors([0, 0]), wordkin.BadInput),
         (lambda model: model.neighbors([np.nan, 1]), wordkin.BadInput),
         (lambda model: model.analogy("east", "west"), wordkin.BadInput),
-        (lambda model: model.vector(7), wordkin.BadInput),
+        (lambda model: model.vector(7.5), wordkin.BadInput),
         (lambda model: model.neighbors("east", min_count=2), wordkin.Conflict),
         (lambda model: model.context("east"), wordkin.Conflict),
     ],

@@ -77,7 +77,7 @@ def test_a_damaged_version_is_not_served_and_the_live_one_goes_on(compass, model
 def test_a_newer_format_is_refused(compass, models):
     path = models / "default/1/manifest.json"
     path.unlink()
-    path.write_text(json.dumps({**compass.manifest, "format": 2}))
+    path.write_text(json.dumps({**compass.manifest, "format": 99}))
     with pytest.raises(Damaged, match="newer Wordkin"):
         wordkin.load()
 

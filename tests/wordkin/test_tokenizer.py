@@ -20,8 +20,34 @@ from wordkin.versions import keys
         (unicodedata.normalize("NFD", "Café 한글"), "café 한글"),
     ],
 )
-def test_words_stay_whole(text, tokens):
-    assert Tokenizer().split(text) == unicodedata.normalize("NFC", tokens).split()
+@pytest.mark.parametrize("rules", [1, 2])
+def test_words_stay_whole(text, tokens, rules):
+    assert Tokenizer(rules=rules).split(text) == unicodedata.normalize("NFC", tokens).split()
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("C++, C# and C; F# or Node.js.", "c++ c# and c f# or node.js"),
+        ("(.NET) ASP.NET c++17 C/C++ a+b AT&T U.S.A. this&that", ".net asp.net c++17 c c++ a b at&t u.s.a this that"),
+        ("the end.Next one...net", "the end next one net"),
+        (
+            "great😂😂 #derby @fan ❤️ ❤ 👍🏽 1️⃣ 🇫🇷 👨\u200d👩\u200d👧 Acme®",
+            "great 😂 😂 derby fan ❤ ❤ 👍🏽 1\u20e3 🇫🇷 👨\u200d👩\u200d👧 acme",
+        ),
+        ("see https://example.org/a/b1?c=d, (www.example.org) or me@example.org now", "see or now"),
+        ("见https://example.org/a北京", "见 北京"),
+        ("İzmir izmir IZMIR", "izmir izmir izmir"),
+        ("كتـــاب كتاب", "كتاب كتاب"),
+        ("ﬁne ＡＢＣ", "fine abc"),
+    ],
+)
+def test_what_people_search_for_is_kept(text, tokens):
+    assert Tokenizer(rules=2).split(text) == tokens.split()
+
+
+def test_the_first_rules_never_change():
+    assert Tokenizer(rules=1).split("C++ node.js 😂 http://a.org İ") == ["c", "node", "js", "http", "a", "org", "i̇"]
 
 
 def test_whitespace_takes_tokens_as_typed():

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from wordkin.errors import WordkinError, system_errors
+from wordkin.errors import WordkinError, as_document, system_errors
 from wordkin.runs.launch import Progress
 from wordkin.system.processes import exit_with_parent, trim_start_and_exit
 
@@ -51,7 +51,7 @@ def main() -> None:
         with system_errors(), gpu_errors():
             send(published=run(Store(root), Path(workspace), report))
     except WordkinError as error:
-        send(error={"code": error.code, "message": str(error)})
+        send(error=as_document(error))
 
 
 if __name__ == "__main__":

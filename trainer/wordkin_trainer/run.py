@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from dataclasses import asdict
 from pathlib import Path
+from typing import cast
 
 from wordkin.about import __version__
 from wordkin.config import TrainConfig
@@ -110,9 +112,8 @@ def _fingerprint(request: Request, corpus: PreparedCorpus, parent: Version | Non
 
 
 def _provenance(request: Request, corpus: PreparedCorpus, parent: Version | None) -> Manifest:
-    tokenizer = corpus.tokenizer
     facts = Manifest(
-        tokenizer=TokenizerSettings(name=tokenizer.name, lowercase=tokenizer.lowercase, phrases=tokenizer.phrases),
+        tokenizer=cast(TokenizerSettings, asdict(corpus.tokenizer)),
         config=corpus.config.model_dump(mode="json", exclude={"checks"}),
         picked=corpus.picked,
         corpus=corpus.facts,

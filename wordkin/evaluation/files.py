@@ -1,16 +1,17 @@
 """Reads files of analogies and of rated pairs. The content tells which a file is."""
 
-import csv
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from wordkin.errors import BadInput
-from wordkin.text.files import read_text
+from wordkin.tables.layout import SPACES, Layout, best_delimiter
+from wordkin.text.decoding import read_text
 
 Analogy = tuple[str, str, str, str]
 RatedPair = tuple[str, str, float]
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
+_LONGEST_LINE, _MOST_CELLS = 1000, 100
 _HEAD = 10  # lines of titles and headings that may lie above the first pair
 
 
@@ -32,21 +33,13 @@ def parse_questions(name: str, text: str) -> Questions:
     ]
     if not lines:
         raise BadInput(f"{name} has no analogies and no rated pairs.")
-    sample = [line for _, line in lines[-50:]]
-    # The separator is the one under which most lines look right.
-    fits = {
-        (separator, read): sum(read(_cells(line, separator)) is not None for line in sample)
-        for read in (_pair, _analogy)
-        for separator in "\t;|, "
-    }
-    separator, read = max(fits, key=fits.__getitem__)
-    if fits[separator, _pair] > fits[separator, _analogy] / 2:  # pairs with a fourth column
-        read = _pair
-    if not fits[separator, read]:
+    rows = _cells(name, lines)
+    fits = {read: sum(read(cells) is not None for cells in rows[-50:]) for read in (_pair, _analogy)}
+    read = _pair if fits[_pair] > fits[_analogy] / 2 else _analogy  # pairs may have a fourth column
+    if not fits[read]:
         raise BadInput(f"{name} holds neither analogies (four words a line) nor rated pairs (two words and a number).")
     questions, section, has_header = Questions({}, []), "", False
-    for place, (number, line) in enumerate(lines):
-        cells = _cells(line, separator)
+    for place, ((number, line), cells) in enumerate(zip(lines, rows, strict=True)):
         if read is _analogy and line.startswith(":"):
             section = line[1:].strip(" \t,;")
             if place <= _HEAD and "" in questions.sections and len(questions.sections[""]) < 2:
@@ -58,18 +51,29 @@ def parse_questions(name: str, text: str) -> Questions:
         elif not (
             questions.pairs or section or questions.sections or place >= _HEAD or (has_header and len(cells) > 1)
         ):
-            has_header |= len(cells) == len(_cells(sample[-1], separator))  # what follows a header is a row
+            has_header |= len(cells) == len(rows[-1])  # what follows a header is a row
         else:
             shape = "four words" if read is _analogy else "two words and a number"
             raise BadInput(f"{name}, line {number}: {line[:60]!r} is not {shape}, as the other lines are.")
     return questions
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return line.split()
-    cells = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells if cell.strip()]
+def _cells(name: str, lines: list[tuple[int, str]]) -> list[list[str]]:
+    """Each line's cells that aren't empty. The lines have no one width, as titles and sections lie among them."""
+    texts = [line[:_LONGEST_LINE].replace("\0", "") for _, line in lines]
+    delimiter = best_delimiter([f"{text}\n" for text in texts[-50:]], least_width=3)
+    if delimiter == SPACES:
+        return [text.split() for text in texts]
+    from wordkin.tables.delimited import DelimitedTable  # noqa: PLC0415 (Arrow, 37 ms)
+
+    places = range(min(_MOST_CELLS, 1 + max(text.count(delimiter) for text in texts)))
+    layout = Layout(delimiter, list(map(str, places)), first_line=0, header=None, pads_delimiter=True)
+    numbered = dict(zip((number for number, _ in lines), texts, strict=True))  # so that an error names the true line
+    table = DelimitedTable(name, ["\n".join(numbered.get(n + 1, "") for n in range(lines[-1][0]))], layout, ())
+    rows = [row for batch in table.read(places) for row in zip(*(column.to_pylist() for column in batch), strict=True)]
+    if len(rows) != len(lines):
+        raise BadInput(f"{name} has a quotation mark that is not closed on its line.")
+    return [[cell.strip() for cell in row if cell and cell.strip()] for row in rows]
 
 
 def _analogy(cells: list[str]) -> Analogy | None:

@@ -1,13 +1,15 @@
 """Publishes another tool's vector file as a version."""
 
+import re
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from wordkin.arrays import Floats
+from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, system_errors
 from wordkin.formats.readers import open_vectors
 from wordkin.release.publish import publish
@@ -17,14 +19,17 @@ from wordkin.store.registry import Store
 from wordkin.store.workspace import temporary_workspace
 from wordkin.system.cores import ordered_map
 from wordkin.system.limits import MAX_TOKEN, check_memory
-from wordkin.text.files import Member, members
+from wordkin.text.decoding import encoding_named
+from wordkin.text.packing import Member, members
+from wordkin.text.tokenizer import RULES
 from wordkin.versions.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
 
 if TYPE_CHECKING:
     from wordkin.config import Promotion
 
 _LISTED = 100  # skipped rows that are named
-_LARGEST = 1e30
+_LARGEST = 1e30  # so that sums of squares stay finite
+_NOT_UTF8 = "the key is not UTF-8"
 
 
 class Imported(ImportFacts):
@@ -35,45 +40,82 @@ class Imported(ImportFacts):
     dim: int
 
 
+class ImportOptions(NamedTuple):
+    encoding: str = "utf-8"  # of the keys
+    member: str | None = None  # the file to take, of an archive that has several
+    ignore_row_count: bool = False  # whether to take the rows that are there, whatever the header says
+
+
+class _Read(NamedTuple):
+    words: list[str]
+    dim: int
+    counts: Ints | None
+    facts: ImportFacts
+
+
 def import_file(
     store: Store,
     model: str,
     path: Path,
     *,
     promote: "Promotion" = "auto",
+    options: ImportOptions = ImportOptions(),  # noqa: B008 (a tuple)
     name: str | None = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Imported:
+    """`name` is what errors call the file."""
     store.state(model)  # a bad name or a damaged store is refused before the file is read
+    options = options._replace(encoding=encoding_named(options.encoding))
     with system_errors():
-        if len(names := [member.name for member in members(path, name)]) != 1:
-            raise BadInput(
-                f"{name or path} holds {len(names)} files. Unpack it, and import one. {', '.join(names[:8])}"
-            )
-        size = max(1, path.stat().st_size)
-        with temporary_workspace(store) as workspace:
-            matrix = workspace / "vectors.npy"
-            ((words, dim, facts),) = [
-                _read(member, matrix, lambda done: on_progress(done / size)) for member in members(path, name)
-            ]
+        chosen, size = _choose_member(path, name or str(path), options), max(1, path.stat().st_size)
+        with temporary_workspace(store) as workspace, closing(members(path, name)) as found:
+            matrix, member = workspace / "vectors.npy", next(islice(found, chosen, None))
+            words, dim, counts, facts = _read(member, matrix, options, lambda done: on_progress(done / size))
             text = "\0".join(words)
-            tokenizer = TokenizerSettings(name="whitespace", lowercase=text == text.lower(), phrases="_" in text)
-            manifest = Manifest(tokenizer=tokenizer, imported=facts)
-            outcome = publish(store, model, words, {"vectors": matrix}, manifest, promote=promote)
+            tokenizer = TokenizerSettings(
+                name="whitespace", lowercase=text == text.lower(), phrases="_" in text, rules=RULES
+            )
+            arrays: dict[str, Array | Path] = {"vectors": matrix} | ({} if counts is None else {"counts": counts})
+            outcome = publish(
+                store, model, words, arrays, Manifest(tokenizer=tokenizer, imported=facts), promote=promote
+            )
     return Imported(
         model=outcome["model"], live=outcome["live"], message=outcome["message"], words=len(words), dim=dim, **facts
     )
 
 
-def _read(member: Member, matrix: Path, on_bytes: Callable[[int], None]) -> tuple[list[str], int, ImportFacts]:
+def _choose_member(path: Path, name: str, options: ImportOptions) -> int:
+    """Its place among the file's members: the one that was named, or else the only one that holds vectors."""
+    labels, holding_vectors = [], []
+    for place, member in enumerate(members(path, name)):
+        labels.append(label := member.name.removeprefix(f"{name}/"))
+        if member.name == name or options.member in (label, PurePosixPath(label).name):
+            return place
+        with suppress(BadInput):
+            if options.member is None and next(open_vectors(member, options.encoding).rows).keys:
+                holding_vectors.append(place)
+    if len(holding_vectors) == 1 or (len(labels) == 1 and options.member is None):
+        return holding_vectors[0] if holding_vectors else 0
+    if holding_vectors:
+        listed = ", ".join(labels[place] for place in holding_vectors[:20])
+        raise BadInput(
+            f"{name} holds {len(holding_vectors)} vector files: {listed}. Name one as the `member` to import."
+        )
+    lack = f"no file {options.member!r}" if options.member else "no vector file"
+    raise BadInput(f"{name} holds {lack}. It has: {', '.join(labels[:20]) or 'nothing'}.")
+
+
+def _read(member: Member, matrix: Path, options: ImportOptions, on_bytes: Callable[[int], None]) -> _Read:
     """The vectors go straight to the file that the version will have, so they are never all in memory."""
-    file = open_vectors(member.name, member.blocks())
+    file = open_vectors(member, options.encoding)
     words: dict[str, None] = {}
+    counted: list[Ints] = []
+    foreign: list[bytes] = []  # keys that are in another encoding
     facts, row = ImportFacts(format=file.format, skipped_count=0, skipped=[]), 0
 
     def sound_rows() -> Iterator[memoryview]:
         nonlocal row
-        for keys, vectors in file.rows:
+        for keys, vectors, counts in file.rows:
             rows = max(file.promised or 0, row + len(keys))
             check_memory(f"{member.name}, at {rows:,} rows,", rows * (file.dim / 2 + 200), "Import fewer rows.")
             faults = _add(keys, vectors, words)
@@ -81,6 +123,8 @@ def _read(member: Member, matrix: Path, on_bytes: Callable[[int], None]) -> tupl
             for at, reason in islice(faults.items(), _LISTED - len(facts["skipped"])):
                 key = keys[at].decode(errors="backslashreplace")[:200]
                 facts["skipped"].append(Skipped(row=row + at + 1, key=key, reason=reason))
+            foreign.extend(keys[at] for at in faults if faults[at] == _NOT_UTF8 and not _is_cut_short(keys[at]))
+            counted.extend([] if counts is None else [np.delete(counts, list(faults))])
             yield (np.delete(vectors, list(faults), 0) if faults else vectors).data
             row += len(keys)
             on_bytes(member.bytes_read())
@@ -90,12 +134,32 @@ def _read(member: Member, matrix: Path, on_bytes: Callable[[int], None]) -> tupl
         sum(ordered_map(out.write, sound_rows(), threads=1, ahead=1))
         out.seek(0)
         out.write(npy_header("<f4", (len(words), file.dim)))
-    if file.promised not in (None, row):
-        cause = "It may be cut short" if row < (file.promised or 0) else "Correct the header"
-        raise BadInput(f"{member.name} has {row:,} rows, and its header says {file.promised:,}. {cause}.")
+    if file.promised not in (None, row) and not options.ignore_row_count:
+        cause = "It may be cut short" if row < (file.promised or 0) else "The header may be wrong"
+        raise BadInput(
+            f"{member.name} has {row:,} rows, and its header says {file.promised:,}. {cause}. "
+            "To take the rows that it has, set `ignore_row_count`."
+        )
+    if foreign and len(foreign) >= sum(not word.isascii() for word in words):
+        key = foreign[0].decode(errors="backslashreplace")[:60]
+        raise BadInput(
+            f"{member.name} has keys that are not UTF-8, such as '{key}'. Name its `encoding`, such as latin-1."
+        )
     if not words:
         raise BadInput(f"{member.name} has no usable rows.")
-    return list(words), file.dim, facts
+    return _Read(list(words), file.dim, _whole_counts(counted, len(words)), facts)
+
+
+def _is_cut_short(key: bytes) -> bool:
+    """word2vec cuts long keys, even in the middle of a character. A lone byte from 0xe0 up is rather Latin-1's."""
+    whole = key.decode(errors="ignore").encode()
+    return key.startswith(whole) and bool(re.fullmatch(rb"[\xc2-\xde]|[\xe0-\xf4][\x80-\xbf]+", key[len(whole) :]))
+
+
+def _whole_counts(parts: list[Ints], words: int) -> Ints | None:
+    """A version's counts are for every word and the highest first, or else it has none."""
+    counts = np.concatenate(parts) if parts else np.zeros(0, int)
+    return counts if len(counts) == words and (np.diff(counts) <= 0).all() and counts[-1] > 0 else None
 
 
 def _add(keys: list[bytes], vectors: Floats, words: dict[str, None]) -> dict[int, str]:
@@ -108,7 +172,7 @@ def _add(keys: list[bytes], vectors: Floats, words: dict[str, None]) -> dict[int
         try:
             word = key.decode()
         except UnicodeDecodeError:
-            faults[at] = "the key is not UTF-8"
+            faults[at] = _NOT_UTF8
             continue
         if not word or "\0" in word:
             faults[at] = "the key is empty or holds a NUL"

@@ -1,16 +1,12 @@
 """Writes a version in other tools' formats, as a stream of bytes."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -20,12 +16,12 @@ from wordkin.queries.answers import dumps
 from wordkin.queries.filters import NO_FILTERS
 from wordkin.queries.neighbors import neighbors_batch
 from wordkin.store.disk import replacing
+from wordkin.text.packing import compressing, compression_of
 from wordkin.text.tokenizer import JOINER
 from wordkin.versions.version import Version
 
 FormatName = Literal["word2vec-binary", "word2vec-text", "parquet", "projector", "synonyms"]
 SYNONYM_WORDS, SYNONYMS, SYNONYM_SCORE = 100_000, 5, 0.7
-_PACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 class _Drain(io.BytesIO):
@@ -87,11 +83,15 @@ def _parquet(version: Version) -> Iterator[bytes]:
 
 def _projector_files(version: Version) -> dict[str, Iterator[bytes]]:
     def metadata() -> Iterator[bytes]:
-        # The Projector takes a first row as a header only where there are two columns.
-        yield b"" if version.counts is None else b"word\tcount\n"
+        # The Projector takes a first row as a header only where there are two columns. It passes over blank lines,
+        # so a key that is only a space needs a second column too.
+        numbers, heading = version.counts, "count"
+        if numbers is None and not all(key.replace("\ufeff", "").strip() for key in version.lexicon.keys.all):
+            numbers, heading = np.arange(len(version)), "row"
+        yield b"" if numbers is None else f"word\t{heading}\n".encode()
         for rows, words, _ in _chunks(version):
-            if version.counts is not None:
-                words = [f"{word}\t{count}" for word, count in zip(words, version.counts[rows].tolist(), strict=True)]
+            if numbers is not None:
+                words = [f"{word}\t{number}" for word, number in zip(words, numbers[rows].tolist(), strict=True)]
             yield "\n".join([*words, ""]).encode()
 
     vectors = (b"\n".join([*_as_text(vectors, b"\t"), b""]) for _, _, vectors in _chunks(version))
@@ -153,7 +153,7 @@ def export(version: Version, format: str) -> Iterator[bytes]:
 def export_to_path(version: Version, path: str | os.PathLike[str], format: str | None) -> list[str]:
     """With no `format`, the file's name decides. The Projector's files go into a folder, unless `path` is a zip."""
     path = Path(path)
-    plain = path.name.lower().removesuffix(path.suffix.lower() if path.suffix.lower() in _PACKERS else "")
+    plain = (path.stem if compression_of(path) else path.name).lower()
     by_name = {".vec": "word2vec-text"} | {kind.suffix: name for name, kind in FORMATS.items()}
     format = format or next((by_name[end] for end in reversed(by_name) if f".{plain}".endswith(end)), "word2vec-binary")
     files = {path: export(version, format)}
@@ -162,13 +162,12 @@ def export_to_path(version: Version, path: str | os.PathLike[str], format: str |
             path.mkdir(exist_ok=True)
             files = {path / name: pieces for name, pieces in _projector_files(version).items()}
         for target, pieces in files.items():
-            pack = _PACKERS.get(target.suffix.lower())
             # A pipe or a device, such as /dev/stdout, is written to and never replaced.
             opened = (
                 target.open("wb")
                 if target.exists() and not target.is_file()
                 else replacing(target.resolve(), sync=False)
             )
-            with opened as file, pack(file, "wb") if pack else nullcontext(file) as sink:
+            with opened as file, compressing(file, compression_of(target)) as sink:
                 sink.writelines(pieces)
     return list(map(str, files))

@@ -30,10 +30,10 @@ def parse_terms(
         return Terms([a, b, c], np.array([-1.0, 1, 1]))
     if not signed or (a, b, c) != (None, None, None):
         raise BadInput("An analogy takes all of a, b and c, or else positive and negative words.")
-    weights = np.array([sign * (1.0 if isinstance(term, str) else term[1]) for term, sign in signed])
+    weights = np.array([sign * (term[1] if isinstance(term, tuple | list) else 1.0) for term, sign in signed])
     if not (np.abs(weights) <= _LARGEST_WEIGHT).all():
         raise BadInput(f"The weights of an analogy lie between -{_LARGEST_WEIGHT} and {_LARGEST_WEIGHT}.")
-    return Terms([term if isinstance(term, str) else term[0] for term, _ in signed], weights)
+    return Terms([term[0] if isinstance(term, tuple | list) else term for term, _ in signed], weights)
 
 
 def analogy(version: Version, terms: Terms, k: int, method: Method, filters: Filters) -> list[Scored]:

@@ -7,9 +7,10 @@ import numpy as np
 from wordkin.arrays import Floats, normalized
 from wordkin.errors import BadInput
 from wordkin.queries.filters import Filters, check_k, to_rows
+from wordkin.versions.lexicon import is_key
 from wordkin.versions.version import Scored, Version, as_list
 
-Query = str | Sequence[float] | Floats
+Query = str | int | Sequence[float] | Floats
 _NO_ROW = -1
 
 
@@ -25,8 +26,9 @@ def neighbors_batch(version: Version, queries: Iterable[Query], k: int, filters:
     row_filter, asked, lexicon = to_rows(version, filters), as_list(queries), version.lexicon
     directions, own_rows = np.empty((len(asked), version.dim)), np.empty((len(asked), 1), int)
     known: list[int] = []
-    for place, query in enumerate(asked):
+    for place, given in enumerate(asked):
         at = len(known)
+        query = str(given) if is_key(given) else given
         if not isinstance(query, str):
             directions[at], own_rows[at] = _direction(version, query), _NO_ROW
         elif (row := lexicon.row(query)) is not None:

@@ -45,7 +45,7 @@ def _tokens(version: Version, text: str) -> list[str]:
     if not version.is_imported:
         return version.lexicon.tokenizer.split(text)
     # Its tokenizer is not known: what is a key is taken as it is, and the rest is cut into words.
-    words = Tokenizer(lowercase=False).split
+    words = Tokenizer(lowercase=False, rules=version.lexicon.tokenizer.rules).split
     return [word for chunk in text.split() for word in ([chunk] if chunk in version else words(chunk))]
 
 

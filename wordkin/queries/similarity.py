@@ -24,4 +24,4 @@ def odd_one_out(version: Version, words: Sequence[str]) -> list[Scored]:
         raise BadInput("An odd one out needs at least two words.")
     units = normalized(version.lexicon.gather(asked)[1])
     scores = (units @ normalized(units.sum(0))).round(FLOAT32_DIGITS).tolist()
-    return sorted(map(Scored, asked, scores), key=lambda scored: scored.score)
+    return sorted(map(Scored, map(str, asked), scores), key=lambda scored: scored.score)

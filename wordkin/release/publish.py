@@ -21,7 +21,7 @@ from wordkin.store.files import map_array, read_manifest
 from wordkin.store.refs import LIVE
 from wordkin.store.registry import Store
 from wordkin.versions import keys
-from wordkin.versions.manifest import FORMAT, CheckResult, Manifest
+from wordkin.versions.manifest import FORMAT, CheckResult, CorpusFacts, Manifest, describe_reading
 from wordkin.versions.version import Version
 
 if TYPE_CHECKING:  # an import never needs pydantic
@@ -34,6 +34,7 @@ class Published(TypedDict):
     model: str
     live: bool
     message: str
+    corpus: CorpusFacts | None
     loss: list[float]
 
 
@@ -130,10 +131,18 @@ def _outcome(ref: str, manifest: Manifest) -> Published:
         is_gated = any(check.get("safeguard") for check in manifest["gate"]["checks"])
         if fitness["verdict"] in ("shuffled", "untrained") or (fitness["verdict"] == "unjudged" and is_gated):
             notes.insert(0, describe(fitness))
+    if "rows" in manifest.get("corpus", {}):
+        notes.append(describe_reading(manifest["corpus"]))
     name, number = ref.split("@")
     if manifest["went_live"]:
         sentences = [f"{ref} is live.", *(["`promote: always` waived the gate.", *faults] if faults else []), *notes]
     else:
         how = f'To make it live: `wordkin promote {ref}`, or PUT /models/{name}/aliases/live {{"version": {number}}}'
         sentences = [f"{ref} is stored, but not live.", *faults, *notes, how]
-    return Published(model=ref, live=manifest["went_live"], message=" ".join(sentences), loss=manifest.get("loss", []))
+    return Published(
+        model=ref,
+        live=manifest["went_live"],
+        message=" ".join(sentences),
+        corpus=manifest.get("corpus"),
+        loss=manifest.get("loss", []),
+    )

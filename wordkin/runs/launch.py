@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Literal, NotRequired, Self
 
 from typing_extensions import TypedDict
 
-from wordkin.errors import Killed, from_code
+from wordkin.errors import Killed, from_document
 
 if TYPE_CHECKING:  # this module is imported before NumPy is
     from wordkin.release.publish import Published
@@ -74,7 +74,7 @@ class TrainerProcess:
                     break
                 message = json.loads(line)
                 if "error" in message:
-                    raise from_code(**message["error"])
+                    raise from_document(message["error"])
                 if "published" in message:
                     return message["published"]
                 if on_progress:

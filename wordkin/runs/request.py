@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -14,11 +15,13 @@ from wordkin.store.disk import replacing
 from wordkin.store.refs import parse_ref
 from wordkin.store.registry import Store
 from wordkin.store.workspace import REQUEST
-from wordkin.text.files import hidden, require_file
+from wordkin.tables.reader import open_table
+from wordkin.tables.table import Table
 from wordkin.text.korean import require_kiwi
+from wordkin.text.packing import hidden, members, require_file
 
 SENTENCES = "sentences.arrow"
-SENTENCE_SHAPE = 'Each sentence is a list of tokens, as in [["a", "b"], ["c", "d"]]'
+_CHECKED_MEMBERS, _CHECKED_BYTES = 20, 1 << 16
 # What a run takes from its parent, where it doesn't set them itself. It can't change the first group.
 _FIXED = ("dim", "positional", "subwords", "objective", "architecture")
 _INHERITED = ("window", "tokenizer", "lowercase", "phrases", "stop_words", "negatives", "noise_exponent")
@@ -51,36 +54,13 @@ def corpus_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return files
 
 
-def write_sentences(workspace: Path, sentences: Iterable[Iterable[str]]) -> None:
-    """As one column of tokens, with a null at the end of each sentence."""
-    import pyarrow as pa  # noqa: PLC0415 (37 ms)
-
-    schema = pa.schema([("token", pa.string())])
-    with replacing(workspace / SENTENCES) as file, pa.ipc.new_stream(file, schema) as writer:
-        for tokens, ends in _flatten(sentences):
-            try:
-                column = pa.array(tokens, pa.string())
-                if column.null_count != ends or b"\0" in column.buffers()[2].to_pybytes():
-                    raise ValueError("one is None or holds a NUL")
-            except (TypeError, ValueError) as error:
-                raise BadInput(f"Every token must be a string of valid text: {error}.") from None
-            writer.write_batch(pa.record_batch([column], schema))
-
-
-def _flatten(sentences: Iterable[Iterable[str]]) -> Iterator[tuple[list[str | None], int]]:
-    tokens: list[str | None] = []
-    ends = 0
-    for sentence in sentences:
-        if isinstance(sentence, str | bytes) or not hasattr(sentence, "__iter__"):
-            raise BadInput(f"{SENTENCE_SHAPE}, not {sentence!r:.60}.")
-        tokens.extend(sentence)
-        tokens.append(None)
-        ends += 1
-        if len(tokens) > 1 << 20:
-            yield tokens, ends
-            tokens, ends = [], 0
-    if tokens:
-        yield tokens, ends
+def check_columns(path: Path, name: str, config: TrainConfig) -> None:
+    """Refuses now a table that the run would refuse for its columns. Of an archive, only the first files are opened."""
+    for member in islice(members(path, name), _CHECKED_MEMBERS):
+        if isinstance(table := open_table(member, config.table_options, config.columns), Table):
+            table.find(config.columns)
+        if member.bytes_read() > _CHECKED_BYTES:
+            break
 
 
 def write_request(

@@ -1,19 +1,24 @@
 """Trains from this process, as the command line and `wordkin.train` do."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
 
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, system_errors
 from wordkin.release.publish import Published
+from wordkin.runs.in_memory import is_frame, write_frame, write_records, write_sentences
 from wordkin.runs.launch import Progress, TrainerProcess
-from wordkin.runs.request import Source, corpus_files, write_request, write_sentences
+from wordkin.runs.request import Source, corpus_files, write_request
 from wordkin.store.refs import check_name
 from wordkin.store.registry import Store
 from wordkin.store.workspace import temporary_workspace
 
 Paths = str | os.PathLike[str] | list[str] | list[os.PathLike[str]]
-Corpus = Paths | Iterable[Iterable[str]]
+Corpus = Paths | Iterable[Iterable[str | int]] | Iterable[Mapping[str, Any]] | Any  # the last is a data frame
 
 
 def train(
@@ -27,14 +32,42 @@ def train(
     ranks: bool = False,
 ) -> Published:
     check_name(model)
-    given = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    paths = [path for path in given if isinstance(path, str | os.PathLike)] if isinstance(given, list | tuple) else []
     with system_errors():
-        sources = [Source(path=str(file.absolute()), name=str(file)) for file in corpus_files(paths)]
-        if sources and len(paths) < len(given):  # type: ignore[arg-type]
-            raise BadInput("A corpus is either paths or lists of tokens, and not a mix of the two.")
+        files = _files(corpus)
         with temporary_workspace(store) as workspace:
+            sources, sentences = (files, None) if files else _write_if_table(workspace, corpus, config)
             write_request(store, workspace, model, config, sources, ranks=ranks)
-            if not sources:
-                write_sentences(workspace, given)  # type: ignore[arg-type]
+            if sentences is not None:
+                write_sentences(workspace, sentences)
             return trainer.run(store, workspace, on_progress)
+
+
+def _files(corpus: Corpus) -> list[Source]:
+    given = [corpus] if isinstance(corpus, str | os.PathLike) else corpus if isinstance(corpus, list | tuple) else []
+    paths = [path for path in given if isinstance(path, str | os.PathLike)]
+    if paths and len(paths) < len(given):
+        raise BadInput("A corpus is either paths or lists of tokens, and not a mix of the two.")
+    for path in paths:
+        if isinstance(path, str) and _reads_as_text(path) and not os.path.exists(path):
+            raise BadInput(
+                f"A string is a file's path, and {path[:60]!r} does not exist. To train on sentences, give lists of "
+                'tokens, as [text.split() for text in texts], or rows, as [{"text": text} for text in texts].'
+            )
+    return [Source(path=str(file.absolute()), name=str(file)) for file in corpus_files(paths)]
+
+
+def _reads_as_text(string: str) -> bool:
+    return not re.search(r"\.\w{1,8}$|^\S*/", string)
+
+
+def _write_if_table(workspace: Path, corpus: Any, config: TrainConfig) -> tuple[list[Source], Iterable[Any] | None]:
+    """The table's file, or else the corpus's sentences."""
+    if is_frame(corpus):
+        return [write_frame(workspace, corpus, config.columns)], None
+    if isinstance(corpus, Mapping) or not hasattr(corpus, "__iter__"):
+        raise BadInput(f"A corpus is paths, lists of tokens, a data frame or a list of rows, and not {corpus!r:.60}.")
+    items = iter(corpus)
+    first = list(islice(items, 1))
+    if first and isinstance(first[0], Mapping):
+        return [write_records(workspace, chain(first, items))], None
+    return [], chain(first, items)

@@ -13,6 +13,7 @@ from wordkin.arrays import Array
 from wordkin.errors import Damaged
 from wordkin.store.disk import move_in, replacing
 from wordkin.store.seals import fingerprint, is_sealed, remove_seal, write_seal
+from wordkin.text.tokenizer import RULES
 from wordkin.versions.manifest import FORMAT, FileFacts, Manifest, TokenizerSettings
 
 _CHUNK = 1 << 22
@@ -92,6 +93,7 @@ def _is_whole(manifest: Manifest) -> bool:
         and all(isinstance(facts["crc32"], int) for facts in manifest["files"].values())
         and tokenizer.keys() <= TokenizerSettings.__annotations__.keys()
         and tokenizer["name"] in ("words", "whitespace", "korean")
+        and tokenizer.get("rules", 1) in range(1, RULES + 1)
         and isinstance(manifest["gate"]["checks"], list)
         and isinstance(manifest.get("config", {}), dict)
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from wordkin.errors import BadInput, TooLarge
 
 MAX_TOKEN = 4096  # characters in a word of the vocabulary
+MAX_ROW = 1 << 26  # characters in a row of a table
 MAX_UNBROKEN = 1 << 24  # characters of text without a space
 
 

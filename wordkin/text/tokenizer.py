@@ -1,5 +1,6 @@
 """Text to tokens. A version carries its tokenizer, so that queries are read as its corpus was."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
@@ -11,8 +12,29 @@ JOINER = "_"  # between the words of a phrase
 # Scripts that are written without spaces between words.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*"
-_WORD = rf"{_RUN}(?:(?:['-]|(?<=\d)\.(?=\d)){_RUN})*"
 _PLAIN_MARKS = {"\u2019": "'", "\u02bc": "'", "\u2010": "-", "\u2011": "-", "\u00ad": ""}
+# Marks that only change how text is shown: Arabic's tatweel, direction marks, joiners and variation selectors.
+_INVISIBLE = "[\u0640\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\ufe0e\ufe0f]|(?<=i)\u0307"
+_OTHER_SHAPES = "[\ufb00-\ufdcf\ufe70-\ufefc\uff01-\uff9f]+"  # ligatures, Arabic's joined forms and full-width letters
+
+_ENDINGS = "js|ts|py|net|io|ai|com|org|edu|gov"  # of names such as node.js
+_ADDRESS_PART = rf"(?:(?!{UNSPACED}|\p{{Extended_Pictographic}})[^\s\x00<>\"。，、])"
+_ADDRESS = (
+    rf"(?i:(?:https?|ftp)://|www\.|\b[a-z0-9][a-z0-9.-]{{0,60}}\.(?:com|org|edu|gov|co|ly|be)/){_ADDRESS_PART}*"
+    r"|(?<![A-Za-z0-9])[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}"
+)
+_PICTURE = r"(?![©®™‼⁉])\p{Extended_Pictographic}\p{Emoji_Modifier}?[\U000e0020-\U000e007f]*"
+_EMOJI = rf"\p{{Regional_Indicator}}{{2}}|[#*0-9]\u20e3|{_PICTURE}(?:\u200d{_PICTURE})*"
+_END = r"(?![\p{L}\p{N}])"
+# A version records its rules, and they never change. New ones get the next number.
+RULES = 2
+_TOKEN = {
+    1: rf"({_RUN}(?:(?:['-]|(?<=\d)\.(?=\d)){_RUN})*|\x00)",
+    2: rf"({_EMOJI}|\x00|(?<![\p{{L}}\p{{N}}.])\.(?i:net){_END}"
+    rf"|[A-Za-z](?:\.[A-Za-z]{_END})+|[A-Za-z]#{_END}|[A-Za-z]{{1,2}}&[A-Za-z]{{1,2}}{_END}"  # u.s.a, c#, at&t
+    rf"|{_RUN}(?:(?:['-]|(?<=\d)\.(?=\d)|\.(?=(?i:{_ENDINGS}){_END})){_RUN})*"
+    rf"(?:(?<=[A-Za-z])(?:\+\+\d*|\+){_END}(?!\+))?)",  # c++, c++17, disney+
+}
 
 
 @cache
@@ -27,12 +49,21 @@ class Tokenizer:
     name: str = "words"
     lowercase: bool = True
     phrases: bool = False
+    rules: int = 1
+
+    @property
+    def keeps_tokens_as_typed(self) -> bool:
+        return self.name == "whitespace" and not self.lowercase
 
     def normalize(self, text: str) -> str:
         if self.lowercase:
             text = text.lower()
-        if self.name == "whitespace":
+        if self.name == "whitespace" or text.isascii():
             return text
+        if self.rules > 1:  # the dot is what lower-casing leaves of Turkish İ
+            text = re.sub(
+                _OTHER_SHAPES, lambda run: unicodedata.normalize("NFKC", run[0]), re.sub(_INVISIBLE, "", text)
+            )
         for mark, plain in _PLAIN_MARKS.items():
             text = text.replace(mark, plain)
         return unicodedata.normalize("NFC", text)
@@ -44,7 +75,9 @@ class Tokenizer:
             return text.split()
         if self.name == "korean":
             return morphemes(text)
-        words: list[str] = pattern(_WORD + r"|\x00").findall(text)
+        if self.rules > 1 and any(sign in text for sign in ("/", "@", "www.", "WWW.")):
+            text = pattern(_ADDRESS).sub(" ", text)
+        words: list[str] = pattern(_TOKEN[self.rules]).findall(text)
         if text.isascii() or not pattern(UNSPACED).search(text):
             return words
         return [piece for word in words for piece in ((word,) if word.isascii() else _segment(word))]

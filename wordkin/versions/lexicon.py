@@ -39,6 +39,17 @@ class Found(NamedTuple):
     composed_keys: dict[int, str]  # by place
 
 
+def is_key(given: object) -> bool:
+    return isinstance(given, str | int | np.integer) and not isinstance(given, bool)
+
+
+def as_key(given: object) -> str:
+    """An integer is its decimal string."""
+    if not is_key(given):
+        raise BadInput(f"A word is a string or an integer, and {given!r:.60} is neither.") from None
+    return str(given)
+
+
 class Lexicon:
     def __init__(self, ref: str, manifest: Manifest, arrays: Mapping[str, Array]) -> None:
         self.keys = Keys("words", arrays)
@@ -60,9 +71,8 @@ class Lexicon:
         except (KeyError, TypeError):
             return list(map(self.row, words))
 
-    def _look_up(self, word: object) -> int | None:
-        if not isinstance(word, str):
-            raise BadInput(f"A word is a string, and {word!r} is not one.") from None
+    def _look_up(self, given: object) -> int | None:
+        word = as_key(given)
         row = self.keys.find(word)
         if row is None:
             row = next((row for row in map(self.keys.find, self.tokenizer.respellings(word)) if row is not None), None)
@@ -73,7 +83,7 @@ class Lexicon:
     def find(self, word: str) -> Entry | None:
         if (row := self.row(word)) is not None:
             return Entry(self.keys.at([row])[0], row, self._arrays["vectors"][row])
-        if self._ngrams is None or (key := self.tokenizer.normalize(word)) in self._stop_words:
+        if self._ngrams is None or (key := self.tokenizer.normalize(as_key(word))) in self._stop_words:
             return None
         if not slow_lookups_allowed.get():
             raise SlowLookup
@@ -116,7 +126,7 @@ class Lexicon:
             Unknown(word=word, reason="stop_word", suggestions=[])
             if self.tokenizer.normalize(word) in self._stop_words
             else Unknown(word=word, reason="not_in_vocabulary", suggestions=self._close(word) if i < _EXPLAINED else [])
-            for i, word in enumerate(dict.fromkeys(words))
+            for i, word in enumerate(dict.fromkeys(map(as_key, words)))
         ]
 
     def _close(self, word: str) -> list[str]:

@@ -4,20 +4,35 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-FORMAT = 1
+FORMAT = 2
 
 
 class TokenizerSettings(TypedDict):
     name: str
     lowercase: bool
     phrases: bool
+    rules: NotRequired[int]  # format 1 has none, and was read by rules 1
 
 
 class CorpusFacts(TypedDict):
     sha256: str
     bytes: int
+    rows: NotRequired[int]
+    left_out: NotRequired[dict[str, int]]  # rows, by reason
     tokens: int
     distinct: int
+
+
+def describe_reading(corpus: CorpusFacts) -> str:
+    sentence = f"Read {_rows(corpus.get('rows', 0))} and {corpus['tokens']:,} tokens."
+    if left_out := corpus.get("left_out"):
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in left_out.items())
+        sentence += f" Left out {_rows(sum(left_out.values()))}: those that {reasons}."
+    return sentence
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 class Skipped(TypedDict):

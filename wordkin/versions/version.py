@@ -5,10 +5,12 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.search.index import Index
 from wordkin.search.ranking import Ranked
-from wordkin.versions.lexicon import Lexicon
+from wordkin.versions.lexicon import Lexicon, as_key, is_key
 from wordkin.versions.manifest import Manifest
 
 FLOAT32_DIGITS = 7  # a score has no more digits than W, which it came from
@@ -45,7 +47,7 @@ class Version:
         return len(self.matrix)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self.lexicon.row(word) is not None
+        return is_key(word) and self.lexicon.row(as_key(word)) is not None
 
     @cached_property
     def total_count(self) -> int:
@@ -95,6 +97,6 @@ class Version:
         return list(map(Scored._make, zip(self.lexicon.keys.at(rows.tolist()), rounded.tolist(), strict=True)))
 
 
-def as_list(items: Iterable[Any]) -> list[Any]:
+def as_list(items: Iterable[Any] | int) -> list[Any]:
     """A lone word is one word, and not its letters."""
-    return [items] if isinstance(items, str) else list(items)
+    return [items] if isinstance(items, str | int | np.integer) else list(items)

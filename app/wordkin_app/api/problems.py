@@ -35,6 +35,7 @@ class Problem(TypedDict):
     detail: str
     error: NotRequired[dict[str, str]]
     model: NotRequired[str]
+    columns: NotRequired[list[str]]
     unknown: NotRequired[list[errors.Unknown]]
 
 
@@ -49,6 +50,8 @@ def from_error(error: Exception, path: str = "") -> Response:
     status, code, detail, headers = _explain(error)
     if isinstance(error, errors.UnknownWords):
         more = {"model": error.model, "unknown": error.unknown}
+    if isinstance(error, errors.UnknownColumns):
+        more = {"columns": error.columns}
     if path.startswith("/v1/"):  # where OpenAI's clients look
         more["error"] = {"message": detail, "code": code}
     return problem(status, code, detail, headers, **more)

@@ -13,17 +13,28 @@ from wordkin_app.cli.output import load, model_option, note, shared_options, sho
 @click.command("import")
 @click.argument("file", type=Path)
 @click.option("--promote", type=click.Choice(["auto", "always", "never"]), default="auto", show_default=True)
+@click.option("--encoding", default="utf-8", show_default=True, help="Of the keys.")
+@click.option("--member", metavar="NAME", help="The file to take, of an archive that has several.")
+@click.option("--ignore-row-count", is_flag=True, help="Take the rows that are there, whatever the header says.")
 @model_option
 @shared_options
 def import_vectors(
-    file: Path, promote: Literal["auto", "always", "never"], model: str, models: str | None, json: bool
+    file: Path,
+    promote: Literal["auto", "always", "never"],
+    encoding: str,
+    member: str | None,
+    ignore_row_count: bool,
+    model: str,
+    models: str | None,
+    json: bool,
 ) -> None:
-    """Publish a word2vec, GloVe or fastText .vec file as a version."""
-    from wordkin.formats.importing import import_file  # noqa: PLC0415 (25 ms that `export` would pay)
+    """Publish a word2vec, GloVe, fastText .vec or Parquet file as a version."""
+    from wordkin.formats.importing import ImportOptions, import_file  # noqa: PLC0415 (25 ms that `export` would pay)
     from wordkin.runs.progress import bar  # noqa: PLC0415 (33 ms)
 
+    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count)
     with bar("reading") as progress:
-        done = import_file(Store(models), model, file, promote=promote, on_progress=progress)
+        done = import_file(Store(models), model, file, promote=promote, options=options, on_progress=progress)
     show(
         json, done, lambda: f"Read {done['words']:,} words of dim {done['dim']} as {done['format']}. {done['message']}"
     )

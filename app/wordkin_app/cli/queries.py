@@ -53,7 +53,7 @@ def _numbers(vector: Any) -> str:
 def _asked(words: tuple[str, ...], file: Path | None) -> list[str]:
     if file is None:
         return list(words)
-    from wordkin.text.files import read_text  # noqa: PLC0415 (the archive formats, 6 ms)
+    from wordkin.text.decoding import read_text  # noqa: PLC0415 (the archive formats, 6 ms)
 
     return [*words, *filter(None, map(str.strip, read_text(file).split("\n")))]
 

@@ -16,11 +16,12 @@ from wordkin.runs import training
 from wordkin.runs.launch import TrainerProcess
 from wordkin.runs.progress import training_bar
 from wordkin.store.registry import Store
-from wordkin.text.files import read_text
+from wordkin.text.decoding import read_text
 from wordkin_app.cli.output import model_option, shared_options, show
 
 _LISTS = {
     "stop_words": ("WORDS", "Words to leave out, parted by commas, or a file of them."),
+    "null_values": ("TEXT", "A cell that means no value; repeat it for each.  [default: NULL and \\N]"),
     "checks": ("FILE", 'A JSON list of checks, in which {"file": ...} may stand for pairs or analogies.'),
 }
 
@@ -75,6 +76,7 @@ def train(
     """
     flags["stop_words"] = [word for given in flags["stop_words"] for word in _stop_words(given)] or None
     flags["checks"] = [check for path in flags["checks"] for check in _checks(Path(path))] or None
+    flags["null_values"] = list(flags["null_values"]) or None
     config = TrainConfig.parse({name: value for name, value in flags.items() if value is not None})
     # `torchrun` sets these. Only its first rank speaks.
     ranks, speaks = os.environ.get("WORLD_SIZE", "1") != "1", os.environ.get("RANK", "0") == "0"

@@ -18,6 +18,7 @@ from wordkin.release.publish import outcome_of
 from wordkin.runs.launch import Progress
 from wordkin.store.changes import model_lock
 from wordkin.store.workspace import REQUEST, job_folder, temporary_workspace, work_folder
+from wordkin.versions.manifest import CorpusFacts
 from wordkin_app.jobs.database import (
     ACTIVE,
     APPLICATION,
@@ -51,6 +52,7 @@ class Job(TypedDict):
     model: str | None
     live: bool | None
     message: str | None
+    corpus: CorpusFacts | None
     error: str | None
 
 
@@ -171,6 +173,7 @@ class Jobs:
             model=output.get("model"),
             live=output.get("live"),
             message=output.get("message"),
+            corpus=output.get("corpus"),
             error=output.get("error"),
         )
 

@@ -2,79 +2,90 @@
 
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wordkin.errors import BadInput, WordkinError
+from wordkin.system.cores import cores, ordered_map
+from wordkin.tables.table import Column
+from wordkin_trainer.corpus.columns import with_line_ends
+from wordkin_trainer.corpus.tally import Tally
+from wordkin_trainer.corpus.times import sort_key
 
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-
-
-def _dated(*days: str) -> str:
-    return f"try_strptime(time, {[day + clock for day in days for clock in _CLOCKS]})"
-
-
-# Ways to read the whole time column. The last two can both fit, and then the column is ambiguous.
-_READINGS = (
-    "try_cast(time AS DECIMAL(38, 9))",
-    r"CASE WHEN regexp_matches(time, '^\d{4}[-/]') THEN try_cast(time AS TIMESTAMPTZ) END",
-    r"CASE WHEN regexp_matches(time, '^\d\d?:') THEN try_cast(time AS TIME) END",
-    _dated("%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y"),
-    _dated("%d/%m/%Y", "%d-%m-%Y"),
-    _dated("%m/%d/%Y", "%m-%d-%Y"),
-)
+_MEMORY = "1GB"  # past it, DuckDB works on disk
+_MOST_THREADS = 4  # each takes a share of that memory
+_BATCH = 1 << 21  # sorted events. Each batch's distinct items are looked up in Python, so few batches are quicker.
+_FIELDS = "session", "item", "time"
 
 
-def sessions(batches: Iterable[pa.RecordBatch], time_column: str | None, workspace: Path) -> Iterator[pa.Array]:
-    """Items, with a null after each session. A row without a session or an item is not an event, and is left out."""
-    spill = workspace / "events"
+def sessions(
+    batches: Iterable[list[Column]], workspace: Path, tally: Tally, *, time_column: str | None, time_format: str | None
+) -> Iterator[Column]:
+    """Items, with a null after each session. The sessions come in the order of their last events.
+
+    Each batch has the sessions, the items and, with a `time_column`, the times.
+    """
+    with _database(workspace / "events") as database:
+        database.execute("CREATE TABLE events (session TEXT, item TEXT, time TEXT)")
+
+        def insert(events: pa.Table) -> None:
+            database.from_arrow(events).insert_into("events")
+
+        for _ in ordered_map(insert, (_events(batch, tally) for batch in batches), threads=1):  # while the next is read
+            pass
+        time = sort_key(database, time_column, time_format) if time_column else "0"
+        query: Any = database.sql(f"""
+            WITH timed AS (SELECT session, item, {time} AS time, rowid AS place FROM events),
+            ends AS (SELECT session, max(time) AS last_time, max(place) AS last_place FROM timed GROUP BY session)
+            SELECT last_place AS session, item, time FROM timed JOIN ends USING (session)
+            ORDER BY last_time, last_place, time, place
+        """)
+        previous = None
+        for batch in query.to_arrow_reader(_BATCH):
+            session, times = batch["session"].to_numpy(), batch["time"]
+            is_start = np.diff(session, prepend=session[0] if previous is None else previous) != 0
+            if time_column:
+                tally.same_time += int((pc.equal(times[1:], times[:-1]).to_numpy(False) & ~is_start[1:]).sum())
+            previous = session[-1]
+            yield with_line_ends(batch["item"], np.flatnonzero(is_start))
+
+
+def _events(batch: list[Column], tally: Tally) -> pa.Table:
+    """A row that lacks a field is not an event. A row with a list of items is an event for each."""
+    events = pa.table(dict(zip(_FIELDS, batch, strict=False)))
+    for field in events.column_names:
+        if pa.types.is_list(events[field].type):
+            if field != "item":
+                raise BadInput(f"The {field} column holds lists. For a column of baskets, name it as the text_column.")
+            items = events[field].combine_chunks()
+            events = events.take(pc.list_parent_indices(items)).set_column(1, field, items.flatten())
+    for field in events.column_names:
+        is_missing = events[field].is_null()
+        if field == "item":
+            is_missing = pc.or_kleene(is_missing, pc.match_substring(events[field], "\0"))
+        if missing := pc.sum(is_missing).as_py():
+            tally.left_out[f"have no {field}"] += missing
+            events = events.filter(pc.invert(is_missing))
+    return events if "time" in events.column_names else events.append_column("time", pa.nulls(len(events), pa.string()))
+
+
+@contextmanager
+def _database(spill: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     shutil.rmtree(spill, ignore_errors=True)  # from an attempt that was killed
     spill.mkdir()
-    settings: dict[str, Any] = {"memory_limit": "500MB", "threads": 2, "autoinstall_known_extensions": False}
+    settings: dict[str, Any] = {"memory_limit": _MEMORY, "threads": min(cores(), _MOST_THREADS)}
+    settings |= {"temp_directory": str(spill), "autoinstall_known_extensions": False}
     try:
-        with duckdb.connect(config={**settings, "temp_directory": str(spill)}) as database:
+        with duckdb.connect(config=settings) as database:
             database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            database.execute("CREATE TABLE events (session TEXT, item TEXT, time TEXT)")
-            time = 'trim("2")' if time_column else "NULL"
-            for batch in batches:
-                database.from_arrow(batch).select(f'trim("0") AS session, trim("1") AS item, {time}').filter(
-                    "session != '' AND item != '' AND NOT contains(item, chr(0))"
-                ).insert_into("events")
-            order = f"{_time_order(database, time_column)}, rowid" if time_column else "rowid"
-            previous = None
-            query: Any = database.sql(f"SELECT session, item FROM events ORDER BY session, {order}")
-            for batch in query.to_arrow_reader(1 << 19):
-                codes = batch["session"].dictionary_encode().indices.to_numpy()
-                starts = np.flatnonzero(np.diff(codes, prepend=0 if batch["session"][0].as_py() == previous else -1))
-                rows = np.insert(np.arange(len(codes)), starts, -1)
-                previous = batch["session"][-1].as_py()
-                yield batch["item"].take(pa.array(rows, mask=rows < 0))
+            yield database
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise WordkinError(f"The event log could not be sorted: {error}") from None
     finally:
         shutil.rmtree(spill, ignore_errors=True)
-
-
-def _time_order(database: duckdb.DuckDBPyConnection, column: str) -> str:
-    def misfit(reading: str) -> tuple[str, str | None, int] | None:
-        rows = database.execute(f"SELECT session, time, rowid FROM events WHERE ({reading}) IS NULL LIMIT 1").fetchall()
-        return rows[0] if rows else None
-
-    fix = "Write times as numbers, or as 2024-01-31 09:30:00."
-    misfits = []
-    for reading in _READINGS:
-        if found := misfit(reading):
-            misfits.append(found)
-        elif reading == _READINGS[-2] and not misfit(_READINGS[-1]):
-            (time,) = database.execute("SELECT first(time) FROM events").fetchall()[0]
-            raise BadInput(f"The column {column!r} has dates such as {time!r}, which may be day or month first. {fix}")
-        else:
-            return reading
-    session, time, _ = max(misfits, key=lambda found: found[2])
-    raise BadInput(
-        f"The column {column!r} has {time or ''!r} in session {session!r}, which is not a time like the rest. {fix}"
-    )

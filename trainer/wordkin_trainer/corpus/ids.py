@@ -56,7 +56,9 @@ class _Encoder:
             return self._from_chunks(cut)
         words = cut.dictionary.to_pylist()
         numbers = np.full(len(words), DROPPED, np.int32)  # an empty string is not a token
-        numbers[list(map(bool, words))] = self._number([self._tokenizer.normalize(word) for word in words if word])
+        if not self._tokenizer.keeps_tokens_as_typed:
+            words = list(map(self._tokenizer.normalize, words))
+        numbers[list(map(bool, words))] = self._number(list(filter(None, words)))
         tokens = numbers[cut.indices.to_numpy()]
         return tokens[tokens != DROPPED]
 

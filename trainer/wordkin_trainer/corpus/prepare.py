@@ -10,8 +10,8 @@ from wordkin.arrays import Ints
 from wordkin.config import MAX_SOFTMAX_WORDS, TrainConfig
 from wordkin.errors import BadInput, TooLarge
 from wordkin.runs.request import SENTENCES, Source
-from wordkin.text.tokenizer import JOINER, Tokenizer
-from wordkin.versions.manifest import CorpusFacts
+from wordkin.text.tokenizer import JOINER, RULES, Tokenizer
+from wordkin.versions.manifest import CorpusFacts, describe_reading
 from wordkin.versions.version import Version
 from wordkin_trainer.corpus.defaults import pick_min_count, pick_training
 from wordkin_trainer.corpus.ids import agree_on_ids, encode
@@ -39,23 +39,28 @@ def prepare(
     report: Callable[[float], None] = lambda fraction: None,
     group: ProcessGroup = SINGLE_PROCESS,
 ) -> PreparedCorpus:
-    as_typed = not sources or config.session_column is not None
-    # Tokens that come ready cut are only normalised. A parent's tokenizer stays, as it also reads the queries.
-    name = "whitespace" if as_typed and not parent else config.tokenizer
-    tokenizer = Tokenizer(name, name != "whitespace" if config.lowercase is None else config.lowercase, config.phrases)
     files = [workspace / source["path"] for source in sources] or [workspace / SENTENCES]
     with ThreadPoolExecutor(1) as background:
         sha256 = background.submit(_sha256, files)
-        blocks = own_share(read_blocks(workspace, sources, config, report), group)
-        corpus = encode(blocks, tokenizer, workspace)
+        blocks = read_blocks(workspace, sources, config, report)
+        tokenizer = _tokenizer(config, parent, blocks.are_tokens)
+        corpus = encode(own_share(blocks.stream, group), tokenizer, workspace)
     if group.size > 1:
         asked = config.model_dump_json(exclude={"threads"})
         if len(set(group.gather_bytes((sha256.result() + asked).encode()))) > 1:
             raise BadInput("The ranks were given different corpora or options. Give each the same.")
         agree_on_ids(corpus, group)
-    size = sum(file.stat().st_size for file in files)
-    facts = CorpusFacts(sha256=sha256.result(), bytes=size, tokens=int(corpus.counts.sum()), distinct=len(corpus.ids))
-    if name == "whitespace" and not as_typed:
+    facts = CorpusFacts(
+        sha256=sha256.result(),
+        bytes=sum(file.stat().st_size for file in files),
+        rows=blocks.tally.rows,
+        left_out=dict(+blocks.tally.left_out),
+        tokens=int(corpus.counts.sum()),
+        distinct=len(corpus.ids),
+    )
+    if not corpus.ids and facts["left_out"]:
+        raise BadInput(f"The corpus has no words. {describe_reading(facts)}")
+    if tokenizer.name == "whitespace" and not blocks.are_tokens:
         refuse_unsegmented(corpus)
 
     picked = {} if config.min_count else {"min_count": pick_min_count(corpus.counts)}
@@ -72,7 +77,7 @@ def prepare(
             f"{len(vocabulary.words):,}. Use the objective `negative`, or set max_vocab."
         )
     picked |= pick_training(config, vocabulary.counts)
-    config = config.model_copy(update={**picked, "tokenizer": name, "lowercase": tokenizer.lowercase})
+    config = config.model_copy(update={**picked, "tokenizer": tokenizer.name, "lowercase": tokenizer.lowercase})
     return PreparedCorpus(
         tokens=corpus.tokens,
         vocabulary=vocabulary,
@@ -80,6 +85,17 @@ def prepare(
         facts=facts,
         config=config,
         picked=sorted(picked),
+    )
+
+
+def _tokenizer(config: TrainConfig, parent: Version | None, has_tokens: bool) -> Tokenizer:
+    """Tokens that come ready cut are only normalised. A parent's tokenizer stays, as it also reads the queries."""
+    name = "whitespace" if has_tokens and not parent else config.tokenizer
+    return Tokenizer(
+        name=name,
+        lowercase=name != "whitespace" if config.lowercase is None else config.lowercase,
+        phrases=config.phrases,
+        rules=parent.lexicon.tokenizer.rules if parent else RULES,
     )
 
 

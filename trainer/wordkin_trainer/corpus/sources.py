@@ -1,65 +1,128 @@
 """A request's files as a stream of blocks: text, or tokens that are to be taken as they are."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from wordkin.config import TrainConfig
-from wordkin.errors import TooLarge
+from wordkin.errors import BadInput, TooLarge
 from wordkin.runs.request import SENTENCES, Source
 from wordkin.system.limits import MAX_UNBROKEN
-from wordkin.text.files import Member, decode, members
+from wordkin.tables.reader import open_table
+from wordkin.tables.table import Column, Table
+from wordkin.text.packing import members
 from wordkin.text.tokenizer import pattern
+from wordkin_trainer.corpus.tally import Tally
 from wordkin_trainer.distributed.group import ProcessGroup
 
-# Text, or an Arrow array of tokens with a null at each line end. Plain text never pays for importing Arrow.
+# ruff: noqa: PLC0415 (plain text never pays for Arrow, 37 ms, or for DuckDB, 85 ms)
+
+# Text, or an Arrow array of tokens with a null at each line end.
 Block: TypeAlias = str | Any
 _LONG_LINE = 100_000  # characters
-_TABLES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json")
+
+
+class Blocks(NamedTuple):
+    stream: Iterator[Block]
+    are_tokens: bool  # which are taken as typed
+    tally: Tally  # whole once the stream has ended
+
+
+class _File(NamedTuple):
+    name: str
+    content: Table | Iterator[str]
+    report: Callable[[], None]  # how far reading has got
 
 
 def read_blocks(
     workspace: Path, sources: Sequence[Source], config: TrainConfig, report: Callable[[float], None]
-) -> Iterator[Block]:
+) -> Blocks:
+    tally = Tally()
     if not sources:
-        import pyarrow as pa  # noqa: PLC0415 (37 ms)
+        return Blocks(_sentences(workspace, tally), True, tally)
+    files = _files(workspace, sources, config, report)
+    if config.session_column:
+        from wordkin_trainer.corpus.events import sessions
 
-        with (workspace / SENTENCES).open("rb") as file:
-            yield from (batch.column(0) for batch in pa.ipc.open_stream(file))
-        return
+        batches = (batch for file in files for batch in _columns(file, config, tally))
+        stream = sessions(batches, workspace, tally, time_column=config.time_column, time_format=config.time_format)
+        return Blocks(stream, True, tally)
+    first = next(files, None)
+    files = chain([first], files) if first else files
+    # Whoever names a tokenizer wants it used. A continued run names its parent's, and means nothing by that.
+    wants_cutting = "tokenizer" in config.model_fields_set and not config.continue_from
+    if first and _holds_lists(first, config) and not wants_cutting:
+        return Blocks((block for file in files for block in _tokens(file, config, tally)), True, tally)
+    texts = chain.from_iterable(map(_text, files, repeat(config), repeat(tally), repeat(wants_cutting)))
+    return Blocks(_regroup(texts), False, tally)
+
+
+def _sentences(workspace: Path, tally: Tally) -> Iterator[Block]:
+    import pyarrow as pa
+
+    with (workspace / SENTENCES).open("rb") as file:
+        for batch in pa.ipc.open_stream(file):
+            tally.rows += batch.column(0).null_count
+            yield batch.column(0)
+
+
+def _files(
+    workspace: Path, sources: Sequence[Source], config: TrainConfig, report: Callable[[float], None]
+) -> Iterator[_File]:
     sizes = [(workspace / source["path"]).stat().st_size for source in sources]
     total, done = max(1, sum(sizes)), 0
+    for source, size in zip(sources, sizes, strict=True):
+        for member in members(workspace / source["path"], source["name"]):
 
-    def files() -> Iterator[Member]:
-        nonlocal done
-        for source, size in zip(sources, sizes, strict=True):
-            yield from members(workspace / source["path"], source["name"])
-            done += size
+            def progress(before: int = done, bytes_read: Callable[[], int] = member.bytes_read) -> None:
+                report((before + bytes_read()) / total)
 
-    def tracked(member: Member, blocks: Iterable[Block]) -> Iterator[Block]:
-        for block in blocks:
-            yield block
-            report((done + member.bytes_read()) / total)
-
-    if config.session_column:
-        from wordkin_trainer.corpus.events import sessions  # noqa: PLC0415 (DuckDB, 85 ms)
-        from wordkin_trainer.corpus.tables import read_columns  # noqa: PLC0415 (Arrow, 37 ms)
-
-        names = [name for name in (config.session_column, config.item_column, config.time_column) if name]
-        batches = (batch for file in files() for batch in tracked(file, read_columns(file, names, config.encoding)))
-        yield from sessions(batches, config.time_column, workspace)
-    else:
-        yield from _regroup(text for file in files() for text in tracked(file, _text(file, config)))
+            yield _File(member.name, open_table(member, config.table_options, config.columns), progress)
+        done += size
 
 
-def _text(member: Member, config: TrainConfig) -> Iterator[str]:
-    if config.text_column or member.suffix in _TABLES or member.is_parquet:
-        from wordkin_trainer.corpus.tables import read_columns  # noqa: PLC0415 (Arrow, 37 ms)
+def _holds_lists(file: _File, config: TrainConfig) -> bool:
+    return isinstance(file.content, Table) and file.content.holds_lists(file.content.find(config.columns)[0])
 
-        for batch in read_columns(member, [config.text_column] if config.text_column else [], config.encoding):
-            yield "\n".join([*batch.column(0).drop_null().to_pylist(), ""]).replace("\0", " ").replace("\r", "\n")
-    else:
-        yield from decode(member.name, member.blocks(), config.encoding)
+
+def _columns(file: _File, config: TrainConfig, tally: Tally) -> Iterator[list[Column]]:
+    from wordkin_trainer.corpus.columns import read_columns
+
+    if isinstance(table := file.content, Table):  # where columns are named, a file that is no table is empty
+        for batch in read_columns(table, table.find(config.columns), config.null_values, tally):
+            yield batch
+            file.report()
+
+
+def _mixed(file: _File) -> BadInput:
+    return BadInput(
+        f"{file.name} and the files before it mix text with lists of tokens. Set `tokenizer` to cut them all."
+    )
+
+
+def _tokens(file: _File, config: TrainConfig, tally: Tally) -> Iterator[Block]:
+    from wordkin_trainer.corpus.columns import as_tokens
+
+    if not _holds_lists(file, config) and (isinstance(file.content, Table) or any(map(str.strip, file.content))):
+        raise _mixed(file)
+    return (as_tokens(column, tally) for (column,) in _columns(file, config, tally))
+
+
+def _text(file: _File, config: TrainConfig, tally: Tally, cuts_lists: bool) -> Iterator[str]:
+    if isinstance(file.content, Table):
+        from wordkin_trainer.corpus.columns import as_text
+
+        if _holds_lists(file, config) and not cuts_lists:
+            raise _mixed(file)
+        yield from (as_text(column, tally) for (column,) in _columns(file, config, tally))
+        return
+    last = "\n"
+    for text in filter(None, file.content):
+        tally.rows, last = tally.rows + text.count("\n"), text[-1]
+        yield text
+        file.report()
+    tally.rows += last != "\n"
     yield "\n"
 
 

@@ -1,11 +1,13 @@
 """Versions and aliases, import and export."""
 
-from fastapi import Request, Response
+from typing import Annotated
+
+from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from wordkin.config import Promotion, StrictModel
-from wordkin.formats.importing import Imported, import_file
+from wordkin.formats.importing import Imported, ImportOptions, import_file
 from wordkin.formats.writers import FORMATS, FormatName, export
 from wordkin.store import changes
 from wordkin.store.refs import check_name
@@ -60,13 +62,23 @@ def remove_alias(request: Request, name: str, alias: str) -> None:
 
 @router.post("/models/{name}/import", status_code=201, response_model=Imported, openapi_extra=FILE_BODY)
 @Policy(body_limit="max_upload")
-def import_vectors(request: Request, name: str, promote: Promotion = "auto") -> Response:
-    """The body is a word2vec, GloVe or fastText `.vec` file, which may be compressed."""
+def import_vectors(
+    request: Request,
+    name: str,
+    promote: Promotion = "auto",
+    encoding: Annotated[str, Query(description="Of the keys.")] = "utf-8",
+    member: Annotated[str | None, Query(description="The file to take, of an archive that has several.")] = None,
+    ignore_row_count: Annotated[
+        bool, Query(description="Take the rows that are there, whatever the header says.")
+    ] = False,
+) -> Response:
+    """The body is a word2vec, GloVe, fastText `.vec` or Parquet file, which may be compressed."""
     store = services(request).settings.store
     check_name(name)
+    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count)
     with temporary_workspace(store) as workspace:
         save_body(request, workspace / "upload")
-        imported = import_file(store, name, workspace / "upload", promote=promote, name="The upload")
+        imported = import_file(store, name, workspace / "upload", promote=promote, options=options, name="The upload")
     return reply(imported, 201, {"Location": f"/models/{imported['model']}"})
 
 

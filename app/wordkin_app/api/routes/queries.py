@@ -5,7 +5,7 @@ from operator import length_hint
 from typing import Annotated, Self
 
 from fastapi import Query, Request, Response
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from wordkin.config import StrictModel
 from wordkin.errors import TooLarge
@@ -37,6 +37,8 @@ K = Annotated[int, Query(ge=1, le=MAX_K, description="How many results.")]
 
 
 class Body(StrictModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # an id may be sent as a number
+
     model: ModelField = None
 
 
@@ -66,6 +68,8 @@ class NeighborsBody(Search):
 
 
 class Weighted(StrictModel):
+    model_config = Body.model_config
+
     word: str
     weight: float
 

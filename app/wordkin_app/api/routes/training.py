@@ -9,13 +9,14 @@ from typing import Annotated, Any, Self
 import orjson
 from fastapi import Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, StrictInt, field_validator, model_validator
 from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
 from wordkin.config import TrainConfig
 from wordkin.queries.answers import dumps
-from wordkin.runs.request import SENTENCE_SHAPE, Source, write_request, write_sentences
+from wordkin.runs.in_memory import SENTENCE_SHAPE, write_sentences
+from wordkin.runs.request import Source, check_columns, write_request
 from wordkin.store.disk import replacing
 from wordkin.store.refs import check_name, parse_ref
 from wordkin_app.api.bodies import (
@@ -35,7 +36,7 @@ class TrainBody(TrainConfig):
 
     model: str | None = Field(None, description="The name to publish under. Left out, the default model.")
     text: str | None = Field(None, description="A line end is a boundary.")
-    sentences: list[list[str]] | None = Field(None, description="Lists of tokens, taken as they are.")
+    sentences: list[list[str | StrictInt]] | None = Field(None, description="Lists of tokens, taken as they are.")
     corpus: str | None = Field(None, description="The name of a file in the corpora folder.")
 
     @field_validator("sentences", mode="before")
@@ -70,6 +71,8 @@ def submit(
     def fill(workspace: Path, id: str) -> None:
         sources = [] if body.sentences is not None else [Source(path="input", name=body.corpus or "The text")]
         config = body if body.text is None else body.model_copy(update={"encoding": "utf-8"})
+        if body.corpus is not None:
+            check_columns(given.corpora.find(body.corpus), body.corpus, config)
         write_request(given.settings.store, workspace, name, config, sources, job=id)
         if body.sentences is not None:
             return write_sentences(workspace, body.sentences)
@@ -79,9 +82,12 @@ def submit(
             else:  # a copy, so that nothing done to the corpus later can change the job
                 with given.corpora.find(body.corpus).open("rb") as corpus:
                     shutil.copyfileobj(corpus, file, 1 << 20)
+        if body.text is not None:
+            check_columns(workspace / "input", "The text", config)
         return None
 
-    identity = orjson.dumps([name, body.model_dump(exclude={"model"})]) if idempotency_key else b""
+    # Of what was set alone, so that a new option in a later release doesn't make a repeat look different.
+    identity = orjson.dumps([name, body.model_dump(exclude={"model"}, exclude_unset=True)]) if idempotency_key else b""
     job = given.jobs.submit(name, fill, idempotency_key, identity)
     return reply(job, 202, {"Location": f"/train/{job['id']}"})
 

@@ -1,0 +1,53 @@
+"""A table's text column as blocks of the corpus."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wordkin.arrays import Ints
+from wordkin.tables.table import DEFAULT_NULLS, Column, Table
+from wordkin_trainer.corpus.tally import Tally
+
+
+def read_columns(
+    table: Table, places: Sequence[int], null_values: Sequence[str], tally: Tally
+) -> Iterator[list[Column]]:
+    """With blank cells as nulls, and those that the user named as nulls, whatever the table's format."""
+    nulls = pa.array(["", *(value for value in null_values if value not in DEFAULT_NULLS)], pa.string())
+
+    def cleaned(column: Column) -> Column:
+        if pa.types.is_list(column.type):
+            return pa.ListArray.from_arrays(column.offsets, cleaned(column.values))
+        trimmed = pc.utf8_trim(column, " ")
+        is_null = pc.is_in(trimmed, nulls)
+        return pc.if_else(is_null, None, trimmed) if is_null.true_count else trimmed
+
+    for batch in table.read(places):
+        tally.rows += len(batch[0])
+        yield list(map(cleaned, batch))
+    tally.rows += table.left_out.total()
+    tally.left_out += table.left_out
+
+
+def as_text(column: Column, tally: Tally) -> str:
+    if pa.types.is_list(column.type):
+        column = pa.array([" ".join(filter(None, tokens)) or None for tokens in column.to_pylist()], pa.string())
+    tally.left_out["have no text"] += column.null_count
+    return "\n".join([*column.drop_null().to_pylist(), ""]).replace("\0", " ").replace("\r", "\n")
+
+
+def as_tokens(column: Column, tally: Tally) -> Column:
+    """A column of lists, as their tokens with a null after each list. A null in a list costs only itself."""
+    tokens, rows = column.flatten(), pc.list_parent_indices(column).to_numpy()
+    is_token = pc.invert(pc.match_substring(tokens, "\0")).fill_null(False)
+    lengths = np.bincount(rows[is_token.to_numpy(zero_copy_only=False)], minlength=len(column))
+    tally.left_out["have no text"] += int((lengths == 0).sum())
+    return with_line_ends(tokens.filter(is_token), np.cumsum(lengths))
+
+
+def with_line_ends(tokens: Column, before: Ints) -> Column:
+    """With a null put in before each of those places."""
+    rows = np.insert(np.arange(len(tokens)), before, -1)
+    return tokens.take(pa.array(rows, mask=rows < 0))

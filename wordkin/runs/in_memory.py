@@ -1,0 +1,124 @@
+"""Writes a corpus that a program holds, as token lists or as a table, where the training process can read it."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from wordkin.errors import BadInput
+from wordkin.runs.request import SENTENCES, Source
+from wordkin.store.disk import replacing
+from wordkin.tables.table import find_columns
+
+# ruff: noqa: PLC0415 (Arrow, 37 ms, which a corpus of files doesn't need here)
+
+SENTENCE_SHAPE = 'Each sentence is a list of tokens, as in [["a", "b"], ["c", "d"]]'
+_BATCH = 1 << 20  # tokens
+_FRAME = "The data frame"
+
+
+def write_sentences(workspace: Path, sentences: Iterable[Iterable[str | int]]) -> None:
+    """As one column of tokens, with a null at the end of each sentence."""
+    import pyarrow as pa
+
+    schema = pa.schema([("token", pa.string())])
+    with replacing(workspace / SENTENCES) as file, pa.ipc.new_stream(file, schema) as writer:
+        for tokens, ends in _flatten(sentences):
+            try:
+                column = _as_column(tokens)
+                if column.null_count != ends or b"\0" in column.buffers()[2].to_pybytes():
+                    raise ValueError("one is None or holds a NUL")
+            except (TypeError, ValueError) as error:
+                raise BadInput(f"Every token must be an integer or a string of valid text: {error}.") from None
+            writer.write_batch(pa.record_batch([column], schema))
+
+
+def _as_column(tokens: list[Any]) -> Any:
+    import pyarrow as pa
+
+    kinds = set(map(type, tokens)) - {type(None)}
+    if kinds == {int} and max(map(abs, filter(None, tokens)), default=0) < 2**63:
+        return pa.array(tokens, pa.int64()).cast(pa.string())
+    return pa.array(tokens if kinds <= {str} else list(map(_as_token, tokens)), pa.string())
+
+
+def _as_token(value: object) -> str | None:
+    """A whole number is its decimal string, even as a float: pandas makes floats of ids once one is missing."""
+    if value is None or isinstance(value, str):
+        return value
+    if not isinstance(value, bool) and (isinstance(value, Integral) or (isinstance(value, Real) and value % 1 == 0)):
+        return str(int(value))  # type: ignore[call-overload]
+    raise TypeError(f"{value!r:.40} is neither")
+
+
+def _flatten(sentences: Iterable[Any]) -> Iterator[tuple[list[Any], int]]:
+    tokens: list[Any] = []
+    ends = 0
+    for sentence in sentences:
+        if type(sentence) is not list:
+            if isinstance(sentence, str | bytes | Mapping) or not hasattr(sentence, "__iter__"):
+                raise BadInput(f"{SENTENCE_SHAPE}, not {sentence!r:.60}. Put texts in a table, or in a file.")
+            sentence = sentence.tolist() if hasattr(sentence, "tolist") else sentence
+        tokens.extend(sentence)
+        tokens.append(None)
+        ends += 1
+        if len(tokens) > _BATCH:
+            yield tokens, ends
+            tokens, ends = [], 0
+    if tokens:
+        yield tokens, ends
+
+
+def is_frame(corpus: object) -> bool:
+    """Whether it is a table of pandas, Polars or Arrow, and not one of their single columns."""
+    return hasattr(corpus, "__arrow_c_stream__") and (hasattr(corpus, "columns") or hasattr(corpus, "schema"))
+
+
+def write_frame(workspace: Path, frame: Any, wanted: Sequence[str]) -> Source:
+    """As Parquet, so that it is read just as the same table in a file would be."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        if hasattr(frame, "iloc"):
+            if any(name is not None and name not in frame.columns for name in frame.index.names):
+                frame = frame.reset_index()  # as after `groupby`
+            names = list(map(str, frame.columns))
+            places = dict.fromkeys(find_columns(_FRAME, names, wanted))
+            table = pa.table({names[place]: _from_pandas(frame.iloc[:, place]) for place in places})
+        else:
+            table = pa.table(frame)
+            table = table.select(list(dict.fromkeys(find_columns(_FRAME, table.column_names, wanted))))
+        with replacing(workspace / "table.parquet", sync=False) as file:
+            pq.write_table(table, file, compression="none")
+    except (pa.ArrowException, TypeError) as error:
+        raise BadInput(f"{_FRAME} has a column that holds neither text nor ids: {error}.") from None
+    return Source(path="table.parquet", name=_FRAME)
+
+
+def _from_pandas(series: Any) -> Any:
+    import pyarrow as pa
+
+    try:
+        return pa.array(series)
+    except (pa.ArrowException, OverflowError):  # a column of objects may mix numbers with strings, as Excel's do
+
+        def as_cell(value: object) -> object:
+            return list(map(_as_token, value)) if isinstance(value, list | tuple) else _as_token(value)
+
+        return pa.array(series.map(as_cell, na_action="ignore"))
+
+
+def write_records(workspace: Path, records: Iterable[Mapping[str, Any]]) -> Source:
+    """Dictionaries are a table's rows."""
+
+    def as_json(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    with replacing(workspace / "rows.jsonl", sync=False) as file:
+        for record in records:
+            if not isinstance(record, Mapping):
+                raise BadInput(f"Each row is a dictionary, as the first one is, and not {record!r:.60}.")
+            file.write(json.dumps(dict(record), default=as_json).encode() + b"\n")
+    return Source(path="rows.jsonl", name="The list of rows")

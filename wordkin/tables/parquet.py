@@ -1,0 +1,67 @@
+"""Parquet files, and the typed columns that they and data frames have, as strings."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from wordkin.errors import BadInput
+from wordkin.tables.table import Column, Table
+from wordkin.text.packing import Member
+
+_BATCH = 1 << 14  # rows, which may be whole documents
+
+
+class ParquetTable(Table):
+    def __init__(self, member: Member) -> None:
+        with parquet_errors(member.name):
+            self._file = pq.ParquetFile(member.stream)
+        super().__init__(member.name, self._file.schema_arrow.names)
+
+    def holds_lists(self, place: int) -> bool:
+        return is_list(self._file.schema_arrow.types[place])
+
+    def read(self, places: Sequence[int]) -> Iterator[list[Column]]:
+        names = [self.columns[place] for place in places]
+        with parquet_errors(self.name):
+            for batch in self._file.iter_batches(_BATCH, columns=list(set(names)), use_threads=False):
+                yield [as_strings(batch[name]) for name in names]
+
+
+@contextmanager
+def parquet_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise BadInput(f"{name} can't be read as Parquet with those columns: {error}") from None
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
+def as_strings(column: Column) -> Column:
+    """Each value as a person would type it."""
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return as_strings(column.storage)
+    if pa.types.is_dictionary(kind):
+        return as_strings(column.dictionary).take(column.indices)
+    if is_list(kind):
+        lists = column.cast(pa.list_(kind.value_type))
+        offsets = pc.subtract(lists.offsets, lists.offsets[0])
+        values = lists.values[lists.offsets[0].as_py() : lists.offsets[-1].as_py()]
+        return pa.ListArray.from_arrays(offsets, as_strings(values), mask=lists.is_null())
+    if kind == pa.binary(16):
+        encoded = column.dictionary_encode()
+        names = [str(uuid.UUID(bytes=value)) for value in encoded.dictionary.to_pylist()]
+        return pa.array(names, pa.string()).take(encoded.indices)
+    if pa.types.is_floating(kind):  # as pandas stores whole numbers once one is missing
+        wide = column.cast(pa.float64())
+        is_whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 2.0**63))
+        whole = pc.if_else(is_whole, wide, 0.0).cast(pa.int64(), safe=False).cast(pa.string())
+        return pc.if_else(pc.is_nan(wide), None, pc.if_else(is_whole, whole, column.cast(pa.string())))
+    return column.cast(pa.string())

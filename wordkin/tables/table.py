@@ -1,0 +1,63 @@
+"""What every kind of table gives its reader."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from wordkin.errors import BadInput, UnknownColumns
+
+DEFAULT_NULLS = ("", "NULL", "\\N")
+# An Arrow array of strings or of lists of strings. Arrow is not imported here, because prose never needs it.
+Column = Any
+
+
+class TableOptions(NamedTuple):
+    encoding: str = "utf-8"
+    delimiter: str | None = None  # "none" means that the file is not a table
+    header: bool | None = None
+    null_values: Sequence[str] = DEFAULT_NULLS
+
+
+class Table(ABC):
+    name: str  # of its file
+    columns: list[str]
+    hint = ""  # what else to try, when a column isn't found
+
+    def __init__(self, name: str, columns: list[str]) -> None:
+        self.name, self.columns = name, columns
+        self.left_out: Counter[str] = Counter()  # rows that `read` passes over, by reason
+
+    @abstractmethod
+    def read(self, places: Sequence[int]) -> Iterator[list[Column]]:
+        """Batches of the columns at `places`. It can be called once."""
+
+    def holds_lists(self, place: int) -> bool:
+        return False
+
+    def find(self, names: Sequence[str]) -> list[int]:
+        return find_columns(self.name, self.columns, names, self.hint)
+
+
+def find_columns(table: str, columns: list[str], names: Sequence[str], hint: str = "") -> list[int]:
+    """The places of `names`. With none, that of the text column, if it is plain which that is."""
+    if not names and len(columns) == 1:
+        return [0]
+    places = []
+    for name in names or ["text"]:
+        found = [place for place, other in enumerate(columns) if other == name]
+        found = found or [place for place, other in enumerate(columns) if fold(other) == fold(name)]
+        if len(found) > 1:
+            raise BadInput(f"{table} has {len(found)} columns named {name!r}. Rename all but one.")
+        if not found:
+            ask = "is a table. Name its text_column, or for an event log its session_column and item_column"
+            choices = ", ".join(repr(column[:40]) for column in columns[:40] if column)
+            message = f"{table} {f'has no column {name!r}' if names else ask}. Its columns: {choices}. {hint.strip()}"
+            raise UnknownColumns(message.strip(), [column for column in columns if column])
+        places += found
+    return places
+
+
+def fold(name: str) -> str:
+    """Column names match whatever their case and spacing."""
+    return " ".join(name.replace("_", " ").casefold().split())
