@@ -75,8 +75,10 @@ class Tokenizer:
             return text.split()
         if self.name == "korean":
             return morphemes(text)
-        if self.rules > 1 and any(sign in text for sign in ("/", "@", "www.", "WWW.")):
-            text = pattern(_ADDRESS).sub(" ", text)
+        if self.rules > 1 and _may_hold_address(text):
+            text = " ".join(
+                [pattern(_ADDRESS).sub(" ", part) if _may_hold_address(part) else part for part in text.split(" ")]
+            )
         words: list[str] = pattern(_TOKEN[self.rules]).findall(text)
         if text.isascii() or not pattern(UNSPACED).search(text):
             return words
@@ -89,6 +91,10 @@ class Tokenizer:
             forms += [JOINER.join(form.split()) for form in forms]
         keys = [key for form in forms for key in (form, *(unicodedata.normalize(n, form) for n in ("NFC", "NFD")))]
         return list(dict.fromkeys(keys))[1:]
+
+
+def _may_hold_address(text: str) -> bool:
+    return "/" in text or "@" in text or "www." in text
 
 
 def _segment(word: str) -> list[str]:

@@ -20,7 +20,7 @@ from wordkin_trainer.corpus.times import sort_key
 
 _MEMORY = "1GB"  # past it, DuckDB works on disk
 _MOST_THREADS = 4  # each takes a share of that memory
-_BATCH = 1 << 21  # sorted events. Each batch's distinct items are looked up in Python, so few batches are quicker.
+_BATCH = 1 << 20  # sorted events
 _FIELDS = "session", "item", "time"
 
 
@@ -29,22 +29,19 @@ def sessions(
 ) -> Iterator[Column]:
     """Items, with a null after each session. The sessions come in the order of their last events.
 
+    The blocks are dictionary arrays, which all share one dictionary.
+
     Each batch has the sessions, the items and, with a `time_column`, the times.
     """
     with _database(workspace / "events") as database:
-        database.execute("CREATE TABLE events (session TEXT, item TEXT, time TEXT)")
-
-        def insert(events: pa.Table) -> None:
-            database.from_arrow(events).insert_into("events")
-
-        for _ in ordered_map(insert, (_events(batch, tally) for batch in batches), threads=1):  # while the next is read
-            pass
-        time = sort_key(database, time_column, time_format) if time_column else "0"
-        query: Any = database.sql(f"""
-            WITH timed AS (SELECT session, item, {time} AS time, rowid AS place FROM events),
-            ends AS (SELECT session, max(time) AS last_time, max(place) AS last_place FROM timed GROUP BY session)
-            SELECT last_place AS session, item, time FROM timed JOIN ends USING (session)
-            ORDER BY last_time, last_place, time, place
+        _load(database, (_events(batch, tally) for batch in batches))
+        dictionary = _number_items(database, time=sort_key(database, time_column, time_format) if time_column else "0")
+        query: Any = database.sql("""
+            WITH numbered AS (
+                SELECT session, (row_number() OVER (ORDER BY max(time), max(place)))::UINTEGER AS number
+                FROM coded GROUP BY session
+            )
+            SELECT number AS session, code, time FROM coded JOIN numbered USING (session) ORDER BY number, time, place
         """)
         previous = None
         for batch in query.to_arrow_reader(_BATCH):
@@ -53,7 +50,29 @@ def sessions(
             if time_column:
                 tally.same_time += int((pc.equal(times[1:], times[:-1]).to_numpy(False) & ~is_start[1:]).sum())
             previous = session[-1]
-            yield with_line_ends(batch["item"], np.flatnonzero(is_start))
+            yield pa.DictionaryArray.from_arrays(with_line_ends(batch["code"], np.flatnonzero(is_start)), dictionary)
+
+
+def _load(database: duckdb.DuckDBPyConnection, batches: Iterable[pa.Table]) -> None:
+    def insert(events: pa.Table) -> None:
+        database.from_arrow(events).insert_into("events")
+
+    database.execute("BEGIN; CREATE TABLE events (session TEXT, item TEXT, time TEXT)")
+    for _ in ordered_map(insert, batches, threads=1):  # each while the next is read
+        pass
+    database.commit()
+
+
+def _number_items(database: duckdb.DuckDBPyConnection, time: str) -> Column:
+    """Replaces `events` by `coded`, whose items and times are numbers, which sort quicker. Returns the items in order."""
+    database.execute(f"""
+        CREATE TABLE items AS
+            SELECT item, (row_number() OVER (ORDER BY min(rowid)) - 1)::INTEGER AS code FROM events GROUP BY item;
+        CREATE TABLE coded AS SELECT session, code, {time} AS time, events.rowid AS place FROM events JOIN items USING (item);
+        DROP TABLE events
+    """)
+    names: Any = database.sql("SELECT item FROM items ORDER BY code")
+    return names.to_arrow_table()["item"].combine_chunks()
 
 
 def _events(batch: list[Column], tally: Tally) -> pa.Table:

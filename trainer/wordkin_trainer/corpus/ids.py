@@ -40,11 +40,13 @@ class _Encoder:
         self.ids: dict[str, int] = defaultdict(count().__next__, {_END: LINE_END})
         self._tokenizer, self._chunker = tokenizer, Chunker()
         self._starts = self._pieces = np.zeros(0, np.int32)  # the chunk c is `pieces[starts[c] : starts[c + 1]]`
+        self._dictionary: Any = None  # the last block's, which the next may share
+        self._numbers: Ints = np.zeros(0, np.int32)
 
     def cut(self, block: Block) -> Any:
         """The part of the work that frees the GIL."""
         if not isinstance(block, str):
-            return block.fill_null(_END).dictionary_encode()
+            return block.dictionary_encode()
         if self._tokenizer.name == "korean":  # a morpheme's reading depends on its neighbours
             return self._tokenizer.split(block.replace("\n", _END))
         return self._chunker.split(block)
@@ -54,13 +56,19 @@ class _Encoder:
             return self._number(cut)
         if isinstance(cut, Chunked):
             return self._from_chunks(cut)
-        words = cut.dictionary.to_pylist()
-        numbers = np.full(len(words), DROPPED, np.int32)  # an empty string is not a token
+        if self._dictionary is None or cut.dictionary.buffers()[1].address != self._dictionary.buffers()[1].address:
+            self._dictionary, self._numbers = cut.dictionary, self._number_as_typed(cut.dictionary.to_pylist())
+        codes = cut.indices.fill_null(len(self._numbers) - 1).to_numpy()
+        tokens = self._numbers[codes]
+        return tokens[tokens != DROPPED]
+
+    def _number_as_typed(self, words: list[str]) -> Ints:
+        """With a line end in one further place."""
         if not self._tokenizer.keeps_tokens_as_typed:
             words = list(map(self._tokenizer.normalize, words))
-        numbers[list(map(bool, words))] = self._number(list(filter(None, words)))
-        tokens = numbers[cut.indices.to_numpy()]
-        return tokens[tokens != DROPPED]
+        numbers = np.append(np.full(len(words), DROPPED, np.int32), np.int32(LINE_END))
+        numbers[:-1][list(map(bool, words))] = self._number(list(filter(None, words)))  # an empty string is no token
+        return numbers
 
     def _number(self, words: list[str]) -> Ints:
         return np.fromiter(map(self.ids.__getitem__, words), np.int32, len(words))
