@@ -74,11 +74,15 @@ def assert_accessible(page):
 def test_the_journey_from_upload_to_rollback_with_a_key(page, tmp_path):
     with Server(tmp_path, api_key="sesame") as server:
         page.goto(server.url)
+        expect(page.get_by_label("Key", exact=True)).to_be_visible()
+        expect(page.get_by_text("That key was refused")).to_be_hidden()
         for key in ("wrong", "sesame"):
             page.get_by_label("Key", exact=True).fill(key)
             assert_accessible(page)
             page.keyboard.press("Enter")
             expect(page.get_by_text("That key was refused" if key == "wrong" else "No models yet")).to_be_visible()
+        page.reload()  # the key is kept
+        expect(page.get_by_text("No models yet")).to_be_visible()
 
         def train(epochs):
             page.get_by_role("link", name="Train", exact=True).click()

@@ -7,16 +7,18 @@ export class Problem extends Error {
   }
 }
 
+const storedKey = () => sessionStorage.getItem("key");
+
 let asking = null;
 
 function askForKey() {
   const dialog = document.querySelector("dialog");
   asking ??= new Promise((resolve) => {
-    document.querySelector("#key-refused").hidden = !sessionStorage.key;
+    document.querySelector("#key-refused").hidden = !storedKey();
     dialog.returnValue = "";
     dialog.onclose = () => {
       const form = dialog.querySelector("form");
-      if (dialog.returnValue) sessionStorage.key = form.elements.key.value.trim();
+      if (dialog.returnValue) sessionStorage.setItem("key", form.elements.key.value.trim());
       form.reset();
       asking = null;
       resolve(Boolean(dialog.returnValue));
@@ -32,7 +34,7 @@ export function query(values) {
 }
 
 export async function request(method, path, body) {
-  const key = sessionStorage.key;
+  const key = storedKey();
   const response = await fetch(path, {
     method,
     headers: key ? { Authorization: `Bearer ${key}` } : {},
@@ -42,7 +44,7 @@ export async function request(method, path, body) {
   });
   if (response.ok) return response;
   const needsKey = response.status === 401 || (response.status === 403 && key);
-  if (needsKey && (key !== sessionStorage.key || (await askForKey()))) return request(method, path, body);
+  if (needsKey && (key !== storedKey() || (await askForKey()))) return request(method, path, body);
   throw new Problem(await response.json().catch(() => ({ detail: `The server answered ${response.status}.` })));
 }
 
