@@ -25,6 +25,10 @@ GROUPS = {
     "files": "files",
     "http": "serving",
     "versions": "versions",
+    "next_item": "recommending",
+    "log_training": "recommending",
+    "log_scale": "recommending",
+    "recommend": "recommending",
     "gate": "gate",
     "continuing": "continuing",
     "trials": "trials",
@@ -32,9 +36,10 @@ GROUPS = {
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("data", type=Path, help="the folder that holds corpora/ and eval/")
+parser.add_argument("data", type=Path, help="the folder that holds corpora/, eval/ and logs/")
 parser.add_argument("groups", nargs="*", metavar="group", help=f"any of {', '.join(GROUPS)}; left out, all")
 parser.add_argument("--executable", help="a further peer: any program that takes word2vec.c's flags")
+parser.add_argument("--rectools", help="a further peer: a Python that has rectools[torch], which needs older packages")
 parser.add_argument("--peer-seeds", type=int, default=3, help="runs of gensim on the headline row")
 parser.add_argument("--work", type=Path, help="keeps the unpacked corpora and the models between runs")
 arguments = parser.parse_args()
@@ -47,6 +52,6 @@ with tempfile.TemporaryDirectory() as temporary:
     work.mkdir(exist_ok=True)
     os.environ |= {f"{name}_THREADS": str(THREADS) for name in ("WORDKIN", "OMP_NUM", "OPENBLAS_NUM")}
     os.environ["WORDKIN_MODELS"] = str(work / "models")
-    bench = Bench(arguments.data.absolute(), work, arguments.executable, arguments.peer_seeds)
+    bench = Bench(arguments.data.absolute(), work, arguments.executable, arguments.rectools, arguments.peer_seeds)
     for group in arguments.groups or GROUPS:
         getattr(importlib.import_module(f"benchmarks.{GROUPS[group]}"), group)(bench)

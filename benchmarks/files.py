@@ -5,7 +5,6 @@ from functools import partial
 
 import wordkin
 from benchmarks.measure import once, peer, wordkin_command
-from benchmarks.queries import TARGET
 from benchmarks.serving import own_server
 from benchmarks.trainers import analogies, fresh
 from benchmarks.vectors import SIZES, stored
@@ -28,7 +27,7 @@ def _show(bench, what, size, ours, theirs=None):
     """`ours` is by Python, command line and HTTP. gensim's call alone stands against the first and the last."""
     call = theirs and float(theirs.output.split()[-1])
     times = zip(ours, (call, theirs.seconds, call), strict=True) if theirs else ([own] for own in ours)
-    bench.cells(what, size, TARGET, *times)
+    bench.cells(what, size, *times)
 
 
 def _convert(bench, size, model, path, server, kind):
@@ -54,7 +53,7 @@ def _convert(bench, size, model, path, server, kind):
     theirs = peer("gensim_convert", path, file) if has_peer else None
     command = partial(wordkin_command, "export", file, "--model", model.ref)
     if kind == "synonyms" and len(model) > 100_000:  # a minute of searching, whichever the interface
-        bench.cells(f"Export, {kind}", size, TARGET, [], [exported(command)], [])
+        bench.cells(f"Export, {kind}", size, [], [exported(command)], [])
     else:
         _show(
             bench,

@@ -1,7 +1,5 @@
 """What the gate holds and what it lets through, with no checks given, on real text and real logs."""
 
-import csv
-import lzma
 import shutil
 import time
 from collections import defaultdict
@@ -10,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 import wordkin
+from benchmarks.logs import COLUMNS, sessions, write_log
 from benchmarks.trainers import fresh, ours
 from wordkin.release.fitness import assess
 from wordkin.release.gate import judge
@@ -20,14 +19,6 @@ SEEDS = (1, 2, 3)
 TEXTS = {"50k": 50_000, "1M": 1_000_000, "17M": 17_000_000}
 LOGS = {"Diginetica": "diginetica", "Online Retail": "online_retail_invoices"}
 LIVES = ("trained", "format 1", "import")
-
-
-def sessions(bench, name):
-    by_session = defaultdict(list)
-    with lzma.open(bench.data / "logs" / name / "log.csv.xz", "rt") as file:
-        for row in csv.DictReader(file):
-            by_session[row["session"]].append(row["item"])
-    return list(by_session.values())
 
 
 def first(lines, tokens):
@@ -65,10 +56,8 @@ class _Trial:
         """The version, the sample of its corpus, and the whole process's seconds."""
         path = self.bench.work / "gate.txt"
         if self.is_log:
-            path.write_text(
-                "session,item\n" + "".join(f"{at},{item}\n" for at, line in enumerate(lines) for item in line)
-            )
-            options = {"session_column": "session", "item_column": "item", **options}
+            write_log(path, lines)
+            options = COLUMNS | options
         else:
             path.write_text("\n".join(map(" ".join, lines)))
         self.names.append(fresh())
@@ -80,7 +69,8 @@ class _Trial:
     def goes_live(self, candidate, live):
         """Over `live` as it is, as format 1 would have stored it, and as an import of its vectors."""
         (new, tokens, seconds), verdicts = candidate, []
-        manifests = live.manifest, {key: value for key, value in live.manifest.items() if key != "fitness"}
+        newer = {"fitness", "holdout"}
+        manifests = live.manifest, {key: value for key, value in live.manifest.items() if key not in newer}
         vectors = {name: array for name, array in live.arrays.items() if name != "counts"}
         versions = [wordkin.Model(live.ref, manifest, live.arrays) for manifest in manifests]
         for version in [

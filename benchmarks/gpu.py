@@ -22,15 +22,15 @@ from tests.harness.planted import GRID, mean_of_seeds, wordkin_purity
 from wordkin.model import Model
 from wordkin.search import codes
 from wordkin.versions import keys
-from wordkin_trainer import loop
 from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
 from wordkin_trainer.engines.autograd.negative import AutogradNegative
 from wordkin_trainer.engines.cpu.negative import CpuNegative
 from wordkin_trainer.engines.gpu.negative import GpuNegative
+from wordkin_trainer.loop import TrainingLoop
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.model.weights import initial_weights
-from wordkin_trainer.sampling.sampler import Sampler
+from wordkin_trainer.sampling.windows import WindowSampler
 
 
 def opened(path):
@@ -56,9 +56,9 @@ def train(engine_type, tokens, counts, threads, epochs=5):
     layout = RowLayout(len(counts))
     for part in (tokens[:100_000], tokens):  # the first compiles
         weights = initial_weights(layout, 128, seed=1)
-        sampler = Sampler(part, layout, Hyperparameters(epochs=epochs), counts=counts)
-        seconds = loop.train(engine_type, weights, sampler, threads=threads)["seconds"]
-    return epochs * len(tokens) / seconds, weights.w_in
+        sampler = WindowSampler(part, layout, Hyperparameters(epochs=epochs), counts=counts)
+        (loop := TrainingLoop(engine_type, weights, threads=threads)).train(sampler)
+    return epochs * len(tokens) / loop.facts["seconds"], weights.w_in
 
 
 def quality(folder, words, vectors):

@@ -95,6 +95,7 @@ class Bench:
     data: Path
     work: Path
     executable: str | None
+    rectools: str | None
     peer_seeds: int
 
     def corpus(self, name):
@@ -104,17 +105,15 @@ class Bench:
             path.write_bytes(lzma.decompress((self.data / "corpora" / f"{name}.txt.xz").read_bytes()))
         return path
 
-    def section(self, title, columns=("Wordkin", "Peer", "Ratio", "Target", "Notes")):
+    def section(self, title, columns=("Wordkin", "Peer", "Ratio", "Notes")):
         print(f"\n### {title}\n")
         _print_row(["What", *columns])
         _print_row(["---"] * (1 + len(columns)))
 
-    def row(self, what, ours, peer=None, theirs=None, target=None, note=""):
-        """`ours` and `theirs` are seconds, or `ours` is a figure in words. `target` is a ratio, or words."""
-        cells = [what, ours if isinstance(ours, str) else duration(ours), "", "", target or "", note]
-        if peer:
-            cells[2:5] = f"{peer} {duration(theirs)}", self._ratio(what, peer, ours, theirs, target), f"{target}x"
-        _print_row(cells)
+    def row(self, what, ours, peer=None, theirs=None, note=""):
+        """`ours` and `theirs` are seconds, or `ours` is a figure in words."""
+        against = (f"{peer} {duration(theirs)}", self._ratio(what, peer, ours, theirs)) if peer else ("", "")
+        _print_row([what, ours if isinstance(ours, str) else duration(ours), *against, note])
 
     def plain(self, *cells):
         _print_row(cells)
@@ -122,21 +121,21 @@ class Bench:
     def grid(self, title):
         self.section(title, INTERFACES)
 
-    def cells(self, what, size, target, *times):
+    def cells(self, what, size, *times):
         """For each interface: our seconds and the peer's, or only ours, or nothing."""
 
         def cell(interface, ours=None, theirs=None):
             if not theirs:
                 return duration(ours) if ours else ""
-            return f"{duration(ours)} / {duration(theirs)}: {self._ratio(what, size, ours, theirs, target, interface)}"
+            return f"{duration(ours)} / {duration(theirs)}: {self._ratio(what, size, ours, theirs, interface)}"
 
         _print_row([what, *(cell(interface, *pair) for interface, pair in zip(INTERFACES, times, strict=True))])
 
-    def _ratio(self, what, against, ours, theirs, target, interface=None):
+    def _ratio(self, what, against, ours, theirs, interface=None):
         ratio = theirs / ours
         with (self.work / "rows.jsonl").open("a") as file:
             print(json.dumps({"what": what, "against": against, "interface": interface, "ratio": ratio}), file=file)
-        return f"{ratio:.1f}x" if ratio >= target else f"**{min(ratio, target - 0.1):.1f}x**"
+        return f"{ratio:.1f}x"
 
 
 def _print_row(cells):

@@ -11,8 +11,6 @@ from benchmarks.peers.gensim_query import Peer
 from benchmarks.serving import load, own_server, peer_server
 from benchmarks.vectors import SIZES, some_words, stored
 
-TARGET = 2
-
 
 def queries(bench):
     for name, size in SIZES.items():
@@ -31,7 +29,7 @@ def queries(bench):
                     python.append(partial(feature.peer, other))
                     command.append(peer("gensim_query", path, what, *asked[0]).seconds)
                     http.append(load(bench, theirs, [_for_peer(number, feature, w) for w in asked])[0])
-                bench.cells(what, size, TARGET, in_turns(python, asked), command, http)
+                bench.cells(what, size, in_turns(python, asked), command, http)
 
 
 def _for_peer(number, feature, words):
@@ -49,8 +47,8 @@ def search(bench):
             [hit.word for hit in model.neighbors(w)] == [hit[0] for hit in other.keyed.most_similar(w)] for w in few
         ]
         own, flat = in_turns([model.neighbors_batch, other.batch], [[word] for word in few])
-        bench.row(f"One, {size}", own, "FAISS flat", flat, 4, f"{np.mean(same):.0%} of lists are gensim's")
+        bench.row(f"One, {size}", own, "FAISS flat", flat, f"{np.mean(same):.0%} of lists are gensim's")
         one, ten = in_turns(
             [model.neighbors_batch, lambda batch, model=model: model.neighbors_batch(batch * 10)], [words]
         )
-        bench.row(f"A batch of 10,000 against 1,000, {size}", f"{ten / one:.1f}x the time", target="12x at most")
+        bench.row(f"A batch of 10,000 against 1,000, {size}", f"{ten / one:.1f}x the time")

@@ -61,7 +61,7 @@ def http(bench):
             totals.append(sum(process.memory_full_info().pss for process in (server.process, *server.family())) / 1e6)
             if workers == 1:
                 bench.row("Slowest `/health` during a batch of 2,000", _slowest_health(server, model))
-    bench.row("PSS of each further worker, of four", f"{(totals[1] - totals[0]) / 3:.0f} MB", target="200 MB")
+    bench.row("PSS of each further worker, of four", f"{(totals[1] - totals[0]) / 3:.0f} MB")
 
 
 def _slowest_health(server, model):

@@ -27,9 +27,9 @@ from tests.harness.processes import Server
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
 
 
-def versus(bench, what, runs, name, theirs, target):
+def versus(bench, what, runs, name, theirs):
     note = f"{quality(bench, *runs)} against {quality(bench, *theirs)}"
-    bench.row(what, median_seconds(runs), name, median_seconds(theirs), target, note)
+    bench.row(what, median_seconds(runs), name, median_seconds(theirs), note)
 
 
 def headline(bench):
@@ -40,17 +40,16 @@ def headline(bench):
     for seed in (1, 2, 3):
         runs.append(ours(corpus, seed=seed))
         theirs += [gensim(bench, corpus, seed)] if seed <= bench.peer_seeds else []
-    versus(bench, "Skip-gram", runs, "gensim", theirs, 20)
+    versus(bench, "Skip-gram", runs, "gensim", theirs)
     if bench.executable:
-        versus(bench, "Skip-gram", runs, Path(bench.executable).name, [executable(bench, corpus)], 5)
+        versus(bench, "Skip-gram", runs, Path(bench.executable).name, [executable(bench, corpus)])
     bench.row("Each seed", ", ".join(f"{run.seconds:.1f} s" for run in runs))
     bench.row(
         "Peak memory",
         f"{max(run.megabytes for run in runs):.0f} MB",
-        target="700 MB",
         note=f"gensim {theirs[0].megabytes:.0f} MB",
     )
-    versus(bench, "No options at all", [ours(corpus, {})], "gensim", theirs, 5)
+    versus(bench, "No options at all", [ours(corpus, {})], "gensim", theirs)
     quick = {"architecture": "cbow", "dim": 112, "negatives": 15, "sample": 3e-5, "epochs": 4, "learning_rate": 0.06}
     compile_for(bench, **quick)
     versus(
@@ -59,7 +58,6 @@ def headline(bench):
         [ours(corpus, seed=seed, **quick) for seed in (1, 2, 3)],
         "gensim",
         theirs,
-        30,
     )
 
 
@@ -67,9 +65,9 @@ def models(bench):
     bench.section("Other models on wiki17m")
     corpus, cbow = bench.corpus("wiki17m"), {"architecture": "cbow", "learning_rate": 0.075}
     compile_for(bench, subwords=True)
-    versus(bench, "CBOW, at rate 0.075", [ours(corpus, **cbow)], "gensim", [gensim(bench, corpus, **cbow)], 5)
+    versus(bench, "CBOW, at rate 0.075", [ours(corpus, **cbow)], "gensim", [gensim(bench, corpus, **cbow)])
     subwords = ours(corpus, subwords=True, noise_exponent=0.5)
-    versus(bench, "Subwords, with fastText's noise exponent", [subwords], "fastText", [fasttext(bench, corpus)], 8)
+    versus(bench, "Subwords, with fastText's noise exponent", [subwords], "fastText", [fasttext(bench, corpus)])
 
 
 def positions(bench):
@@ -85,7 +83,6 @@ def positions(bench):
     bench.row(
         "Positional",
         positional.seconds,
-        target="under 3x",
         note=f"{note} {syntactic(positional):.1f} against {syntactic(plain):.1f}",
     )
 
@@ -96,7 +93,7 @@ def phrases(bench):
     peer("wordkin_phrases", raw)  # compiles
     found, theirs = peer("wordkin_phrases", raw), peer("gensim_phrases", raw)
     note = f"{int(found.output):,} phrases against {int(theirs.output):,}"
-    bench.row("Find and apply phrases, wiki-raw", found.seconds, "gensim", theirs.seconds, 10, note)
+    bench.row("Find and apply phrases, wiki-raw", found.seconds, "gensim", theirs.seconds, note)
 
 
 def korean(bench):
@@ -135,7 +132,7 @@ def untuned(bench):
         note = f"{score(bench, run)} against {score(bench, theirs)}"
         if bench.executable:
             note += f"; {executable(bench, corpus, **changes).seconds / run.seconds:.1f}x {Path(bench.executable).name}"
-        bench.row(what, run.seconds, "gensim", theirs.seconds, 5, note)
+        bench.row(what, run.seconds, "gensim", theirs.seconds, note)
 
     for name, values in {
         "dim": (32, 300, 1000),
@@ -164,7 +161,7 @@ def scale(bench):
         ("The corpus, one epoch", "The ids of a click log"), [(small, large), *sizes], strict=True
     ):
         note = f"{len(before.model):,} words and {before.megabytes:.0f} MB, then {len(after.model):,} and {after.megabytes:.0f} MB"
-        bench.row(what, f"{after.seconds / before.seconds:.1f}x the time", target="12x at most", note=note)
+        bench.row(what, f"{after.seconds / before.seconds:.1f}x the time", note=note)
 
 
 def interfaces(bench):

@@ -26,10 +26,10 @@ TEXT = "\n".join(" ".join(f"w{random.Random(line * 9 + at).randrange(300)}" for 
 
 
 def trials(bench):
-    bench.section("Trials")
+    bench.section("Trials", ["Result"])
     for trial in (promotions, two_workers, faults, schema, kills):
         with tempfile.TemporaryDirectory() as folder:
-            bench.row(trial.__doc__, trial(Path(folder)))
+            bench.plain(trial.__doc__, trial(Path(folder)))
     _while_training(bench)
 
 
@@ -159,7 +159,7 @@ def _while_training(bench):
         server.until(job, lambda now: (now["progress"] or {}).get("epoch"))
         busy = load(bench, server, for_neighbours(model))[1]
         server.delete(f"/train/{job}").raise_for_status()
-    bench.row(
+    bench.plain(
         "p99 of queries while a job trains on the same two cores",
-        f"{duration(busy)}, {busy / idle:.1f}x idle (target: 3x)",
+        f"{duration(busy)}, {busy / idle:.1f}x idle",
     )

@@ -16,13 +16,13 @@ def versions(bench):
     words = [word for word, _ in old.words(limit=10_000)]
     found = new.neighbors_batch(old.vectors(words), 1)
     same = np.mean([hits[0].word == word for word, hits in zip(words, found, strict=True)])
-    bench.row("Old vectors whose nearest new word is their own, of 10,000", f"{same:.1%}", target="99%")
+    bench.row("Old vectors whose nearest new word is their own, of 10,000", f"{same:.1%}")
 
     def compare(other):
         return json.loads(wordkin_command("compare", old.ref, other.ref, "--json").output)
 
     report = compare(new)
-    bench.row("Words flagged between two seeds", f"{report['flagged'] / report['compared']:.2%}", target="under 1%")
+    bench.row("Words flagged between two seeds", f"{report['flagged'] / report['compared']:.2%}")
 
     chosen = np.random.default_rng(0).choice(words[2000:], 20, replace=False).tolist()
     swaps = dict(zip(chosen, chosen[10:] + chosen[:10], strict=True))
@@ -31,4 +31,4 @@ def versions(bench):
     changed = compare(ours(bench.work / "swapped.txt", seed=3).model)["changed"]
     caught = [change for change in changed[:25] if change["word"] in swaps]
     note = f"{sum(change['flagged'] for change in caught)} of them flagged"
-    bench.row("Swapped words in the top 25, of 20", str(len(caught)), target="18 words", note=note)
+    bench.row("Swapped words in the top 25, of 20", str(len(caught)), note=note)

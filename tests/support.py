@@ -17,6 +17,7 @@ from wordkin.store.registry import Store
 
 SENTENCE = "I read sci-fi books and drink orange juice"
 COMPASS = {"east": (1, 0), "near": (0.8, 0.6), "big": (6, 8), "north": (0, 1), "west": (-1, 0)}
+LOG = {"session_column": "session", "item_column": "item"}
 AS_TYPED = {"name": "whitespace", "lowercase": False, "phrases": False}
 
 
@@ -47,6 +48,19 @@ def topical(tokens=30_000, topics=4, size=15, seed=0):
         [f"t{topic}w{word}" for word in rng.integers(size, size=10)]
         for topic in rng.integers(topics, size=tokens // 10)
     ]
+
+
+def browsing(sessions=1500, aisles=20, size=12, seed=0):
+    """Sessions that walk along one aisle, a step or two at a time. `a2i7` is item 7 of aisle 2."""
+    rng = np.random.default_rng(seed)
+    return [
+        [f"a{aisle}i{place % size}" for place in rng.integers(size) + rng.integers(1, 3, rng.integers(2, 8)).cumsum()]
+        for aisle in rng.integers(aisles, size=sessions)
+    ]
+
+
+def as_log(sessions):
+    return "session,item\n" + "".join(f"{at},{item}\n" for at, items in enumerate(sessions) for item in items)
 
 
 def as_text(sentences):

@@ -14,6 +14,9 @@ from wordkin.text.decoding import encoding_named
 MAX_SOFTMAX_WORDS = 20_000
 MAX_POSITIONAL_WINDOW = 16
 
+# The options that only word2vec has.
+WORD2VEC_OPTIONS = "window", "negatives", "sample", "noise_exponent", "objective", "positional", "subwords", "phrases"
+
 Promotion = Literal["auto", "always", "never"]
 
 
@@ -88,7 +91,11 @@ class TrainConfig(StrictModel):
     )
     negatives: int = Field(5, ge=0, le=100, description="Noise words for each true pair.")
     epochs: int | None = Field(
-        None, ge=1, le=100_000, description="Passes. Unset: picked from the corpus's size.", json_schema_extra=_COMMON
+        None,
+        ge=1,
+        le=100_000,
+        description="Passes. Unset: picked from the corpus's size, or on held-out sessions.",
+        json_schema_extra=_COMMON,
     )
     min_count: int | None = Field(
         None,
@@ -101,10 +108,19 @@ class TrainConfig(StrictModel):
         None, ge=0, lt=1, description="Thin out words above this share; 0 is off. Unset: picked from the corpus's size."
     )
     learning_rate: float | None = Field(
-        None, gt=0, le=1, description="The first rate, which falls to 0. Unset: 0.05, or 0.075 for CBOW."
+        None,
+        gt=0,
+        le=1,
+        description="The first rate, which falls to 0. Unset: 0.05, 0.075 for CBOW, or 0.1 for session.",
     )
-    architecture: Literal["skipgram", "cbow"] = Field(
-        "skipgram", description="Predict the window from its centre, or the centre from its window."
+    architecture: Literal["skipgram", "cbow", "session"] | None = Field(
+        None,
+        description="Predict the window from its centre, the centre from its window, or a session's next item. "
+        "Unset: session for an event log, else skipgram.",
+    )
+    ordered: bool | None = Field(
+        None,
+        description="False makes each session a basket. Unset: false where most of a session's events share a time.",
     )
     objective: Literal["negative", "softmax"] = Field(
         "negative", description=f"Negative sampling, or the exact softmax (up to {MAX_SOFTMAX_WORDS:,} words)."
@@ -175,11 +191,23 @@ class TrainConfig(StrictModel):
             self.text_column or not (self.session_column and self.item_column)
         ):
             raise ValueError("An event log needs both session_column and item_column, and no text_column.")
+        if self.architecture == "session" and (foreign := self.word2vec_options):
+            raise ValueError(
+                f"The session model has no option {foreign[0]}. Leave it out, or use architecture skipgram."
+            )
+        if self.ordered is not None and (self.architecture not in ("session", None) or self.word2vec_options):
+            raise ValueError("ordered is an option of architecture session alone.")
         if self.time_format and not self.time_column:
             raise ValueError("time_format needs a time_column.")
         if self.delimiter == "none" and self.columns:
             raise ValueError("With delimiter none the corpus is plain text, which has no columns.")
         return self
+
+    @property
+    def word2vec_options(self) -> list[str]:
+        """Those that are set, and not merely turned off."""
+        given = [name for name in WORD2VEC_OPTIONS if name in self.model_fields_set]
+        return [name for name in given if getattr(self, name) is not None and getattr(self, name) is not False]
 
     @property
     def columns(self) -> list[str]:

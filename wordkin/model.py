@@ -7,10 +7,13 @@ The examples are on a model of five words, which the tests run them against:
 
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 from wordkin.arrays import Floats
 from wordkin.errors import Unknown
 from wordkin.evaluation.compare import Comparison, compare
+from wordkin.evaluation.next_item import evaluate_sessions
 from wordkin.evaluation.scores import Evaluation, evaluate_files
 from wordkin.formats.writers import export_to_path
 from wordkin.queries.analogies import Method, Term, analogy, parse_terms
@@ -18,7 +21,9 @@ from wordkin.queries.contexts import context, shared_contexts
 from wordkin.queries.filters import Filters
 from wordkin.queries.neighbors import Query, neighbors, neighbors_batch
 from wordkin.queries.pooling import pool
+from wordkin.queries.recommend import Item, recommend
 from wordkin.queries.similarity import odd_one_out, similarity
+from wordkin.runs.logs import read_logs
 from wordkin.versions.version import Scored, Version, as_list
 
 
@@ -123,6 +128,44 @@ class Model(Version):
         terms = parse_terms(a, b, c, positive=positive, negative=negative)
         return analogy(self, terms, k, method, Filters(allow, deny, min_count))
 
+    def recommend(
+        self,
+        items: Iterable[Item],
+        k: int = 10,
+        repeats: bool = False,
+        *,
+        allow: Iterable[str] | None = None,
+        deny: Iterable[str] | None = None,
+        min_count: int | None = None,
+    ) -> list[Scored]:
+        """The `k` items that are likeliest to come next after `items`, which has the oldest first.
+
+        The session's own items are left out unless `repeats` is true. Unknown items are passed over, and if none is
+        known, the answer is the popular items. The filters are those of `neighbors`.
+
+        >>> sentence.recommend(["drink", "orange"], k=1)[0].word  # a model of "... and drink orange juice"
+        'juice'
+        """
+        return recommend(self, [items], k, Filters(allow, deny, min_count), repeats=repeats)[0].results
+
+    def recommend_batch(
+        self,
+        sessions: Iterable[Iterable[Item]],
+        k: int = 10,
+        repeats: bool = False,
+        *,
+        allow: Iterable[str] | None = None,
+        deny: Iterable[str] | None = None,
+        min_count: int | None = None,
+    ) -> list[list[Scored]]:
+        """`recommend` for many sessions in one pass.
+
+        >>> [found[0].word for found in sentence.recommend_batch([["orange"], ["i", "read"]], k=1)]
+        ['juice', 'sci-fi']
+        """
+        found = recommend(self, sessions, k, Filters(allow, deny, min_count), repeats=repeats)
+        return [one.results for one in found]
+
     def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
         """The cosine of two words, or of the means of two lists of words.
 
@@ -163,13 +206,30 @@ class Model(Version):
         """
         return pool(self, [text]).vectors[0]
 
-    def evaluate(self, *files: str | os.PathLike[str], restrict_vocab: int | None = None) -> Evaluation:
-        """Scores and coverage on files of analogies or rated pairs, among the `restrict_vocab` most frequent words.
+    def evaluate(
+        self,
+        *files: str | os.PathLike[str],
+        restrict_vocab: int | None = None,
+        sessions: Iterable[Iterable[Item]] | None = None,
+        k: int = 10,
+        last_only: bool = False,
+        **columns: Any,
+    ) -> Evaluation:
+        """Scores on files of analogies or rated pairs, among the `restrict_vocab` most frequent words.
+
+        Or the hit rate at `k` on later `sessions`, or on files that are event logs. `columns` are then the options that
+        training takes for a log, such as `session_column`. Every item but a session's first is predicted, or with
+        `last_only` its last.
 
         >>> model.evaluate("rated.txt")["results"][0]["spearman"]
         1.0
+        >>> sentence.evaluate(sessions=[["drink", "orange", "juice"]], k=2)["results"][0]["hit_rate"]
+        1.0
         """
-        return evaluate_files(self, files, restrict_vocab)
+        if sessions is None and not columns:
+            return evaluate_files(self, files, restrict_vocab)
+        logs = read_logs([(os.fspath(file), Path(file)) for file in files], columns)
+        return evaluate_sessions(self, logs | ({} if sessions is None else {"sessions": sessions}), k, last_only)
 
     def compare(self, new: "Model", limit: int = 100) -> Comparison:
         """The words that `new` added and dropped, and up to `limit` whose neighbours changed most.
@@ -179,10 +239,12 @@ class Model(Version):
         """
         return compare(self, new, limit)
 
-    def export(self, path: str | os.PathLike[str], format: str | None = None) -> list[str]:
+    def export(self, path: str | os.PathLike[str], format: str | None = None, k: int = 10) -> list[str]:
         """Writes the vectors in another tool's format, and returns the files written. The name can tell the `format`.
+
+        The format `neighbors` is a table of each word's `k` nearest, as Parquet or CSV.
 
         >>> model.export("vectors.bin")
         ['vectors.bin']
         """
-        return export_to_path(self, path, format)
+        return export_to_path(self, path, format, k)

@@ -8,11 +8,13 @@ from wordkin_trainer.engines.autograd.base import make_batch
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.model.network import Word2Vec
+from wordkin_trainer.model.objectives import SampledSoftmax
+from wordkin_trainer.model.session_network import SessionModel
 from wordkin_trainer.model.subwords import NO_SUBWORDS, find_subwords
 from wordkin_trainer.model.weights import initial_weights
-from wordkin_trainer.sampling.sampler import Sampler
 from wordkin_trainer.sampling.schedule import Shard
-from wordkin_trainer.sampling.usage import measure_usage
+from wordkin_trainer.sampling.sessions import SessionSampler
+from wordkin_trainer.sampling.windows import WindowSampler
 
 WORDS, WINDOW = 50, 3
 MODELS = {
@@ -32,11 +34,11 @@ def one_shard(engine_type, dim, length, rate, architecture="skipgram", positiona
     parts = find_subwords([f"word{at}" for at in range(WORDS)]) if subwords else NO_SUBWORDS
     layout = RowLayout(WORDS, parts, offsets=2 * WINDOW * positional)
     hyper = Hyperparameters(architecture=architecture, window=WINDOW, sample=0, learning_rate=rate)
-    sampler = Sampler(tokens, layout, hyper, counts=np.bincount(tokens[tokens >= 0], minlength=WORDS) + 1)
+    sampler = WindowSampler(tokens, layout, hyper, counts=np.bincount(tokens[tokens >= 0], minlength=WORDS) + 1)
     weights, shard = initial_weights(layout, dim, seed=0), Shard(0, length, 1, rate)
     for matrix in weights.matrices:
         matrix[:, :dim] = rng.normal(size=(len(matrix), dim)) * dim**-0.25
-    engine, examples = engine_type(weights, hyper, measure_usage(sampler, [shard]), 1), sampler.examples(shard)
+    engine, examples = engine_type(weights, hyper, sampler.usage([shard]), 1), sampler.examples(shard)
     negatives = sampler.negatives(shard, tiles=engine.tiling.tiles_for(examples.size), shared=engine.tiling.shared)
     return engine, weights, examples, negatives
 
@@ -67,3 +69,29 @@ def step_errors(engine_type, dim, length=200, **options):
         reference = parameter.detach().numpy()
         errors.append(np.linalg.norm(end - reference) / np.linalg.norm(reference - start))
     return errors
+
+
+def session_step_errors(engine_type, dim, length=200, items=WORDS, ordered=True):
+    """The relative errors of the loss and of the change in W, for the session model."""
+    rng, rate, objective = np.random.default_rng(dim), 1e-4, SampledSoftmax()
+    tokens = np.where(rng.random(length) < 0.1, LINE_END, rng.integers(items, size=length)).astype(np.int32)
+    layout, hyper = RowLayout(items, is_tied=True), Hyperparameters(objective, "session", ordered=ordered)
+    sampler = SessionSampler(tokens, layout, hyper, counts=np.bincount(tokens[tokens >= 0], minlength=items) + 1)
+    weights, shard = initial_weights(layout, dim, seed=0, architecture="session"), Shard(0, length, 1, rate)
+    weights.w_in[:, :dim] = rng.normal(size=(items, dim)) * rng.uniform(0.1, 0.5, (items, 1))
+    before = weights.w_in.astype(float)
+    engine, examples = engine_type(weights, hyper, sampler.usage([shard]), 1), sampler.examples(shard)
+    negatives = sampler.negatives(shard, tiles=engine.tiling.tiles_for(examples.size), shared=engine.tiling.shared)
+    loss = engine.train(examples, negatives, rate)
+    engine.to_host()
+
+    network = SessionModel(torch.tensor(before), torch.tensor(objective.bag_weights(ordered)), objective.scale)
+    descent, expected = torch.optim.SGD(network.parameters(), rate), 0
+    for tile, rows in enumerate(torch.tensor(negatives).long()):
+        part = network.loss(make_batch(examples, np.arange(tile, examples.size, len(negatives), dtype=np.int32)), rows)
+        descent.zero_grad()
+        part.backward()
+        descent.step()
+        expected += part.item()
+    reference = network.w.detach().numpy()
+    return [abs(loss / expected - 1), np.linalg.norm(weights.w_in - reference) / np.linalg.norm(reference - before)]

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordkin_trainer import loop
 from wordkin_trainer.corpus.tokens import LINE_END
 from wordkin_trainer.engines.cpu.negative import CpuNegative
+from wordkin_trainer.loop import TrainingLoop
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.model.objectives import NegativeSampling
 from wordkin_trainer.model.weights import initial_weights
-from wordkin_trainer.sampling.sampler import Sampler
+from wordkin_trainer.sampling.windows import WindowSampler
 
 SEEDS = (1, 2, 3)
 EPOCHS, RATE = 5, 0.05
@@ -79,7 +79,7 @@ def wordkin_purity(cell, seed, engine=CpuNegative, threads=2, cbow=False):
     )
     layout = RowLayout(len(words))
     weights = initial_weights(layout, cell.dim, seed=seed, architecture=hyper.architecture)
-    loop.train(engine, weights, Sampler(tokens, layout, hyper, counts=counts), threads=threads)
+    TrainingLoop(engine, weights, threads=threads).train(WindowSampler(tokens, layout, hyper, counts=counts))
     return purity(cell, words, weights.w_in)
 
 

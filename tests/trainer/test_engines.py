@@ -4,10 +4,12 @@ import sys
 
 import pytest
 
-from tests.harness.parity import MODELS, step_errors
+from tests.harness.parity import MODELS, session_step_errors, step_errors
 from tests.harness.planted import Cell, gensim_purity, mean_of_seeds, wordkin_purity
 from wordkin_trainer.engines.autograd.negative import AutogradNegative
+from wordkin_trainer.engines.autograd.sampled_softmax import AutogradSampledSoftmax
 from wordkin_trainer.engines.cpu.negative import CpuNegative
+from wordkin_trainer.engines.cpu.sampled_softmax import CpuSampledSoftmax
 
 # words, window, negatives, dim, sample, line length, Zipf counts
 CELLS = [
@@ -41,9 +43,19 @@ def test_a_step_is_autograds(engine, model, dim, length):
     assert max(step_errors(engine, dim, length, **MODELS[model])) < 0.01
 
 
+@pytest.mark.parametrize("engine", [CpuSampledSoftmax, AutogradSampledSoftmax])
+@pytest.mark.parametrize("ordered", [True, False])
+@pytest.mark.parametrize(("dim", "length", "items"), [(3, 5, 4), (100, 200, 50), (100, 900, 2000)])
+def test_a_session_models_step_is_autograds(engine, ordered, dim, length, items):
+    assert max(session_step_errors(engine, dim, length, items, ordered)) < 0.02
+
+
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="AVX2 is an x86 instruction set")
 def test_a_step_is_autograds_with_avx2_alone():
-    script = "from tests.trainer.test_engines import *; assert max(step_errors(CpuNegative, 100)) < 0.01"
+    script = (
+        "from tests.trainer.test_engines import *\n"
+        "assert max(step_errors(CpuNegative, 100) + session_step_errors(CpuSampledSoftmax, 100)) < 0.01"
+    )
     avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     subprocess.run([sys.executable, "-c", script], env=os.environ | avx2, check=True)
 

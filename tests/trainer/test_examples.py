@@ -11,8 +11,8 @@ from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.sampling.examples import keep_chances
 from wordkin_trainer.sampling.noise import alias_table, draw_negatives, noise_chances
-from wordkin_trainer.sampling.sampler import Sampler
 from wordkin_trainer.sampling.schedule import Shard
+from wordkin_trainer.sampling.windows import WindowSampler
 
 
 def pairs(tokens, window, seed=0, cuts=(), counts=None, sample=0, cbow=False, positional=False):
@@ -20,7 +20,7 @@ def pairs(tokens, window, seed=0, cuts=(), counts=None, sample=0, cbow=False, po
     tokens = np.array(tokens, np.int32)
     counts = np.ones(max(tokens.max() + 1, 1)) if counts is None else counts
     hyper = Hyperparameters(architecture="cbow" if cbow else "skipgram", window=window, sample=sample)
-    sampler = Sampler(tokens, RowLayout(len(counts), offsets=2 * window * positional), hyper, counts=counts)
+    sampler = WindowSampler(tokens, RowLayout(len(counts), offsets=2 * window * positional), hyper, counts=counts)
     edges, found = sorted({0, *(cut % len(tokens) for cut in cuts), len(tokens)}), []
     for start, stop in pairwise(edges):
         made = sampler.examples(Shard(start, stop, seed, rate=0))

@@ -10,7 +10,7 @@ import pytest
 
 import wordkin
 from tests.harness.processes import WORDKIN, Service, free_port, wait_for
-from tests.support import SENTENCE, as_text, topical, words_of, write
+from tests.support import SENTENCE, as_log, as_text, browsing, topical, words_of, write
 from tests.trainer.reading import counts, read
 from tests.trainer.test_models import with_phrases
 from wordkin.store.registry import Store
@@ -44,6 +44,18 @@ def test_ranks_agree_on_one_vocabulary_and_publish_one_good_version(tmp_path):
     assert (model.ref, model.manifest["ranks"], dict(model.words())) == ("default@1", 3, expected)
     found = [(word, other) for word in expected if word[0] == "t" for other in words_of(model.neighbors(word))]
     assert np.mean([word[:2] == other[:2] for word, other in found]) > 0.9
+
+
+def test_ranks_train_one_session_model(tmp_path):
+    write(tmp_path / "corpus.txt", as_log(browsing(6000)))
+    with torchrun(tmp_path, 2, "--session-column", "session", "--item-column", "item") as run:
+        assert run.process.wait(200) == 0, run.log.read_text()
+    model = wordkin.load(models=run.models)
+    assert (model.manifest["ranks"], model.trained_tokens) == (2, sum(map(len, browsing(6000))))
+    assert (
+        np.mean([item.split("i")[0] == model.neighbors(item)[0].word.split("i")[0] for item, _ in model.words()]) > 0.95
+    )
+    assert model.manifest["holdout"]["hit_rate"] > 0.95
 
 
 def test_a_rank_with_no_text_does_no_harm(tmp_path):

@@ -43,12 +43,12 @@ def run_here(folder, **options):
     return wordkin.load(trainer.run(store, folder, lambda progress: None)["model"], store.root)
 
 
-def interrupt(folder, monkeypatch, **options):
+def interrupt(folder, monkeypatch, stop_after=2, **options):
     save = Checkpoint.save
 
-    def save_and_stop(self, weights, losses):
-        save(self, weights, losses)
-        if len(losses) == 2:
+    def save_and_stop(self, weights, history):
+        save(self, weights, history)
+        if len(history.losses) == stop_after:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -65,6 +65,17 @@ def test_a_resumed_run_gives_the_bytes_of_a_straight_one(tmp_path, monkeypatch, 
     assert resumed.matrix.tobytes() == straight.matrix.tobytes()
     assert resumed.manifest["loss"] == straight.manifest["loss"]
     assert not list(tmp_path.rglob("*.npz"))
+
+
+@pytest.mark.parametrize("stop_after", [1, 3, 5])
+def test_a_session_model_resumes_in_any_cycle(tmp_path, monkeypatch, stop_after):
+    monkeypatch.setattr("wordkin_trainer.architectures.session._FIRST_CYCLE_EVENTS", 1)
+    options = {"architecture": "session", "epochs": None}
+    interrupt(tmp_path / "stopped", monkeypatch, stop_after, **options)
+    resumed, straight = run_here(tmp_path / "stopped", **options), run_here(tmp_path / "straight", **options)
+    assert resumed.manifest["resumed_after_epoch"] == stop_after
+    for name in ("files", "loss", "blend", "holdout"):
+        assert resumed.manifest[name] == straight.manifest[name]
 
 
 def test_a_checkpoint_that_is_torn_or_another_runs_is_not_used(tmp_path, monkeypatch):

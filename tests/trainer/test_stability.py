@@ -6,18 +6,18 @@ import torch
 
 from tests.harness.parity import one_shard
 from wordkin import BadInput
-from wordkin_trainer import loop
 from wordkin_trainer.distributed.exchange import sum_scale
 from wordkin_trainer.engines.autograd.negative import AutogradNegative
 from wordkin_trainer.engines.cpu.negative import CpuNegative
 from wordkin_trainer.engines.tiling import MAX_STEP, plan_tiles
+from wordkin_trainer.loop import TrainingLoop
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.model.objectives import NegativeSampling, Softmax
 from wordkin_trainer.model.weights import initial_weights
 from wordkin_trainer.sampling.examples import Examples
-from wordkin_trainer.sampling.sampler import Sampler
-from wordkin_trainer.sampling.usage import RowUsage
+from wordkin_trainer.sampling.sampler import RowUsage
+from wordkin_trainer.sampling.windows import WindowSampler
 
 
 def damping(share, in_flight=32, **options):
@@ -74,6 +74,6 @@ def test_a_run_that_diverges_is_an_error(row):
     layout, tokens = RowLayout(3), np.array([0, 1] * 50, np.int32)
     weights = initial_weights(layout, 16, seed=0)
     weights.w_in[row] = np.nan
-    sampler = Sampler(tokens, layout, Hyperparameters(sample=0), counts=np.array([50, 50, 1]))
+    sampler = WindowSampler(tokens, layout, Hyperparameters(sample=0), counts=np.array([50, 50, 1]))
     with pytest.raises(BadInput, match=r"diverged at learning_rate 0\.05"):
-        loop.train(CpuNegative, weights, sampler, threads=1)
+        TrainingLoop(CpuNegative, weights, threads=1).train(sampler)

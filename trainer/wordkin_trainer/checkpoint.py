@@ -1,16 +1,28 @@
 """The weights after a whole epoch, from which an interrupted run goes on."""
 
+import json
 import time
 import zipfile
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from wordkin.store.disk import replacing
+from wordkin_trainer.distributed.group import ProcessGroup
 from wordkin_trainer.model.weights import Weights
 
 _WORTHWHILE = 50  # times the cost of a save that must have been spent on training since the last one
 _BYTES_A_SECOND = 1e9  # a guess at that cost, until a save has been timed
+
+
+@dataclass
+class History:
+    """What a run has done so far, beside changing its weights."""
+
+    losses: list[float] = field(default_factory=list)  # of the epochs that are done
+    findings: dict[str, Any] = field(default_factory=dict)  # what it has measured on held-out sessions, as JSON
 
 
 class Checkpoint:
@@ -24,22 +36,26 @@ class Checkpoint:
         cost = self._cost or (weights.w_in.nbytes + weights.w_out.nbytes) / _BYTES_A_SECOND
         return time.monotonic() - self._since >= _WORTHWHILE * cost
 
-    def save(self, weights: Weights, losses: list[float]) -> None:
+    def save(self, weights: Weights, history: History) -> None:
         began = time.monotonic()
         with replacing(self._path, sync=False) as file:  # if a power cut tears it, the zip's checksums tell
-            np.savez(file, w_in=weights.w_in, w_out=weights.w_out, losses=losses)
+            np.savez(file, w_in=weights.w_in, w_out=weights.w_out, history=json.dumps(asdict(history)))
         self._since = time.monotonic()
         self._cost = self._since - began
 
-    def restore(self, weights: Weights) -> list[float]:
-        """The losses of the epochs that are done: none, if there is no sound checkpoint."""
+    def resume(self, weights: Weights, group: ProcessGroup) -> History:
+        """Gives every rank the first one's weights and history. With no sound checkpoint, the history is empty."""
+        saved = self._restore(weights) if group.rank == 0 else None
+        history = History(**json.loads(group.gather_bytes((saved or "{}").encode())[0]))
+        for matrix in weights.matrices:
+            group.broadcast(matrix)
+        return history
+
+    def _restore(self, weights: Weights) -> str | None:
         try:
             with np.load(self._path, allow_pickle=False) as saved:
-                w_in, w_out, losses = saved["w_in"], saved["w_out"], saved["losses"]
+                w_in, w_out, history = saved["w_in"], saved["w_out"], saved["history"]
         except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
-            return []
+            return None
         weights.w_in[:], weights.w_out[:] = w_in, w_out
-        return losses.tolist()
-
-    def remove(self) -> None:
-        self._path.unlink(missing_ok=True)
+        return history.item()

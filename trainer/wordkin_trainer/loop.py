@@ -10,14 +10,13 @@ import numpy as np
 from wordkin.errors import BadInput
 from wordkin.system.cores import ordered_map
 from wordkin.versions.manifest import Manifest
-from wordkin_trainer.checkpoint import Checkpoint
+from wordkin_trainer.checkpoint import Checkpoint, History
 from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
 from wordkin_trainer.engines.base import Engine
 from wordkin_trainer.meter import ProgressMeter, Report
 from wordkin_trainer.model.weights import Weights
-from wordkin_trainer.sampling.sampler import Sampler
+from wordkin_trainer.sampling.sampler import RowUsage, Sampler
 from wordkin_trainer.sampling.schedule import Schedule, Shard
-from wordkin_trainer.sampling.usage import RowUsage, measure_usage
 
 if TYPE_CHECKING:
     from wordkin_trainer.distributed.exchange import Exchange
@@ -25,61 +24,76 @@ if TYPE_CHECKING:
 _SHARDS_AHEAD = 8  # for each thread, so that none waits while a slow shard holds up the order
 
 
-def train(
-    engine_type: type[Engine],
-    weights: Weights,
-    sampler: Sampler,
-    *,
-    threads: int,
-    group: ProcessGroup = SINGLE_PROCESS,
-    checkpoint: Checkpoint | None = None,
-    report: Report = lambda progress: None,
-) -> Manifest:
-    """Trains `weights` in place, for the epochs that the checkpoint lacks. Returns what the manifest says of them."""
-    hyper, tokens = sampler.hyper, len(sampler.tokens)
-    losses = _resume(weights, checkpoint, group)
-    facts = Manifest(resumed_after_epoch=len(losses)) if losses else Manifest()
-    schedule = Schedule(hyper, own_tokens=tokens, corpus_tokens=int(sampler.seen.sum()), rank=group.rank)
-    usage = measure_usage(sampler, schedule.shards(0), group)
-    engine = engine_type(weights, hyper, usage, threads)
-    exchange = _exchange(engine, weights, sampler, usage, group) if group.size > 1 else None
-    rounds = exchange.rounds if exchange else 1
-    if exchange:  # each round has a shard for each thread
-        schedule.shard_size = min(schedule.shard_size, -(-tokens // (rounds * engine.threads)))
-    meter = ProgressMeter(report, losses, epochs=hyper.epochs, tokens=tokens, ranks=group.size)
+class TrainingLoop:
+    """Trains `weights` in place. It starts from the checkpoint, if there is one."""
 
-    began = time.monotonic()
-    for epoch in range(len(losses), hyper.epochs):
-        sums, shards = np.zeros(2), schedule.shards(epoch)
-        for number in range(1, rounds + 1):
-            part = shards[len(shards) * (number - 1) // rounds : len(shards) * number // rounds]
-            sums += _train_shards(engine, sampler, part, meter.add)
-            if exchange:
-                exchange.after_round(number, schedule.rate(epoch + (number - 0.5) / rounds))
-        loss, pairs = np.sum(group.gather(sums), 0).tolist()
-        losses.append(round(loss / max(pairs, 1), 6))
-        if checkpoint and group.rank == 0 and epoch + 1 < hyper.epochs and checkpoint.due(weights):
-            engine.to_host()
-            checkpoint.save(weights, losses)
-    engine.to_host()
+    def __init__(
+        self,
+        engine_type: type[Engine],
+        weights: Weights,
+        *,
+        threads: int,
+        group: ProcessGroup = SINGLE_PROCESS,
+        checkpoint: Checkpoint | None = None,
+        report: Report = lambda progress: None,
+    ) -> None:
+        self.weights, self._engine_type, self._threads, self._group = weights, engine_type, threads, group
+        self._checkpoint, self._report = checkpoint, report
+        self.history = checkpoint.resume(weights, group) if checkpoint else History()
+        # What the manifest says of the training so far.
+        self.facts = Manifest(loss=self.history.losses, seconds=0)
+        if self.history.losses:
+            self.facts["resumed_after_epoch"] = len(self.history.losses)
 
-    if not any(losses):
-        raise BadInput(f"No pair of words was left to train on, with sample {hyper.sample:g}. Raise it, or set 0.")
-    if not np.isfinite(weights.w_in.sum()):
-        raise _diverged(sampler)
-    if exchange:
-        facts |= Manifest(ranks=group.size, bytes_exchanged=exchange.bytes)
-    facts |= Manifest(loss=losses, untrained_loss=round(hyper.objective.untrained_loss(weights.layout.words), 6))
-    return facts | Manifest(trained_with=engine.name, seconds=round(time.monotonic() - began, 2))
+    def train(self, sampler: Sampler, first_epoch: int = 0) -> None:
+        """Goes on to `sampler.hyper.epochs`, with a rate that falls from `first_epoch` to there."""
+        hyper, tokens, weights, group, losses = (
+            sampler.hyper,
+            len(sampler.tokens),
+            self.weights,
+            self._group,
+            self.history.losses,
+        )
+        if len(losses) >= hyper.epochs:
+            return
+        corpus_tokens = int(sampler.seen.sum())
+        schedule = Schedule(
+            hyper, own_tokens=tokens, corpus_tokens=corpus_tokens, rank=group.rank, first_epoch=first_epoch
+        )
+        usage = sampler.usage(schedule.shards(first_epoch), group)
+        engine = self._engine_type(weights, hyper, usage, self._threads)
+        exchange = _exchange(engine, weights, sampler, usage, group) if group.size > 1 else None
+        rounds = exchange.rounds if exchange else 1
+        if exchange:  # each round has a shard for each thread
+            schedule.shard_size = min(schedule.shard_size, -(-tokens // (rounds * engine.threads)))
+        meter = ProgressMeter(self._report, losses, epochs=hyper.epochs, tokens=tokens, ranks=group.size)
 
+        began = time.monotonic()
+        for epoch in range(len(losses), hyper.epochs):
+            sums, shards = np.zeros(2), schedule.shards(epoch)
+            for number in range(1, rounds + 1):
+                part = shards[len(shards) * (number - 1) // rounds : len(shards) * number // rounds]
+                sums += _train_shards(engine, sampler, part, meter.add)
+                if exchange:
+                    exchange.after_round(number, schedule.rate(epoch + (number - 0.5) / rounds))
+            loss, pairs = np.sum(group.gather(sums), 0).tolist()
+            losses.append(round(loss / max(pairs, 1), 6))
+            if self._checkpoint and group.rank == 0 and epoch + 1 < hyper.epochs and self._checkpoint.due(weights):
+                engine.to_host()
+                self._checkpoint.save(weights, self.history)
+        engine.to_host()
 
-def _resume(weights: Weights, checkpoint: Checkpoint | None, group: ProcessGroup) -> list[float]:
-    """Gives every rank the first one's weights, and the losses of the epochs that are done."""
-    restored = checkpoint.restore(weights) if checkpoint and group.rank == 0 else []
-    losses: list[float] = group.gather(np.array(restored, float))[0].tolist()
-    for matrix in weights.matrices:
-        group.broadcast(matrix)
-    return losses
+        if not np.isfinite(weights.w_in.sum()):
+            raise _diverged(sampler)
+        if exchange:
+            self.facts |= Manifest(
+                ranks=group.size, bytes_exchanged=self.facts.get("bytes_exchanged", 0) + exchange.bytes
+            )
+        self.facts |= Manifest(
+            untrained_loss=round(hyper.objective.untrained_loss(weights.layout.words), 6),
+            trained_with=engine.name,
+            seconds=round(self.facts["seconds"] + time.monotonic() - began, 2),
+        )
 
 
 def _train_shards(
@@ -116,11 +130,12 @@ def _exchange(engine: Engine, weights: Weights, sampler: Sampler, usage: RowUsag
     tokens, threads = np.max(group.gather(np.array([len(sampler.tokens), engine.threads])), 0).tolist()
     rounds, layout, tiling = rounds_per_epoch(tokens, threads=threads, ranks=group.size), weights.layout, engine.tiling
     w_in, w_out = getattr(engine, "matrices", None) or map(torch.from_numpy, weights.matrices)
+    matrices = [Matrix(w_in, usage.input_share, tiling.damp_in, edges=[0, layout.words, layout.input_rows])]
+    if not layout.is_tied:
+        edges = range(0, layout.output_rows + 1, layout.words)
+        matrices.append(Matrix(w_out, usage.output_share, tiling.damp_out, edges))
     return Exchange(
-        [
-            Matrix(w_in, usage.input_share, tiling.damp_in, edges=[0, layout.words, layout.input_rows]),
-            Matrix(w_out, usage.output_share, tiling.damp_out, edges=range(0, layout.output_rows + 1, layout.words)),
-        ],
+        matrices,
         dim=weights.dim,
         ranks=group.size,
         rounds=rounds,

@@ -2,36 +2,32 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import cast
 
 from wordkin.about import __version__
-from wordkin.config import TrainConfig
+from wordkin.config import WORD2VEC_OPTIONS, TrainConfig
+from wordkin.errors import Damaged, NotFound
 from wordkin.release.publish import Published, publish
 from wordkin.runs.launch import Progress
 from wordkin.runs.request import Request, read_request
 from wordkin.store.registry import Store
 from wordkin.store.workspace import work_folder
 from wordkin.system.processes import yield_to_serving
-from wordkin.versions.keys import Keys
 from wordkin.versions.manifest import Manifest, TokenizerSettings
 from wordkin.versions.version import Version
+from wordkin_trainer.architectures.session import train_session_model
+from wordkin_trainer.architectures.word2vec import train_word2vec
 from wordkin_trainer.checkpoint import Checkpoint
+from wordkin_trainer.corpus.defaults import pick_architecture
 from wordkin_trainer.corpus.pairs import sample_pairs
 from wordkin_trainer.corpus.prepare import PreparedCorpus, prepare
 from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
 from wordkin_trainer.engines.choice import choose_engine
-from wordkin_trainer.loop import train
 from wordkin_trainer.meter import Report
-from wordkin_trainer.model.arrays import version_arrays
-from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.layout import RowLayout
-from wordkin_trainer.model.objectives import NegativeSampling, Objective, Softmax
-from wordkin_trainer.model.parent import blend_with_parent, inherit
-from wordkin_trainer.model.subwords import NO_SUBWORDS, find_subwords
-from wordkin_trainer.model.weights import initial_weights
-from wordkin_trainer.sampling.sampler import Sampler
+from wordkin_trainer.setup import Setup, objective_of
 
 
 def run(store: Store, workspace: Path, report: Report) -> Published:
@@ -39,7 +35,12 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
     if request["job"]:
         yield_to_serving()
     asked = TrainConfig.parse(request["options"])
-    engine_type, group = choose_engine(asked, _objective(asked).name), _process_group(request, asked)
+    group = _process_group(request, asked)
+    picked = [] if asked.architecture else ["architecture"]
+    if picked:  # by the first rank, whose store is the one that is published to
+        own = pick_architecture(asked, _live(store, request["model"]) if asked.session_column else None)
+        asked = asked.model_copy(update={"architecture": group.gather_bytes(own.encode())[0].decode()})
+    engine_type = choose_engine(asked, objective_of(asked).name)
     parent = store.load(asked.continue_from, verify=True) if asked.continue_from else None
 
     def reading(fraction: float) -> None:
@@ -47,36 +48,41 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
 
     reading(0)
     corpus = prepare(workspace, request["sources"], asked, parent=parent, report=reading, group=group)
-    config, vocabulary, layout = corpus.config, corpus.vocabulary, _layout(corpus, parent)
-
-    sampler = Sampler(corpus.tokens, layout, _hyperparameters(config), counts=vocabulary.counts, seen=vocabulary.seen)
-    weights = initial_weights(layout, config.dim, seed=config.seed, architecture=config.architecture)
-    if parent:
-        inherit(weights, parent, vocabulary)
+    config, fingerprint = corpus.config, _fingerprint(request, corpus, parent)
     folder = workspace if request["job"] else work_folder(store, "checkpoints")
-    checkpoint = Checkpoint(folder, _fingerprint(request, corpus, parent))
-    threads = group.threads(config.threads)
-    facts = train(engine_type, weights, sampler, threads=threads, group=group, checkpoint=checkpoint, report=report)
+    setup = Setup(
+        corpus=corpus,
+        parent=parent,
+        engine_type=engine_type,
+        group=group,
+        checkpoint=lambda name: Checkpoint(folder, fingerprint + name),
+        report=report,
+    )
+    arrays, facts = (train_session_model if config.architecture == "session" else train_word2vec)(setup)
 
     report(Progress(stage="publishing", fraction=0, loss=facts["loss"]))
     outcome = None
     if group.rank == 0:
-        arrays = version_arrays(weights, vocabulary.counts, sampler.context_bias())
-        if parent:
-            blend_with_parent(arrays, parent, vocabulary, layout)
         outcome = publish(
             store,
             request["model"],
-            vocabulary.words,
+            corpus.vocabulary.words,
             arrays,
-            facts | _provenance(request, corpus, parent),
+            facts | _provenance(request, corpus, parent, picked=picked, epochs=len(facts["loss"])),
             promote=config.promote,
             checks=config.checks,
             rotate=config.align,
             corpus_pairs=sample_pairs(corpus.tokens),
         )
-        checkpoint.remove()
+        for checkpoint in folder.glob(f"{fingerprint}*"):
+            checkpoint.unlink(missing_ok=True)
     return json.loads(group.gather_bytes(json.dumps(outcome).encode())[0])
+
+
+def _live(store: Store, name: str) -> Version | None:
+    with suppress(NotFound, Damaged):
+        return store.load(name)
+    return None
 
 
 def _process_group(request: Request, config: TrainConfig) -> ProcessGroup:
@@ -87,23 +93,6 @@ def _process_group(request: Request, config: TrainConfig) -> ProcessGroup:
     return TorchProcessGroup(cuda=config.device == "cuda")
 
 
-def _objective(config: TrainConfig) -> Objective:
-    objectives = NegativeSampling(config.negatives), Softmax()
-    return next(objective for objective in objectives if objective.name == config.objective)
-
-
-def _hyperparameters(config: TrainConfig) -> Hyperparameters:
-    plain = config.model_dump(include=set(Hyperparameters._fields) - {"objective"})
-    return Hyperparameters(objective=_objective(config), **plain)
-
-
-def _layout(corpus: PreparedCorpus, parent: Version | None) -> RowLayout:
-    config, words, subwords = corpus.config, corpus.vocabulary.words, NO_SUBWORDS
-    if config.subwords:
-        subwords = find_subwords(words, inherited=Keys("ngrams", parent.arrays).all if parent else ())
-    return RowLayout(words=len(words), subwords=subwords, offsets=2 * config.window if config.positional else 0)
-
-
 def _fingerprint(request: Request, corpus: PreparedCorpus, parent: Version | None) -> str:
     """Of everything that decides a run's weights."""
     options = corpus.config.model_dump(mode="json", exclude={"checks", "threads"})
@@ -111,11 +100,15 @@ def _fingerprint(request: Request, corpus: PreparedCorpus, parent: Version | Non
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
 
 
-def _provenance(request: Request, corpus: PreparedCorpus, parent: Version | None) -> Manifest:
+def _provenance(
+    request: Request, corpus: PreparedCorpus, parent: Version | None, *, picked: list[str], epochs: int
+) -> Manifest:
+    config = corpus.config
+    unused = {"checks", *(WORD2VEC_OPTIONS if config.architecture == "session" else ())}
     facts = Manifest(
         tokenizer=cast(TokenizerSettings, asdict(corpus.tokenizer)),
-        config=corpus.config.model_dump(mode="json", exclude={"checks"}),
-        picked=corpus.picked,
+        config=config.model_dump(mode="json", exclude=unused) | {"epochs": epochs},
+        picked=sorted([*corpus.picked, *picked, *([] if config.epochs else ["epochs"])]),
         corpus=corpus.facts,
         parent=corpus.config.continue_from,
         job=request["job"],

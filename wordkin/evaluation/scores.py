@@ -17,6 +17,7 @@ from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import Analogy, Questions, RatedPair, read_questions
 from wordkin.search.index import RowFilter
+from wordkin.versions.manifest import NextItemScores
 from wordkin.versions.version import Version
 
 RESTRICT_VOCAB = 300_000
@@ -45,9 +46,14 @@ class PairScores(Coverage):
     pearson: float | None
 
 
+class SessionScores(NextItemScores):
+    kind: Literal["sessions"]
+    name: str
+
+
 class Evaluation(TypedDict):
     model: str
-    results: list[AnalogyScores | PairScores]
+    results: list[AnalogyScores | PairScores | SessionScores]
 
 
 def _fold(word: str) -> str:
@@ -123,7 +129,7 @@ def _correlation(x: Floats, y: Floats) -> float | None:
 def evaluate(version: Version, sets: Iterable[tuple[str, Questions]], restrict_vocab: int | None) -> Evaluation:
     scorer = Scorer(version, restrict_vocab)
     results = [scorer.pairs(q.pairs, name) if q.pairs else scorer.analogies(q.sections, name) for name, q in sets]
-    return Evaluation(model=version.ref, results=results)
+    return Evaluation(model=version.ref, results=[*results])
 
 
 def evaluate_files(version: Version, files: Iterable[str | os.PathLike[str]], restrict_vocab: int | None) -> Evaluation:

@@ -5,6 +5,7 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,14 +14,16 @@ import numpy as np
 from wordkin.arrays import Floats
 from wordkin.errors import BadInput, Conflict, system_errors
 from wordkin.queries.answers import dumps
-from wordkin.queries.filters import NO_FILTERS
+from wordkin.queries.filters import NO_FILTERS, check_k
 from wordkin.queries.neighbors import neighbors_batch
 from wordkin.store.disk import replacing
 from wordkin.text.packing import compressing, compression_of
 from wordkin.text.tokenizer import JOINER
 from wordkin.versions.version import Version
 
-FormatName = Literal["word2vec-binary", "word2vec-text", "parquet", "projector", "synonyms"]
+FormatName = Literal[
+    "word2vec-binary", "word2vec-text", "parquet", "projector", "synonyms", "neighbors", "neighbors-csv"
+]
 SYNONYM_WORDS, SYNONYMS, SYNONYM_SCORE = 100_000, 5, 0.7
 
 
@@ -123,40 +126,60 @@ def _synonyms(version: Version) -> Iterator[bytes]:
                 yield f"{term(word)} => {', '.join(map(term, [word, *close]))}\n".encode()
 
 
+def _neighbors(version: Version, k: int, as_csv: bool) -> Iterator[bytes]:
+    from pyarrow import csv, parquet  # noqa: PLC0415 (54 ms)
+
+    from wordkin.formats.neighbors import SCHEMA, neighbor_batches  # noqa: PLC0415 (Arrow)
+
+    drain = _Drain()
+    with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(drain, SCHEMA) as file:
+        for batch in neighbor_batches(version, k, for_spreadsheets=as_csv):
+            file.write_batch(batch)
+            yield drain.take()
+    yield drain.take()
+
+
 class Format(NamedTuple):
     suffix: str
     forbidden: str  # characters that a key can't hold
-    write: Callable[[Version], Iterator[bytes]]
+    write: Callable[[Version, int], Iterator[bytes]]  # also takes `k`, which only the neighbours' table has a use for
 
 
 FORMATS: dict[str, Format] = {
-    "word2vec-binary": Format(".bin", " \n", lambda version: _word2vec(version, lambda v: map(np.ndarray.tobytes, v))),
-    "word2vec-text": Format(".txt", " \t\n\r\v\f", lambda version: _word2vec(version, lambda v: _as_text(v, b" "))),
-    "parquet": Format(".parquet", "", _parquet),
-    "projector": Format(".zip", "\t\n\r", _projector),
-    "synonyms": Format(".synonyms.txt", "\n\r", _synonyms),
+    "word2vec-binary": Format(
+        ".bin", " \n", lambda version, _: _word2vec(version, lambda v: map(np.ndarray.tobytes, v))
+    ),
+    "word2vec-text": Format(".txt", " \t\n\r\v\f", lambda version, _: _word2vec(version, lambda v: _as_text(v, b" "))),
+    "parquet": Format(".parquet", "", lambda version, _: _parquet(version)),
+    "projector": Format(".zip", "\t\n\r", lambda version, _: _projector(version)),
+    "synonyms": Format(".synonyms.txt", "\n\r", lambda version, _: _synonyms(version)),
+    "neighbors": Format(".neighbors.parquet", "", partial(_neighbors, as_csv=False)),
+    "neighbors-csv": Format(".neighbors.csv", "", partial(_neighbors, as_csv=True)),
 }
 
 
-def export(version: Version, format: str) -> Iterator[bytes]:
+def export(version: Version, format: str, k: int) -> Iterator[bytes]:
     """Refuses at once, and not part of the way through, if a key would not come back as it is."""
     if format not in FORMATS:
         raise BadInput(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    check_k(k)
     for character in FORMATS[format].forbidden:
         if (key := version.lexicon.keys.first_holding(character)) is not None:
             raise Conflict(
                 f"The key {key!r} holds {character!r}, which {format} uses as a separator. Export to parquet."
             )
-    return FORMATS[format].write(version)
+    return FORMATS[format].write(version, k)
 
 
-def export_to_path(version: Version, path: str | os.PathLike[str], format: str | None) -> list[str]:
+def export_to_path(version: Version, path: str | os.PathLike[str], format: str | None, k: int) -> list[str]:
     """With no `format`, the file's name decides. The Projector's files go into a folder, unless `path` is a zip."""
     path = Path(path)
     plain = (path.stem if compression_of(path) else path.name).lower()
     by_name = {".vec": "word2vec-text"} | {kind.suffix: name for name, kind in FORMATS.items()}
     format = format or next((by_name[end] for end in reversed(by_name) if f".{plain}".endswith(end)), "word2vec-binary")
-    files = {path: export(version, format)}
+    if format == "neighbors" and plain.endswith(".csv"):
+        format = "neighbors-csv"
+    files = {path: export(version, format, k)}
     with system_errors():
         if format == "projector" and path.suffix != ".zip":
             path.mkdir(exist_ok=True)

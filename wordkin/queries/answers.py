@@ -11,11 +11,13 @@ from wordkin.arrays import Floats
 from wordkin.errors import Unknown
 from wordkin.queries import analogies, contexts
 from wordkin.queries import neighbors as nearest
+from wordkin.queries import recommend as next_items
 from wordkin.queries import similarity as cosines
 from wordkin.queries.analogies import Method, Terms
 from wordkin.queries.filters import Filters
 from wordkin.queries.neighbors import Query
 from wordkin.queries.pooling import pool
+from wordkin.queries.recommend import Recommended
 from wordkin.versions.version import Scored, Version
 
 if TYPE_CHECKING:
@@ -58,6 +60,27 @@ class RankedAnswer(Answer):
 class BatchAnswer(Answer):
     results: list[list[Result] | None]
     unknown: list[Unknown]
+
+
+Fallback = Literal["popular"] | None
+
+
+class Recommendation(TypedDict):
+    """`fallback` is "popular" where no item of the session is known."""
+
+    model: str
+    results: list[Result]
+    unknown: list[Unknown]
+    fallback: Fallback
+
+
+class Recommendations(TypedDict):
+    """`results` and `fallback` have an entry for each session."""
+
+    model: str
+    results: list[list[Result]]
+    unknown: list[Unknown]
+    fallback: list[Fallback]
 
 
 class SimilarityAnswer(Answer):
@@ -163,6 +186,37 @@ def neighbors_batch(version: Version, queries: Sequence[Query], k: int, filters:
 
 def analogy(version: Version, terms: Terms, k: int, method: Method, filters: Filters) -> RankedAnswer:
     return ranked(version, terms.words, analogies.analogy(version, terms, k, method, filters))
+
+
+def _passed_over(version: Version, items: Sequence[str]) -> list[Unknown]:
+    """With no close spellings: those of an id mean nothing, and take long to find."""
+    rows = version.lexicon.rows(items)
+    return version.lexicon.explain((item for item, row in zip(items, rows, strict=True) if row is None), suggest=False)
+
+
+def recommendation(version: Version, items: Sequence[str], found: Recommended) -> Recommendation:
+    return Recommendation(
+        model=version.ref,
+        results=results(found.results),
+        unknown=_passed_over(version, items),
+        fallback="popular" if found.is_fallback else None,
+    )
+
+
+def recommend(version: Version, items: Sequence[str], k: int, filters: Filters, *, repeats: bool) -> Recommendation:
+    return recommendation(version, items, next_items.recommend(version, [items], k, filters, repeats=repeats)[0])
+
+
+def recommend_batch(
+    version: Version, sessions: Sequence[Sequence[str]], k: int, filters: Filters, *, repeats: bool
+) -> Recommendations:
+    found = next_items.recommend(version, sessions, k, filters, repeats=repeats)
+    return Recommendations(
+        model=version.ref,
+        results=[results(one.results) for one in found],
+        unknown=_passed_over(version, [item for items in sessions for item in items]),
+        fallback=["popular" if one.is_fallback else None for one in found],
+    )
 
 
 def similarity(version: Version, a: Sequence[str], b: Sequence[str]) -> SimilarityAnswer:

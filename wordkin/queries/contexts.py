@@ -5,6 +5,7 @@ version's `context_bias` undoes both, so that the probabilities are those of the
 """
 
 from functools import reduce
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from wordkin.queries.filters import check_k
 from wordkin.search.dots import dots
 from wordkin.search.ranking import top
 from wordkin.versions.version import Scored, Version
+
+if TYPE_CHECKING:
+    from wordkin.sessions.blended import BlendRanker
 
 
 def context(version: Version, word: str, offset: int | None, k: int) -> list[Scored]:
@@ -36,6 +40,8 @@ def _probabilities(version: Version, word: str, offset: int | None = None) -> Fl
     """Each word's probability. With no `offset`, a positional model gives the mean over its offsets."""
     if version.is_imported:
         raise Conflict(f"{version.ref} was imported, so it has no W' to predict contexts with.")
+    if version.is_session_model:
+        return _after_item(version, word, offset)
     blocks = version.arrays["contexts"]
     if offset is not None:
         if not (valid := _offsets(version)):
@@ -51,6 +57,15 @@ def _probabilities(version: Version, word: str, offset: int | None = None) -> Fl
         np.exp(odds, out=odds)
         chances.append(np.divide(odds, odds.sum() * len(blocks), out=odds))
     return reduce(np.add, chances)
+
+
+def _after_item(version: Version, item: str, offset: int | None) -> Floats:
+    """What a session model expects next, after a session of one item."""
+    if offset is not None:
+        raise Conflict(f"{version.ref} is a session model, which predicts the next item and has no offsets.")
+    scores = cast("BlendRanker", version.ranker).scores(version.lexicon.require([item])[0].row)
+    odds = np.exp(scores - scores.max())
+    return odds / odds.sum()
 
 
 def _shared_scores(version: Version, a: str, b: str) -> Floats:

@@ -40,7 +40,7 @@ def _has_learnt(new: Version, own: Score, rival: Score | None) -> bool:
     if manifest.get("parent"):
         return True  # it stays close to its parent by design, and so may score little on text of another kind
     # A positional model groups words by their role and not by their subject, so it always scores low.
-    if rival is None or manifest["config"]["positional"]:
+    if rival is None or manifest["config"].get("positional"):
         return own.beats_chance
     return own.beats_chance and own.lift >= _LEAST_LIFT * (rival.lift - rival.margin)
 

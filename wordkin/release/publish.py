@@ -21,7 +21,15 @@ from wordkin.store.files import map_array, read_manifest
 from wordkin.store.refs import LIVE
 from wordkin.store.registry import Store
 from wordkin.versions import keys
-from wordkin.versions.manifest import FORMAT, CheckResult, CorpusFacts, Manifest, describe_reading
+from wordkin.versions.manifest import (
+    FORMAT,
+    CheckResult,
+    CorpusFacts,
+    Manifest,
+    NextItemScores,
+    describe_next_item,
+    describe_reading,
+)
 from wordkin.versions.version import Version
 
 if TYPE_CHECKING:  # an import never needs pydantic
@@ -35,6 +43,7 @@ class Published(TypedDict):
     live: bool
     message: str
     corpus: CorpusFacts | None
+    holdout: NextItemScores | None
     loss: list[float]
 
 
@@ -133,6 +142,14 @@ def _outcome(ref: str, manifest: Manifest) -> Published:
             notes.insert(0, describe(fitness))
     if "rows" in manifest.get("corpus", {}):
         notes.append(describe_reading(manifest["corpus"]))
+    if "holdout" in manifest:
+        notes.append(describe_next_item(manifest["holdout"]))
+    elif "counts_blend" in manifest:
+        notes.append("The log has too few sessions to hold any out, so it has no hit rate.")
+    if "counts_blend" in manifest and "blend" not in manifest and "architecture" in manifest["picked"]:
+        notes.append(
+            "It is a skip-gram model. To recommend the next item, `architecture: session` usually does better."
+        )
     name, number = ref.split("@")
     if manifest["went_live"]:
         sentences = [f"{ref} is live.", *(["`promote: always` waived the gate.", *faults] if faults else []), *notes]
@@ -144,5 +161,6 @@ def _outcome(ref: str, manifest: Manifest) -> Published:
         live=manifest["went_live"],
         message=" ".join(sentences),
         corpus=manifest.get("corpus"),
+        holdout=manifest.get("holdout"),
         loss=manifest.get("loss", []),
     )

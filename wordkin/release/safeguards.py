@@ -6,7 +6,7 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.evaluation.agreement import agreement
-from wordkin.versions.manifest import CheckResult, Fitness
+from wordkin.versions.manifest import CheckResult, Fitness, NextItemScores
 from wordkin.versions.version import Version
 
 _TRIAL_TOKENS = 10_000
@@ -15,11 +15,14 @@ _FREQUENT = 1000  # words
 _LEAST_SIZE = 1 / 3  # of the live version's tokens: room for a quiet week, and none for an export that was cut short
 _LEAST_WORDS = 0.8  # of a live import's. A tenth of a shop's log still has three quarters of its items.
 _LEAST_STRUCTURE = 0.5  # of the live version's, where the two corpora are of like size
+_FEWEST_CASES = 100  # held out, by which a hit rate is judged
 _PROBES, _NEIGHBORS = 250, 10
 
 
 def safeguards(new: Version, live: Version) -> Iterator[CheckResult]:
-    """A trial needs no protection. Nor does a ruined version, from a sound one."""
+    """A trial needs no protection, but for a hit rate that it has shown. Nor does a ruined version, from a sound one."""
+    if (now := new.manifest.get("holdout")) and (before := live.manifest.get("holdout")):
+        yield _popularity(now, before, live)
     if _is_trial(live, new) or (is_ruined(live) and new.manifest.get("fitness", {}).get("verdict") == "sound"):
         return
     yield _vocabulary(new, live)
@@ -99,6 +102,7 @@ def _corpus(new: Version, live: Version) -> CheckResult:
         before
         and before["verdict"] == fitness["verdict"] == "sound"
         and not new.manifest.get("parent")
+        and new.manifest["config"].get("ordered") is not False  # a basket is shuffled on purpose
         and 0.8 < new.manifest["corpus"]["tokens"] / live.manifest["corpus"]["tokens"] < 1.25
         and fitness["structure"] < _LEAST_STRUCTURE * before["structure"]
     ):
@@ -112,6 +116,16 @@ def _learning(fitness: Fitness, live: Version) -> CheckResult:
     if fitness["verdict"] == "untrained" and fitness["live_score"] is not None:
         detail += f" On the same words, {live.ref} scores {fitness['live_score']:.0%}."
     return result("learning", fitness["verdict"] != "untrained", detail, fitness["score"], fitness["live_score"])
+
+
+def _popularity(now: NextItemScores, before: NextItemScores, live: Version) -> CheckResult:
+    """The live version must have won by two standard errors, or a small log would be held by luck."""
+    popular, was_popular = (scores["baselines"]["popular"]["hit_rate"] for scores in (now, before))
+    has_won = before["hit_rate"] > was_popular + 2 * (was_popular * (1 - was_popular) / before["cases"]) ** 0.5
+    passed = now["hit_rate"] > popular or not has_won or now["cases"] < _FEWEST_CASES
+    detail = f"Its hit rate is {now['hit_rate']:.1%}, and that of the most popular items {popular:.1%}"
+    detail += "." if passed else f", so it can't beat them, where {live.ref} did."
+    return result("popularity", passed, detail, now["hit_rate"], before["hit_rate"])
 
 
 def _neighbors(new: Version, live: Version) -> CheckResult:

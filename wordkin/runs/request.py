@@ -24,7 +24,7 @@ SENTENCES = "sentences.arrow"
 _CHECKED_MEMBERS, _CHECKED_BYTES = 20, 1 << 16
 # What a run takes from its parent, where it doesn't set them itself. It can't change the first group.
 _FIXED = ("dim", "positional", "subwords", "objective", "architecture")
-_INHERITED = ("window", "tokenizer", "lowercase", "phrases", "stop_words", "negatives", "noise_exponent")
+_INHERITED = ("window", "tokenizer", "lowercase", "phrases", "stop_words", "negatives", "noise_exponent", "ordered")
 
 
 class Source(TypedDict):
@@ -97,9 +97,9 @@ def _continuing(store: Store, parent: str, config: TrainConfig) -> dict[str, Any
     if version.is_imported:
         raise Conflict(f"{parent} was imported, so it has no W' to continue from.")
     old = version.manifest["config"]
-    for name in (*_FIXED, "window") if old["positional"] else _FIXED:
-        if given.get(name, old[name]) != old[name]:
+    for name in (*_FIXED, "window") if old.get("positional") else _FIXED:
+        if name in old and given.get(name) not in (None, old[name]):
             raise BadInput(f"{parent} has {name} {old[name]}, and a run that continues from it can't change that.")
-    return TrainConfig.parse(
-        {name: old[name] for name in _FIXED + _INHERITED} | given | {"continue_from": parent}
-    ).given()
+    inherited = {name: old[name] for name in _FIXED + _INHERITED if name in old}
+    set_here = {name: value for name, value in given.items() if name != "architecture"}
+    return TrainConfig.parse(inherited | set_here | {"continue_from": parent}).given()

@@ -9,7 +9,7 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints, normalized
 from wordkin.search.codes import BLOCK
 from wordkin.search.dots import dots
-from wordkin.search.ranking import GRAIN, Ranked, best, contenders
+from wordkin.search.ranking import GRAIN, Ranked, best, contenders, without_empty_places
 from wordkin.system.cores import cores, in_parallel
 
 _SMALL = 1 << 16  # numbers; NumPy reads fewer than these as quickly as the scan does
@@ -17,6 +17,8 @@ _LARGEST_K = 1000  # of the scan, which keeps its best rows by insertion
 _SHARED_WORK = 1 << 28  # numbers read; less is not worth waking another thread for
 _BATCH = 256  # queries that share one pass over the codes
 _LIKELY = 100  # further rows that set the bar, where ceilings come from the codes and are loose
+_FEW_ALLOWED = 64  # under one row in this many, reading those rows in full beats a scan
+_MANY_QUERIES = 32  # are quicker on the scan however small the model
 _NONE_DENIED = np.zeros(0, bool)
 
 
@@ -27,9 +29,25 @@ class RowFilter(NamedTuple):
     allow: Ints | None = None  # sorted
     deny: Ints | None = None
 
+    def denied(self, size: int) -> Array:
+        """For each of `size` rows, whether `allow` or `deny` rules it out. Empty where there is neither."""
+        if self.allow is None and self.deny is None:
+            return _NONE_DENIED
+        denied = np.full(size, self.allow is not None)
+        for rows, verdict in ((self.allow, False), (self.deny, True)):
+            if rows is not None:
+                denied[rows] = verdict
+        return denied
+
+    def passing(self) -> Ints:
+        rows = np.arange(self.stop) if self.allow is None else self.allow[: self.allow.searchsorted(self.stop)]
+        return rows if self.deny is None else np.setdiff1d(rows, self.deny, assume_unique=True)
+
 
 class Index:
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
+    def __init__(self, arrays: Mapping[str, Array], bias: Floats | None = None) -> None:
+        """A `bias` is added to each row's score in `nearest`, whose queries may then be shorter than 1."""
+        self._bias = np.zeros(0) if bias is None else bias
         self.vectors, self.scales = arrays["vectors"], arrays["search.scales"]
         self._arrays = arrays
         self._searched = False
@@ -42,20 +60,31 @@ class Index:
         """Loads the scan now, and not at the second search."""
         self._searched = True
         self.nearest(self.unit_vectors([0]), 1, np.zeros((1, 0), int), RowFilter(len(self.vectors)))
-        self.rank(self.unit_vectors([0, 0]), _cosine, 1, np.zeros(0, int), RowFilter(1))
+        if not len(self._bias):
+            self.rank(self.unit_vectors([0, 0]), _cosine, 1, np.zeros(0, int), RowFilter(1))
 
     def nearest(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> list[Ranked]:
         """For each unit query, the `k` rows of highest cosine, leaving out that query's row of `skip`."""
         k = max(1, min(k, row_filter.stop))
-        few = row_filter.allow is not None and len(row_filter.allow) * 64 < row_filter.stop
-        if few or not k <= min(_LARGEST_K, row_filter.stop) or not self._use_codes(len(queries)):
-            return [
-                self.rank(query[None], _cosine, k, own, row_filter) for query, own in zip(queries, skip, strict=True)
-            ]
-        rows, scores = self._scan(queries, k, skip, row_filter)
-        if -1 not in rows[:, -1].tolist():
-            return list(zip(rows, scores, strict=True))
-        return [(found[found >= 0], score[found >= 0]) for found, score in zip(rows, scores, strict=True)]
+        if self._suits_scan(len(queries), k, row_filter):
+            return without_empty_places(*self._scan(queries, k, skip, row_filter))
+        return self._one_by_one(queries, k, skip, row_filter)
+
+    def nearest_rows(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> Ints:
+        """The same as one table, [queries, k], with -1 in the places that are left over."""
+        if self._suits_scan(len(queries), k, row_filter):
+            return self._scan(queries, k, skip, row_filter)[0]
+        table = np.full((len(queries), k), -1)
+        for places, (rows, _) in zip(table, self._one_by_one(queries, k, skip, row_filter), strict=True):
+            places[: len(rows)] = rows
+        return table
+
+    def _suits_scan(self, queries: int, k: int, row_filter: RowFilter) -> bool:
+        few = row_filter.allow is not None and len(row_filter.allow) * _FEW_ALLOWED < row_filter.stop
+        return not few and k <= min(_LARGEST_K, row_filter.stop) and self._use_codes(queries)
+
+    def _one_by_one(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> list[Ranked]:
+        return [self.rank(query[None], _cosine, k, own, row_filter) for query, own in zip(queries, skip, strict=True)]
 
     def analogies(self, rows: Ints, k: int, row_filter: RowFilter) -> list[Ranked]:
         """`rows` is [questions, 3]: a is to b as c is to what?"""
@@ -77,13 +106,16 @@ class Index:
         coded = row_filter.allow is None and len(terms) > 1 and self._use_codes(1)
         where = slice(row_filter.stop) if row_filter.allow is None else rows
         ceilings = score(self._coded_ceilings(terms, row_filter.stop) if coded else self._ceilings(terms, where))
+        if len(self._bias):
+            ceilings = ceilings + self._bias[where]
         out = skip if row_filter.deny is None else np.concatenate([skip, row_filter.deny])
         places = rows.searchsorted(out)
         ceilings[places[rows.searchsorted(out, "right") > places]] = -np.inf
 
         def best_of(chosen: Ints) -> Ranked:
             products = np.einsum("td,rd->tr", terms, self.vectors.take(chosen, 0).astype(np.float64))
-            return best(chosen, score(products * self.scales[chosen]), k)
+            scores = score(products * self.scales[chosen])
+            return best(chosen, scores + self._bias[chosen] if len(self._bias) else scores, k)
 
         likely = rows[contenders(ceilings, k + coded * _LIKELY)]
         found = best_of(likely)
@@ -94,7 +126,7 @@ class Index:
     def _use_codes(self, queries: int) -> bool:
         """Loading the scan takes longer than one plain search, so a process that asks once never does."""
         once, self._searched = queries == 1 and not self._searched, True
-        return not once and self.vectors.size >= _SMALL
+        return not once and (self.vectors.size >= _SMALL or queries >= _MANY_QUERIES)
 
     def _ceilings(self, terms: Floats, where: slice | Ints) -> Floats:
         vectors = self.vectors[where] if isinstance(where, slice) else self.vectors.take(where, 0)
@@ -108,21 +140,21 @@ class Index:
     @cached_property
     def _codes(self) -> tuple[Floats, Array, Floats, float]:
         centre, codes, bounds = (self._arrays[f"search.{name}"] for name in ("centre", "codes", "bounds"))
-        return centre, codes, bounds, float(bounds[:, 1].max())
+        worst_error = float(bounds[:, 1].max())
+        if len(self._bias):
+            bounds = bounds.copy()
+            bounds[:, 1] += np.pad(self._bias, (0, -len(self._bias) % BLOCK)).reshape(-1, BLOCK)
+            bounds.flags.writeable = False  # as a stored array is, so that one compiled scan serves both
+        return centre, codes, bounds, worst_error
 
     @cached_property
     def _scanner(self) -> Callable[..., Ranked]:
         from wordkin.search.scan import scan  # noqa: PLC0415 (Numba, 180 ms)
 
-        return partial(scan, self.vectors, self.scales, *self._codes)
+        return partial(scan, self.vectors, self.scales, self._bias, *self._codes)
 
     def _scan(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> Ranked:
-        scan, denied, stop = self._scanner, _NONE_DENIED, row_filter.stop
-        if row_filter.allow is not None or row_filter.deny is not None:
-            denied = np.full(len(self.vectors), row_filter.allow is not None)
-            for rows, verdict in ((row_filter.allow, False), (row_filter.deny, True)):
-                if rows is not None:
-                    denied[rows] = verdict
+        scan, denied, stop = self._scanner, row_filter.denied(len(self.vectors)), row_filter.stop
         if queries.size * stop < _SHARED_WORK and len(queries) <= _BATCH:
             return scan(queries, skip, denied, 0, stop, k)
         if len(queries) >= 8 * cores():

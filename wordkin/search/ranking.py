@@ -26,3 +26,10 @@ def top(scores: Floats, k: int) -> Ranked:
     rows = contenders(scores, k)
     rows = rows[np.argsort(-scores[rows], kind="stable")[:k]]
     return rows, scores[rows]
+
+
+def without_empty_places(rows: Ints, scores: Floats) -> list[Ranked]:
+    """From [queries, k] tables, in which a place that is left over has the row -1."""
+    if -1 not in rows[:, -1].tolist():
+        return list(zip(rows, scores, strict=True))
+    return [(found[found >= 0], score[found >= 0]) for found, score in zip(rows, scores, strict=True)]

@@ -19,7 +19,14 @@ from wordkin.search.ranking import GRAIN
 _WAITING = 1024  # rows of one query that can wait to be rescored; more would leave the nearest cache
 _STRETCH = 1 << 18  # bytes of codes that stay in cache while every query of a batch passes over them
 _AHEAD = 6  # rows fetched ahead of the one being rescored, which is about what hides the memory's delay
+_LOWEST = -1e9  # under any score
 _SCALE, _SHIFT, _BAR = range(3)
+
+
+class _Rows(NamedTuple):
+    vectors: Floats
+    scales: Floats  # 1 / each row's length
+    bias: Floats  # added to each row's cosine; empty where there is none
 
 
 class _RoundedQueries(NamedTuple):
@@ -41,12 +48,17 @@ class _Progress(NamedTuple):
 
 
 @inline
-def _rescore(vectors: Floats, scales: Floats, query: Floats, row: int, rows: Ints, scores: Floats) -> None:
+def _bias(stored: _Rows, row: int) -> float:
+    return stored.bias[row] if len(stored.bias) else 0.0
+
+
+@inline
+def _rescore(stored: _Rows, query: Floats, row: int, rows: Ints, scores: Floats) -> None:
     """Puts `row` in its place among the best so far, if it has one. Of two equal scores, the lower row comes first."""
     dot = 0.0
     for d in range(len(query)):
-        dot += vectors[row, d] * query[d]
-    score, at = np.rint(dot * scales[row] / GRAIN) * GRAIN, len(rows)
+        dot += stored.vectors[row, d] * query[d]
+    score, at = np.rint((dot * stored.scales[row] + _bias(stored, row)) / GRAIN) * GRAIN, len(rows)
     while at > 0 and (score > scores[at - 1] or (score == scores[at - 1] and row < rows[at - 1])):
         at -= 1
         if at + 1 < len(rows):
@@ -55,7 +67,7 @@ def _rescore(vectors: Floats, scales: Floats, query: Floats, row: int, rows: Int
 
 
 @non_allocating_kernel
-def _rescore_waiting(vectors: Floats, scales: Floats, query: Floats, slack: float, progress: _Progress, q: int) -> None:
+def _rescore_waiting(stored: _Rows, query: Floats, slack: float, progress: _Progress, q: int) -> None:
     """Rescores those of the query `q`'s waiting rows that the bar has not since passed."""
     waiting, ceilings, rows, scores = (
         progress.waiting[q],
@@ -69,8 +81,8 @@ def _rescore_waiting(vectors: Floats, scales: Floats, query: Floats, slack: floa
         left += ceilings[i] + slack >= scores[-1]
     for i in range(left):
         for d in range(0, len(query), LANES):
-            prefetch(vectors, waiting[min(i + _AHEAD, left - 1)] * len(query) + d)
-        _rescore(vectors, scales, query, waiting[i], rows, scores)
+            prefetch(stored.vectors, waiting[min(i + _AHEAD, left - 1)] * len(query) + d)
+        _rescore(stored, query, waiting[i], rows, scores)
     progress.waiting_count[q] = 0
 
 
@@ -90,7 +102,7 @@ def _round_queries(queries: Floats, centre: Floats, worst_error: float, groups: 
             rounded.levels[q, d] = level
             total, lost, slack = total + level, lost + (x - level * step) ** 2, slack + x * centre[d]
         rounded.terms[q, _SCALE], rounded.terms[q, _SHIFT] = step, -MIDDLE * total * step
-        rounded.terms[q, _BAR] = -8  # under any ceiling
+        rounded.terms[q, _BAR] = _LOWEST
         rounded.slack[q] = slack + np.sqrt(lost) * (2 + worst_error)
     return rounded
 
@@ -117,6 +129,7 @@ def all_ceilings(
 def scan(
     vectors: Floats,
     scales: Floats,
+    bias: Floats,
     centre: Floats,
     codes: Array,
     bounds: Floats,
@@ -130,12 +143,12 @@ def scan(
 ) -> tuple[Ints, Floats]:
     """The best `k` of the rows `start:stop` for each query, and their scores. Places left over have the row -1.
 
-    It takes plain arrays, because Numba is slow to take in a record from Python.
+    With a `bias`, the errors in `bounds` must have it added. It takes plain arrays, because Numba is slow to take in a record from Python.
     """
     count = len(queries)
     progress = _Progress(
         rows=np.full((count, k), -1),
-        scores=np.full((count, k), -4.0),
+        scores=np.full((count, k), _LOWEST),
         waiting=np.empty((count, _WAITING), np.int32),
         waiting_ceilings=np.empty((count, _WAITING), np.float32),
         waiting_count=np.zeros(count, np.int64),
@@ -143,14 +156,24 @@ def scan(
         hits=np.empty(TOGETHER, np.int32),
     )
     rounded = _round_queries(queries, centre, worst_error, codes.shape[1])
-    _pass(vectors, scales, codes, bounds, queries, rounded, progress, skip=skip, denied=denied, start=start, stop=stop)
+    _pass(
+        _Rows(vectors, scales, bias),
+        codes,
+        bounds,
+        queries,
+        rounded,
+        progress,
+        skip=skip,
+        denied=denied,
+        start=start,
+        stop=stop,
+    )
     return progress.rows, progress.scores
 
 
 @non_allocating_kernel
 def _pass(
-    vectors: Floats,
-    scales: Floats,
+    stored: _Rows,
     codes: Array,
     bounds: Floats,
     queries: Floats,
@@ -183,18 +206,18 @@ def _pass(
                             continue
                         # A row that probably belongs is rescored now, to raise the bar. The rest wait, as the bar
                         # will have passed most of them by the end.
-                        if ceilings[i, lane] - bounds[block, 1, lane] >= terms[q, _BAR]:
-                            _rescore(vectors, scales, queries[q], row, rows[q], scores[q])
+                        if ceilings[i, lane] - bounds[block, 1, lane] + _bias(stored, row) >= terms[q, _BAR]:
+                            _rescore(stored, queries[q], row, rows[q], scores[q])
                         else:
                             waiting[q, waiting_count[q]] = row
                             waiting_ceilings[q, waiting_count[q]] = ceilings[i, lane]
                             waiting_count[q] += 1
                         if waiting_count[q] == _WAITING:
-                            _rescore_waiting(vectors, scales, queries[q], slack[q], progress, q)
+                            _rescore_waiting(stored, queries[q], slack[q], progress, q)
                         terms[q, _BAR] = scores[q, -1] - slack[q]
             first += width
     for q in range(len(queries)):
-        _rescore_waiting(vectors, scales, queries[q], slack[q], progress, q)
+        _rescore_waiting(stored, queries[q], slack[q], progress, q)
 
 
 @inline

@@ -121,13 +121,15 @@ class Lexicon:
             return []
         return [word for word in dict.fromkeys(words) if (entry := self.find(word)) and entry.row < 0]
 
-    def explain(self, words: Iterable[str]) -> list[Unknown]:
-        return [
-            Unknown(word=word, reason="stop_word", suggestions=[])
-            if self.tokenizer.normalize(word) in self._stop_words
-            else Unknown(word=word, reason="not_in_vocabulary", suggestions=self._close(word) if i < _EXPLAINED else [])
-            for i, word in enumerate(dict.fromkeys(map(as_key, words)))
-        ]
+    def explain(self, words: Iterable[str], suggest: bool = True) -> list[Unknown]:
+        unknown = []
+        for at, word in enumerate(dict.fromkeys(map(as_key, words))):
+            if self.tokenizer.normalize(word) in self._stop_words:
+                unknown.append(Unknown(word=word, reason="stop_word", suggestions=[]))
+            else:
+                suggestions = self._close(word) if suggest and at < _EXPLAINED else []
+                unknown.append(Unknown(word=word, reason="not_in_vocabulary", suggestions=suggestions))
+        return unknown
 
     def _close(self, word: str) -> list[str]:
         """The word's own pieces, then the keys that are fewest edits away, the more frequent first."""

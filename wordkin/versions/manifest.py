@@ -4,6 +4,8 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from wordkin.sessions.blend import Blend
+
 FORMAT = 2
 
 
@@ -87,6 +89,32 @@ class GateReport(TypedDict):
     checks: list[CheckResult]
 
 
+class RankingScores(TypedDict):
+    """`coverage` is the share of the model's items that were recommended at all."""
+
+    hit_rate: float
+    mrr: float
+    coverage: float
+
+
+class NextItemScores(RankingScores):
+    """How often the item that came next was among the top `k`, with repeats allowed, over `cases` events."""
+
+    k: int
+    cases: int
+    baselines: dict[str, RankingScores]  # `popular` and `counts`
+
+
+def describe_next_item(scores: NextItemScores) -> str:
+    names = {"popular": "popularity", "counts": "plain counts"}
+    baselines = {names[name]: baseline["hit_rate"] for name, baseline in scores["baselines"].items()}
+    against = " and ".join(f"{rate:.1%} for {name}" for name, rate in baselines.items())
+    sentence = f"On {scores['cases']:,} held-out events, the next item was in its top {scores['k']} "
+    sentence += f"{scores['hit_rate']:.1%} of the time, against {against}."
+    winners = [name for name, rate in baselines.items() if rate > scores["hit_rate"]]
+    return f"{sentence} It loses to {' and to '.join(winners)}." if winners else sentence
+
+
 class FileFacts(TypedDict):
     bytes: int
     crc32: int
@@ -110,6 +138,9 @@ class Manifest(TypedDict, total=False):
     ranks: int
     bytes_exchanged: int
     resumed_after_epoch: int
+    blend: Blend  # of a session model
+    counts_blend: Blend  # of the baseline
+    holdout: NextItemScores
     parent: str | None
     job: str | None
     imported: ImportFacts

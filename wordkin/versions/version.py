@@ -10,6 +10,7 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.search.index import Index
 from wordkin.search.ranking import Ranked
+from wordkin.sessions.rankers import ContextRanker, CosineRanker, PopularRanker, Ranker
 from wordkin.versions.lexicon import Lexicon, as_key, is_key
 from wordkin.versions.manifest import Manifest
 
@@ -33,6 +34,7 @@ class Version:
         self.counts: Ints | None = self.arrays.get("counts")  # highest first
         self.dim: int = self.matrix.shape[1]
         self.is_imported = "imported" in manifest  # and so has no corpus, no options and no W'
+        self.is_session_model = "blend" in manifest  # whose W' is its W
         self.lexicon = Lexicon(ref, manifest, self.arrays)
         self.index = Index(self.arrays)
 
@@ -52,6 +54,20 @@ class Version:
     @cached_property
     def total_count(self) -> int:
         return 0 if self.counts is None else int(self.counts.sum())
+
+    @cached_property
+    def ranker(self) -> Ranker:
+        """What ranks the next item."""
+        if self.is_session_model:
+            from wordkin.sessions.blended import BlendRanker  # noqa: PLC0415 (Numba, 180 ms)
+
+            return BlendRanker(self.arrays, self.manifest["blend"])
+        return CosineRanker(self.index) if self.is_imported else ContextRanker(self.arrays)
+
+    @cached_property
+    def popularity(self) -> PopularRanker:
+        """An import with no counts is taken to have its most frequent words first."""
+        return PopularRanker(np.zeros(len(self)) if self.counts is None else self.counts)
 
     @property
     def trained_tokens(self) -> int:

@@ -80,6 +80,8 @@ class VersionCache:
         if key not in self._loaded:
             model = self._store.load(key[0])
             model.index.warm()
+            if model.is_session_model:
+                model.ranker.warm()
             self._loaded[key] = model
             log("version loaded", model=model.ref)
         self._loaded.move_to_end(key)

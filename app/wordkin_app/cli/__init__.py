@@ -12,7 +12,17 @@ from wordkin.system.processes import trim_start_and_exit
 _MODULES = {
     "service": ("serve", "worker", "key"),
     "train": ("train",),
-    "queries": ("vector", "neighbors", "analogy", "similarity", "odd-one-out", "context", "words", "embed"),
+    "queries": (
+        "vector",
+        "neighbors",
+        "analogy",
+        "recommend",
+        "similarity",
+        "odd-one-out",
+        "context",
+        "words",
+        "embed",
+    ),
     "evaluation": ("evaluate", "compare"),
     "files": ("import", "export"),
     "versions": ("models", "promote"),

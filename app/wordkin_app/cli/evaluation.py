@@ -3,23 +3,51 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import click
 
 from wordkin.evaluation.compare import Comparison
 from wordkin.evaluation.compare import compare as compare_versions
+from wordkin.evaluation.next_item import evaluate_sessions
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage, Evaluation, evaluate_files
+from wordkin.runs.logs import read_logs
+from wordkin.versions.manifest import RankingScores
 from wordkin_app.cli.output import load, model_option, printable, shared_options, show, table
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=Path)
 @click.option("--restrict-vocab", default=RESTRICT_VOCAB, show_default=True, help="Use only the most frequent words.")
+@click.option("--session-column", help="With it and --item-column, the files are event logs of later sessions.")
+@click.option("--item-column")
+@click.option("--time-column")
+@click.option("--time-format")
+@click.option("--delimiter")
+@click.option("--header/--no-header", default=None)
+@click.option("--null-values", multiple=True)
+@click.option("--encoding")
+@click.option("-k", "--k", default=10, show_default=True, help="The length of the list that should hold the next item.")
+@click.option("--last-only", is_flag=True, help="Predict only each session's last item.")
 @model_option
 @shared_options
-def evaluate(files: tuple[Path, ...], restrict_vocab: int, model: str, models: str | None, json: bool) -> None:
-    """Score a version on files of analogies or rated pairs."""
-    evaluation = evaluate_files(load(model, models), files, restrict_vocab)
+def evaluate(
+    files: tuple[Path, ...],
+    restrict_vocab: int,
+    k: int,
+    last_only: bool,
+    model: str,
+    models: str | None,
+    json: bool,
+    **flags: Any,
+) -> None:
+    """Score a version on files of analogies or rated pairs, or on logs of later sessions."""
+    version = load(model, models)
+    if log_options := {name: value for name, value in flags.items() if value not in (None, ())}:
+        logs = read_logs([(str(file), file) for file in files], log_options)
+        evaluation = evaluate_sessions(version, logs, k, last_only)
+    else:
+        evaluation = evaluate_files(version, files, restrict_vocab)
     show(json, evaluation, lambda: table(_scores(evaluation)))
 
 
@@ -28,8 +56,17 @@ def _scores(evaluation: Evaluation) -> Iterator[Sequence[object]]:
         covered = f"{part['coverage']:.0%} ({part['covered']:,} of {part['total']:,})"
         return indent + part["name"], measure, None if score is None else f"{score:.4f}", covered
 
-    yield evaluation["model"], "measure", "score", "coverage"
-    for result in evaluation["results"]:
+    def ranking(name: str, scores: RankingScores) -> Sequence[object]:
+        return name, f"{scores['hit_rate']:.4f}", f"{scores['mrr']:.4f}", f"{scores['coverage']:.0%} of the items"
+
+    for at, result in enumerate(evaluation["results"]):
+        if result["kind"] == "sessions":
+            yield f"{result['name']}, {result['cases']:,} cases", f"hit rate@{result['k']}", "MRR", "coverage"
+            yield ranking(evaluation["model"], result)
+            yield from (ranking(name, scores) for name, scores in result["baselines"].items())
+            continue
+        if at == 0:
+            yield evaluation["model"], "measure", "score", "coverage"
         if result["kind"] == "pairs":
             yield row(result, "spearman", result["spearman"])
         else:

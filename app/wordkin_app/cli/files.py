@@ -47,12 +47,13 @@ def import_vectors(
 @click.command()
 @click.argument("file", type=Path)
 @click.option("--format", type=click.Choice(list(FORMATS)), help="[default: by FILE's name, else word2vec-binary]")
+@click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="Neighbours of each word.")
 @model_option
 @shared_options
-def export(file: Path, format: str | None, model: str, models: str | None, json: bool) -> None:
+def export(file: Path, format: str | None, k: int, model: str, models: str | None, json: bool) -> None:
     """Write a version in another tool's format."""
     version = load(model, models)
-    files = export_to_path(version, file, format)
+    files = export_to_path(version, file, format, k)
     if json:
         show(json, {"model": version.ref, "files": files}, str)
     else:

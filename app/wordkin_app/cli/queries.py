@@ -138,6 +138,20 @@ def analogy(
     _answer(json, answer, lambda: _ranked(answer["results"]))
 
 
+@query("recommend")
+@click.argument("items", nargs=-1, required=True)
+@click.option("--repeats", is_flag=True, help="Let the session's own items be recommended.")
+@filter_options
+def recommend(
+    items: tuple[str, ...], repeats: bool, k: int, filters: Filters, model: str, models: str | None, json: bool
+) -> None:
+    """List what may come next after some items, the oldest first."""
+    answer = answers.recommend(load(model, models), items, k, filters, repeats=repeats)
+    _answer(json, answer, lambda: _ranked(answer["results"]))
+    if answer["fallback"] and not json:
+        note("No item is known, so these are the popular ones.")
+
+
 @query("similarity")
 @click.argument("a")
 @click.argument("b")

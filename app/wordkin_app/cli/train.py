@@ -35,8 +35,9 @@ def _flag(name: str, field: FieldInfo) -> click.Option:
         settings["help"] += f"  [default: {str(field.default).lower()}]"
     if bool in kinds:
         return click.Option([f"{flag}/--no-{flag[2:]}"], default=None, **settings)
-    if get_origin(field.annotation) is Literal:
-        return click.Option([flag], type=click.Choice(kinds), **settings)
+    for kind in (field.annotation, *kinds):
+        if get_origin(kind) is Literal:
+            return click.Option([flag], type=click.Choice(get_args(kind)), **settings)
     return click.Option([flag], type=kinds[0] if kinds[0] in (int, float) else str, **settings)
 
 

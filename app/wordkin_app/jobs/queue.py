@@ -18,7 +18,7 @@ from wordkin.release.publish import outcome_of
 from wordkin.runs.launch import Progress
 from wordkin.store.changes import model_lock
 from wordkin.store.workspace import REQUEST, job_folder, temporary_workspace, work_folder
-from wordkin.versions.manifest import CorpusFacts
+from wordkin.versions.manifest import CorpusFacts, NextItemScores
 from wordkin_app.jobs.database import (
     ACTIVE,
     APPLICATION,
@@ -53,6 +53,7 @@ class Job(TypedDict):
     live: bool | None
     message: str | None
     corpus: CorpusFacts | None
+    holdout: NextItemScores | None
     error: str | None
 
 
@@ -174,6 +175,7 @@ class Jobs:
             live=output.get("live"),
             message=output.get("message"),
             corpus=output.get("corpus"),
+            holdout=output.get("holdout"),
             error=output.get("error"),
         )
 

@@ -4,19 +4,21 @@ import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wordkin.arrays import Ints
 from wordkin.config import MAX_SOFTMAX_WORDS, TrainConfig
 from wordkin.errors import BadInput, TooLarge
 from wordkin.runs.request import SENTENCES, Source
+from wordkin.tables.tally import Tally
 from wordkin.text.tokenizer import JOINER, RULES, Tokenizer
 from wordkin.versions.manifest import CorpusFacts, describe_reading
 from wordkin.versions.version import Version
 from wordkin_trainer.corpus.defaults import pick_min_count, pick_training
-from wordkin_trainer.corpus.ids import agree_on_ids, encode
+from wordkin_trainer.corpus.ids import EncodedCorpus, agree_on_ids, encode
 from wordkin_trainer.corpus.phrases import join_phrases
 from wordkin_trainer.corpus.sources import own_share, read_blocks
+from wordkin_trainer.corpus.tokens import shuffle_lines
 from wordkin_trainer.corpus.vocabulary import Vocabulary, choose_vocabulary, refuse_unsegmented
 from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
 
@@ -39,17 +41,20 @@ def prepare(
     report: Callable[[float], None] = lambda fraction: None,
     group: ProcessGroup = SINGLE_PROCESS,
 ) -> PreparedCorpus:
+    # Every rank has the whole of a log, from which sessions are held out, and takes its share of that later.
+    sharing = SINGLE_PROCESS if is_log(config) else group
     files = [workspace / source["path"] for source in sources] or [workspace / SENTENCES]
     with ThreadPoolExecutor(1) as background:
         sha256 = background.submit(_sha256, files)
         blocks = read_blocks(workspace, sources, config, report)
         tokenizer = _tokenizer(config, parent, blocks.are_tokens)
-        corpus = encode(own_share(blocks.stream, group), tokenizer, workspace)
+        corpus = encode(own_share(blocks.stream, sharing), tokenizer, workspace)
     if group.size > 1:
         asked = config.model_dump_json(exclude={"threads"})
         if len(set(group.gather_bytes((sha256.result() + asked).encode()))) > 1:
             raise BadInput("The ranks were given different corpora or options. Give each the same.")
-        agree_on_ids(corpus, group)
+    if sharing.size > 1:
+        agree_on_ids(corpus, sharing)
     facts = CorpusFacts(
         sha256=sha256.result(),
         bytes=sum(file.stat().st_size for file in files),
@@ -63,14 +68,27 @@ def prepare(
     if tokenizer.name == "whitespace" and not blocks.are_tokens:
         refuse_unsegmented(corpus)
 
-    picked = {} if config.min_count else {"min_count": pick_min_count(corpus.counts)}
+    picked: dict[str, Any] = (
+        {} if config.min_count else {"min_count": pick_min_count(corpus.counts, config.architecture)}
+    )
+    if config.architecture == "session" and config.ordered is None:
+        picked["ordered"] = _has_order(corpus, blocks.tally)
+        config = config.model_copy(update=picked)
     min_count, stop_words = config.min_count or picked["min_count"], set(map(tokenizer.normalize, config.stop_words))
     if config.phrases:
         known = [word for word in parent.lexicon.keys.all if JOINER in word] if parent else []
-        join_phrases(corpus, min_count=min_count, stop_words=stop_words, known=known, group=group)
+        join_phrases(corpus, min_count=min_count, stop_words=stop_words, known=known, group=sharing)
     vocabulary = choose_vocabulary(
-        corpus, min_count=min_count, max_vocab=config.max_vocab, stop_words=stop_words, parent=parent, group=group
+        corpus,
+        min_count=min_count,
+        max_vocab=config.max_vocab,
+        stop_words=stop_words,
+        parent=parent,
+        group=sharing,
+        ties_by_word=config.ordered is False,
     )
+    if config.ordered is False:
+        shuffle_lines(corpus.tokens, config.seed)
     if config.objective == "softmax" and len(vocabulary.words) > MAX_SOFTMAX_WORDS:
         raise TooLarge(
             f"The full softmax takes up to {MAX_SOFTMAX_WORDS:,} words, and this vocabulary has "
@@ -86,6 +104,17 @@ def prepare(
         config=config,
         picked=sorted(picked),
     )
+
+
+def is_log(config: TrainConfig) -> bool:
+    """Whether the corpus is sessions, on which the next item can be predicted."""
+    return bool(config.session_column) or config.architecture == "session"
+
+
+def _has_order(corpus: EncodedCorpus, tally: Tally) -> bool:
+    """Unless most events have the time of the one before them. Each line end stands for one session's first event."""
+    events = int(corpus.counts.sum())
+    return 2 * tally.same_time <= max(0, events - (len(corpus.tokens) - events))
 
 
 def _tokenizer(config: TrainConfig, parent: Version | None, has_tokens: bool) -> Tokenizer:

@@ -11,9 +11,9 @@ from wordkin.runs.request import SENTENCES, Source
 from wordkin.system.limits import MAX_UNBROKEN
 from wordkin.tables.reader import open_table
 from wordkin.tables.table import Column, Table
+from wordkin.tables.tally import Tally
 from wordkin.text.packing import members
 from wordkin.text.tokenizer import pattern
-from wordkin_trainer.corpus.tally import Tally
 from wordkin_trainer.distributed.group import ProcessGroup
 
 # ruff: noqa: PLC0415 (plain text never pays for Arrow, 37 ms, or for DuckDB, 85 ms)
@@ -43,7 +43,7 @@ def read_blocks(
         return Blocks(_sentences(workspace, tally), True, tally)
     files = _files(workspace, sources, config, report)
     if config.session_column:
-        from wordkin_trainer.corpus.events import sessions
+        from wordkin.tables.events import sessions
 
         batches = (batch for file in files for batch in _columns(file, config, tally))
         stream = sessions(batches, workspace, tally, time_column=config.time_column, time_format=config.time_format)
@@ -87,7 +87,7 @@ def _holds_lists(file: _File, config: TrainConfig) -> bool:
 
 
 def _columns(file: _File, config: TrainConfig, tally: Tally) -> Iterator[list[Column]]:
-    from wordkin_trainer.corpus.columns import read_columns
+    from wordkin.tables.columns import read_columns
 
     if isinstance(table := file.content, Table):  # where columns are named, a file that is no table is empty
         for batch in read_columns(table, table.find(config.columns), config.null_values, tally):
@@ -102,7 +102,7 @@ def _mixed(file: _File) -> BadInput:
 
 
 def _tokens(file: _File, config: TrainConfig, tally: Tally) -> Iterator[Block]:
-    from wordkin_trainer.corpus.columns import as_tokens
+    from wordkin.tables.columns import as_tokens
 
     if not _holds_lists(file, config) and (isinstance(file.content, Table) or any(map(str.strip, file.content))):
         raise _mixed(file)
@@ -111,7 +111,7 @@ def _tokens(file: _File, config: TrainConfig, tally: Tally) -> Iterator[Block]:
 
 def _text(file: _File, config: TrainConfig, tally: Tally, cuts_lists: bool) -> Iterator[str]:
     if isinstance(file.content, Table):
-        from wordkin_trainer.corpus.columns import as_text
+        from wordkin.tables.columns import as_text
 
         if _holds_lists(file, config) and not cuts_lists:
             raise _mixed(file)

@@ -21,3 +21,15 @@ def expand(starts: Ints, items: Ints, part_starts: Ints, parts: Ints) -> tuple[I
         for j in span(0, moved[i + 1] - moved[i]):
             out[moved[i] + j] = parts[part_starts[item] + j]
     return moved[starts], out
+
+
+@kernel
+def shuffle_lines(tokens: Ints, seed: int) -> None:
+    """In place. A line's new order doesn't depend on its old one."""
+    np.random.seed(seed % 2**32)
+    start = 0
+    for at in range(len(tokens)):
+        if tokens[at] == LINE_END:
+            tokens[start:at].sort()
+            np.random.shuffle(tokens[start:at])
+            start = at + 1

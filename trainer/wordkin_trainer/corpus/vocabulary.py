@@ -30,8 +30,12 @@ def choose_vocabulary(
     stop_words: Collection[str],
     parent: Version | None,
     group: ProcessGroup,
+    ties_by_word: bool = False,
 ) -> Vocabulary:
-    """A parent's words all stay, whatever `min_count` and `max_vocab` say."""
+    """A parent's words all stay, whatever `min_count` and `max_vocab` say.
+
+    Words of one count come in the order in which they first appear, or with `ties_by_word` in that of their spelling.
+    """
     size = f"{corpus.counts.sum():,} tokens, {np.count_nonzero(corpus.counts):,} distinct"
     if not corpus.ids:
         raise BadInput(f"The corpus has no words ({size}). Add text.")
@@ -44,7 +48,10 @@ def choose_vocabulary(
     if parent:
         counts[inherited] += parent.arrays["counts"]
         joining[inherited] = False
-    new = _by_count(np.flatnonzero(joining), counts)[: max(0, max_vocab - len(inherited)) if max_vocab else None]
+    joiners = np.flatnonzero(joining)
+    if ties_by_word:
+        joiners = np.array(sorted(joiners.tolist(), key=corpus.words.__getitem__), int)
+    new = _by_count(joiners, counts)[: max(0, max_vocab - len(inherited)) if max_vocab else None]
     chosen = _by_count(np.concatenate([inherited, new]), counts)
     if not seen.any():
         raise BadInput(f"Every word is a stop word ({size}). Remove some stop words or add text.")
@@ -55,7 +62,7 @@ def choose_vocabulary(
     rows[chosen] = np.arange(len(chosen))
     if not np.any(group.gather(np.array([renumber(corpus.tokens, np.where(seen > 0, rows, DROPPED))]))):
         raise BadInput(
-            f"No line has two words of the vocabulary ({size}), so no word has a context. "
+            f"No line has two words of the vocabulary, and no session two items ({size}), so nothing has a context. "
             "Put each sentence or session on one line, or lower min_count."
         )
     words = list(map(corpus.words.__getitem__, chosen.tolist()))

@@ -9,6 +9,9 @@ row's distance to its optimum, all R ranks' steps in turn would close `1 - exp(-
 which is 1 for a small x and 1 / R for a large one. x is the row's uses, times the rate, times the curvature, and the
 curvature's directions are the principal axes of the other matrix. The chief axes each get a scale, and the rest share
 one.
+
+A session model has one matrix, which is its own other. Only its rows' directions count, so a long row turns slowly, and
+its x is divided by the square of its length.
 """
 
 from collections.abc import Sequence
@@ -28,6 +31,7 @@ from wordkin_trainer.distributed.torch_group import communicating
 _ROUND_TOKENS = 1 << 16  # that a thread trains between exchanges
 _DUE_USES = 24  # of a row, by all the ranks together, that make it due
 _CURVATURE = 1.6  # of the loss of one true pair and its negatives, along a unit vector
+_TIED_CURVATURE = 100  # the same for the session model: about the square of its scale
 _FEWEST_ROUNDS = 16  # in an epoch, so that a small corpus is exchanged too
 _SMALLEST_ROUND = 256  # tokens
 _SAMPLE = 1024  # rows that stand for a matrix
@@ -89,6 +93,7 @@ class Exchange:
     ) -> None:
         self.bytes, self.rounds = 0, rounds
         self._dim, self._ranks, self._rounds_done, self._next_survey = dim, ranks, 0, 0.0
+        self._is_tied = len(matrices) == 1
         self._parts: list[_Part] = []
         self._samples: list[tuple[Tensor, Tensor]] = []
         for side, (rows, share, damping, edges) in enumerate(matrices):
@@ -107,13 +112,19 @@ class Exchange:
         dues = [len(part.rows) - int(part.uses.searchsorted(least)) for part in self._parts]
         self._sum([part.rows[:due].sub_(part.agreed[:due]) for part, due in zip(self._parts, dues, strict=True) if due])
         if self._rounds_done >= self._next_survey:  # the axes turn ever more slowly
-            self._next_survey, self._directions = self._rounds_done * 1.2, [self._axes(1), self._axes(0)]
+            self._next_survey, self._directions = (
+                self._rounds_done * 1.2,
+                [self._axes(side) for side in reversed(range(len(self._samples)))],
+            )
         for part, due in zip(self._parts, dues, strict=True):
             part.rates_since += rate
             sizes, directions = self._directions[part.side]
             for start in range(0, due, _CHUNK):
                 run = slice(start, min(start + _CHUNK, due))
-                scale = sum_scale((part.unit_x[run] * part.rates_since[run])[:, None] * sizes, self._ranks)
+                x = part.unit_x[run] * part.rates_since[run]
+                if self._is_tied:
+                    x *= _TIED_CURVATURE / _CURVATURE / part.agreed[run].square().sum(1)
+                scale = sum_scale(x[:, None] * sizes, self._ranks)
                 change, others = part.rows[run], scale[:, -1:]
                 along = (change @ directions).mul_(scale[:, :-1] - others)
                 change.copy_(part.agreed[run].addcmul_(change, others).addmm_(along, directions.T))
@@ -131,6 +142,8 @@ class Exchange:
         """The second moments of a matrix's rows, as they are used, along its chief axes and then along any other."""
         agreed, sample = self._samples[side]
         rows = agreed[sample, : self._dim]
+        if self._is_tied:
+            rows = torch.nn.functional.normalize(rows, dim=1)
         sizes, directions = torch.linalg.eigh(rows.T @ rows / _SAMPLE)
         others = max(1, self._dim - _AXES)
         chief = torch.nn.functional.pad(directions[:, others:], (0, 0, 0, agreed.shape[1] - self._dim))

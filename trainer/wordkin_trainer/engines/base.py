@@ -7,7 +7,7 @@ from wordkin_trainer.engines.tiling import Tiling
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.sampling.examples import Examples
-from wordkin_trainer.sampling.usage import RowUsage
+from wordkin_trainer.sampling.sampler import RowUsage
 
 
 class Engine(ABC):

@@ -15,9 +15,10 @@ import numpy as np
 from wordkin.arrays import Floats
 from wordkin.kernels.simd import LANES, inline
 from wordkin_trainer.model.hyperparameters import Hyperparameters
+from wordkin_trainer.model.objectives import SampledSoftmax
 from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.sampling.examples import RUN
-from wordkin_trainer.sampling.usage import RowUsage
+from wordkin_trainer.sampling.sampler import RowUsage
 
 # The `stability` benchmark chose these. Run it and `headline` after changing any.
 MAX_STEP = 2.0  # about the length of a trained row
@@ -88,4 +89,17 @@ def plan_tiles(weights: Weights, hyper: Hyperparameters, usage: RowUsage, *, siz
         outlier_weight=_FEW_DIMENSIONS_OUTLIER_WEIGHT if weights.dim < _FEW_DIMENSIONS else 1.0,
         damp_in=damping(usage.input_share, has_row_rates and not is_cbow),
         damp_out=damping(usage.output_share, has_row_rates),
+    )
+
+
+def plan_session_tiles(weights: Weights) -> Tiling:
+    """Its many negatives call for a large tile. Its rows need no damping, because a busy one soon grows long."""
+    words = weights.layout.words
+    return Tiling(
+        size=int(np.clip(words // 128 * 32, 32, 256)),
+        run_bits=0,
+        shared=SampledSoftmax().shared(words),
+        outlier_weight=1,
+        damp_in=np.ones(words, np.float32),
+        damp_out=np.ones(0, np.float32),
     )

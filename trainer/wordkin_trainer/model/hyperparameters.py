@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from wordkin_trainer.model.objectives import NegativeSampling, Objective
 
-Architecture = Literal["skipgram", "cbow"]
+Architecture = Literal["skipgram", "cbow", "session"]
 
 
 class Hyperparameters(NamedTuple):
@@ -16,3 +16,4 @@ class Hyperparameters(NamedTuple):
     learning_rate: float = 0.05
     noise_exponent: float = 0.75
     seed: int = 1
+    ordered: bool = True  # whether a session's items have an order

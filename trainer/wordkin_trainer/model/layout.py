@@ -2,6 +2,8 @@
 
 W     a row for each word, the most frequent first, and then one for each n-gram
 W'    a block with a row for each word; a positional model has a block for each offset, from -window to window
+
+A session model has no W' of its own, as its W serves for both.
 """
 
 from typing import NamedTuple
@@ -16,6 +18,7 @@ class RowLayout(NamedTuple):
     words: int
     subwords: Subwords = NO_SUBWORDS
     offsets: int = 0  # that have a block of their own
+    is_tied: bool = False  # whether W' is W
 
     @property
     def has_subwords(self) -> bool:
@@ -35,7 +38,7 @@ class RowLayout(NamedTuple):
 
     @property
     def output_rows(self) -> int:
-        return self.blocks * self.words
+        return 0 if self.is_tied else self.blocks * self.words
 
     def spread_over_inputs(self, of_words: Array) -> Array:
         """For each row of W, the sum of a value over the words that the row is a part of."""

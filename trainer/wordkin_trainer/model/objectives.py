@@ -54,3 +54,22 @@ class Softmax(Objective):
 
     def untrained_loss(self, words: int) -> float:
         return math.log(words)
+
+
+class SampledSoftmax(Objective):
+    """The session model's: a softmax over cosines, with its sum taken over the true item and some drawn ones."""
+
+    name, has_row_rates = "sampled_softmax", False  # a row that has taken many steps grows long, which slows it
+    scale = 12.0  # on the cosines; at 8 they can't tell items apart, and at 16 they learn a sparse log by heart
+    fading = 0.8  # of each older item's weight in training; a run picks the fading of its answers afterwards
+    bag_size = 10  # items that predict the next
+
+    def shared(self, words: int) -> int:
+        """Drawn items. Hit rates rise with their number as far as has been tried, and so does the time."""
+        return min(512, -(-words // 16) * 32)
+
+    def bag_weights(self, ordered: bool) -> Floats:
+        return (self.fading if ordered else 1.0) ** np.arange(self.bag_size, dtype=np.float32)
+
+    def untrained_loss(self, words: int) -> float:
+        return math.log(1 + self.shared(words))

@@ -18,7 +18,8 @@ _CHUNK = 4096  # rows, so that no copy of a whole matrix is made
 def inherit(weights: Weights, parent: Version, vocabulary: Vocabulary) -> None:
     """Starts the parent's words, and its n-grams, where it left them."""
     rows, dim, subwords = vocabulary.parent_rows, weights.dim, weights.layout.subwords
-    weights.output_blocks[:, rows] = parent.arrays["contexts"]
+    if not weights.layout.is_tied:
+        weights.output_blocks[:, rows] = parent.arrays["contexts"]
     if not subwords.ngrams:
         weights.w_in[rows, :dim] = parent.matrix
         return
@@ -45,7 +46,7 @@ def blend_with_parent(arrays: dict[str, Array], parent: Version, vocabulary: Voc
     is_new = np.ones(len(vectors), bool)
     is_new[rows] = False
     vectors[is_new] += (np.einsum("w,wd->d", votes, vectors) - before) / max(votes.sum(), 1)
-    for trained, inherited in zip(arrays["contexts"], parent.arrays["contexts"], strict=True):
+    for trained, inherited in zip(arrays.get("contexts", ()), parent.arrays.get("contexts", ()), strict=True):
         _blend(trained, rows, inherited, share)
     if layout.subwords.ngrams:
         inherited = parent.arrays["ngram_vectors"]

@@ -19,6 +19,8 @@ _CHUNK = 1024  # rows, so that no second copy of a matrix is made
 
 def aligned(rows: int, columns: int) -> Floats:
     """Zeros that start on a page, on huge pages where there are any: rows are read at random."""
+    if not rows:
+        return np.zeros((0, columns), np.float32)
     memory = mmap.mmap(-1, 4 * rows * columns, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
     if hasattr(mmap, "MADV_HUGEPAGE"):
         with suppress(OSError):
@@ -52,13 +54,14 @@ def initial_weights(layout: RowLayout, dim: int, *, seed: int, architecture: Arc
         f"A model of {layout.words:,} words and dim {dim}", needed, "Lower dim, or set max_vocab or min_count."
     )
     weights = Weights(aligned(layout.input_rows, width), aligned(layout.output_rows, width), dim, layout)
-    _randomize(weights.w_in[:, :dim], 1 / dim, rng)
+    # A session model's rows start at about length 1, which its learning rate is set for.
+    _randomize(weights.w_in[:, :dim], (3 / dim) ** 0.5 if layout.is_tied else min(1 / dim, _LARGEST_START), rng)
     if architecture == "cbow":
-        _randomize(weights.w_out[:, :dim], _CBOW_START / dim, rng)
+        _randomize(weights.w_out[:, :dim], min(_CBOW_START / dim, _LARGEST_START), rng)
     return weights
 
 
 def _randomize(matrix: Floats, scale: float, rng: np.random.Generator) -> None:
     for start in range(0, len(matrix), _CHUNK):
         rows = matrix[start : start + _CHUNK]
-        rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) * min(scale, _LARGEST_START)
+        rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) * scale

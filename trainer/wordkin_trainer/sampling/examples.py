@@ -7,6 +7,7 @@ here, once, for every engine.
     CBOW         the words of the window    ->  the centre word
     subwords     a word's bag also holds the rows of its n-grams
     positional   W' has one block of rows for each offset
+    session      the items so far           ->  the next item (in `sessions`)
 """
 
 from typing import NamedTuple

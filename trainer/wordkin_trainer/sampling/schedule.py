@@ -20,9 +20,15 @@ class Shard(NamedTuple):
 
 
 class Schedule:
-    def __init__(self, hyper: Hyperparameters, *, own_tokens: int, corpus_tokens: int, rank: int = 0) -> None:
+    def __init__(
+        self, hyper: Hyperparameters, *, own_tokens: int, corpus_tokens: int, rank: int = 0, first_epoch: int = 0
+    ) -> None:
+        """The rate falls once, from `first_epoch` to `hyper.epochs`."""
+        self._first_epoch = first_epoch
         self._hyper, self._own_tokens, self._rank = hyper, own_tokens, rank
         self._shortness = float(np.clip(np.log10(_LONG_RUN / (corpus_tokens * hyper.epochs)), 0, 1))
+        if hyper.architecture == "session":  # which does best with a straight line at any length
+            self._shortness = 0
         wanted = max(own_tokens // _FEWEST_SHARDS, _SMALLEST_SHARD)
         self.shard_size = min(wanted, _LARGEST_SHARD, _MOST_PAIRS // (2 * hyper.window))
 
@@ -39,6 +45,6 @@ class Schedule:
 
         A short one is limited by how far it gets, so it holds the rate for longer.
         """
-        done = epochs_done / self._hyper.epochs
+        done = (epochs_done - self._first_epoch) / (self._hyper.epochs - self._first_epoch)
         straight, held = 1 - done, (1 - done**4) ** 2
         return self._hyper.learning_rate * ((1 - self._shortness) * straight + self._shortness * held)

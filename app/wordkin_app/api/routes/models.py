@@ -84,9 +84,14 @@ def import_vectors(
 
 @router.get("/models/{ref}/export", response_class=StreamingResponse, responses={200: FILE})
 @Policy(Permission.EXPORT)
-def export_vectors(request: Request, ref: str, format: FormatName = "word2vec-binary") -> Response:
+def export_vectors(
+    request: Request,
+    ref: str,
+    format: FormatName = "word2vec-binary",
+    k: Annotated[int, Query(ge=1, le=1000, description="Neighbours of each word.")] = 10,
+) -> Response:
     """The Projector's two files come as a zip."""
     model = services(request).versions.resolve(ref)
     name = model.ref.replace("@", "-") + FORMATS[format].suffix
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Wordkin-Model": model.ref}
-    return StreamingResponse(export(model, format), headers=headers, media_type="application/octet-stream")
+    return StreamingResponse(export(model, format, k), headers=headers, media_type="application/octet-stream")

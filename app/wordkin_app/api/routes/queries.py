@@ -12,6 +12,7 @@ from wordkin.errors import TooLarge
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term, parse_terms
 from wordkin.queries.filters import NO_FILTERS, Filters
+from wordkin.queries.recommend import known_rows
 from wordkin.versions.version import Version, as_list
 from wordkin_app.api.bodies import (
     MAX_BATCH,
@@ -87,6 +88,20 @@ class AnalogyBody(Search):
     method: Method = "add"
 
 
+class RecommendBody(Search):
+    """One session's `items`, the oldest first, or a batch of `sessions`."""
+
+    items: Words | None = None
+    sessions: list[Words] | None = Field(None, min_length=1, max_length=MAX_BATCH)
+    repeats: bool = Field(False, description="Whether a session's own items may be recommended.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.items is None) == (self.sessions is None):
+            raise ValueError("Give either `items` or `sessions`.")
+        return self
+
+
 class SimilarityBody(Body):
     a: str | Words
     b: str | Words
@@ -99,6 +114,11 @@ def _is_quick_read(version: Version, words: int) -> bool:
 def _is_quick_search(version: Version, k: int, filters: Filters) -> bool:
     listed = length_hint(filters.allow) + length_hint(filters.deny)
     return k <= _QUICK_K and version.matrix.size <= _QUICK_SCAN and _is_quick_read(version, listed)
+
+
+def _check_results(version: Version, queries: int, k: int) -> None:
+    if queries * min(k, len(version)) > MAX_RESULTS:
+        raise TooLarge(f"The batch times k is over {MAX_RESULTS:,} results, the limit. Split the batch.")
 
 
 async def _batched(request: Request, version: Version, words: Sequence[str], k: int) -> Response | None:
@@ -155,6 +175,27 @@ def _plain(terms: Iterable[Term | Weighted]) -> list[Term]:
     return [(term.word, term.weight) if isinstance(term, Weighted) else term for term in terms]
 
 
+@router.post("/recommend", response_model=answers.Recommendation | answers.Recommendations)
+@QUERY
+async def recommend(request: Request, body: RecommendBody, model: ModelQuery = None) -> Response:
+    """The items that are likeliest to come next. Unknown items are passed over; with none known, the popular ones."""
+    version, filters = await services(request).versions.get(body.model or model), body.filters()
+    k, repeats, items = body.k, body.repeats, body.items
+    if items is None:
+        sessions = body.sessions or []
+        _check_results(version, len(sessions), k)
+        return await reply_when_built(lambda: answers.recommend_batch(version, sessions, k, filters, repeats=repeats))
+    # word2vec reads all of W', which the scan's codes don't cover.
+    is_scanned = version.is_session_model or version.is_imported
+    is_quick = is_scanned and len(items) <= _QUICK_K and _is_quick_search(version, k, filters)
+    if is_quick and filters == NO_FILTERS and (rows := known_rows(version, items)):
+        found = await services(request).batcher.recommend(version, rows, k, repeats)
+        return reply(answers.recommendation(version, items, found))
+    return await reply_when_built(
+        lambda: answers.recommend(version, items, k, filters, repeats=repeats), is_quick=is_quick
+    )
+
+
 @router.post("/vectors", response_model=answers.VectorsAnswer)
 @QUERY
 async def vectors(request: Request, body: WordsBody, model: ModelQuery = None) -> Response:
@@ -170,8 +211,7 @@ async def neighbors_batch(request: Request, body: NeighborsBody, model: ModelQue
     """Results for each word or vector. The filters apply before the cut."""
     version, filters = await services(request).versions.get(body.model or model), body.filters()
     queries = body.words or body.vectors or []
-    if len(queries) * min(body.k, len(version)) > MAX_RESULTS:
-        raise TooLarge(f"The batch times k is over {MAX_RESULTS:,} results, the limit. Split the batch.")
+    _check_results(version, len(queries), body.k)
     is_quick = len(queries) == 1 and _is_quick_search(version, body.k, filters)
     return await reply_when_built(lambda: answers.neighbors_batch(version, queries, body.k, filters), is_quick=is_quick)
 

@@ -1,7 +1,7 @@
 """Gradient descent on `model.network`, by autograd, for any of its losses."""
 
 from abc import abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -10,12 +10,12 @@ from torch import Tensor
 from wordkin.arrays import Ints
 from wordkin_trainer.corpus.tokens import expand
 from wordkin_trainer.engines.tensors import TensorEngine
-from wordkin_trainer.engines.tiling import MAX_STEP, example_at, plan_tiles
+from wordkin_trainer.engines.tiling import MAX_STEP, Tiling, example_at, plan_tiles
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.network import Batch, Word2Vec
 from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.sampling.examples import RUN, Examples
-from wordkin_trainer.sampling.usage import RowUsage
+from wordkin_trainer.sampling.sampler import RowUsage
 
 _NUMBERS_PER_THREAD = 500_000  # of W'; on fewer, torch's threads cost more than they give
 _WORDS_PER_RUN = 64  # a small vocabulary needs small tiles, or its rows overshoot
@@ -33,14 +33,25 @@ class AutogradEngine(TensorEngine):
     name, threads = "torch", 1
 
     def __init__(self, weights: Weights, hyper: Hyperparameters, usage: RowUsage, threads: int) -> None:
-        torch.set_num_threads(min(threads, 1 + weights.w_out.size // _NUMBERS_PER_THREAD))
-        size = self.tile_size(weights)
-        self.place(weights, plan_tiles(weights, hyper, usage, size=size, in_flight=size))
-        self.hyper, self.network = hyper, Word2Vec(self.matrices[0], self.matrices[1], weights.layout.blocks)
+        torch.set_num_threads(
+            min(
+                threads, 1 + weights.layout.words * weights.layout.blocks * weights.w_in.shape[1] // _NUMBERS_PER_THREAD
+            )
+        )
+        self.hyper = hyper
+        self.place(weights, self.plan(weights, usage))
+        self.network = self.make_network(weights)
 
     @classmethod
     def on_gpu(cls) -> type[Self]:
         return type(cls.__name__, (cls,), {"name": "torch-cuda", "device": "cuda"})
+
+    def make_network(self, weights: Weights) -> Any:
+        return Word2Vec(self.matrices[0], self.matrices[1], weights.layout.blocks)
+
+    def plan(self, weights: Weights, usage: RowUsage) -> Tiling:
+        size = self.tile_size(weights)
+        return plan_tiles(weights, self.hyper, usage, size=size, in_flight=size)
 
     def tile_size(self, weights: Weights) -> int:
         """Autograd's cost for each step calls for large tiles."""
@@ -56,7 +67,7 @@ class AutogradEngine(TensorEngine):
             chosen = example_at.py_func(tile, slots, len(negatives), self.tiling.run_bits)
             loss = self.loss(make_batch(examples, chosen[chosen < examples.size], self.device), rows)
             gradients = torch.autograd.grad(loss, matrices)
-            for matrix, gradient, damping in zip(matrices, gradients, self.damping, strict=True):
+            for matrix, gradient, damping in zip(matrices, gradients, self.damping, strict=False):  # W' may be W
                 _descend(matrix.data, gradient, damping, rate)
             total += loss.detach()
         return float(total)

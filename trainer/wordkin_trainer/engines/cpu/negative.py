@@ -1,7 +1,6 @@
 """The default engine: threads that run the tile kernel on shared rows, without locks, as word2vec does."""
 
 import threading
-from math import prod
 
 import numpy as np
 
@@ -9,21 +8,22 @@ from wordkin.arrays import Ints
 from wordkin_trainer.engines.base import Engine
 from wordkin_trainer.engines.cpu.negative_kernel import Matrices, Scratch, StepOptions, train_tiles
 from wordkin_trainer.engines.cpu.rows import row_type_of
+from wordkin_trainer.engines.cpu.scratch import product_scratch
 from wordkin_trainer.engines.tiling import plan_tiles
 from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.weights import Weights, aligned
+from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.sampling.examples import Examples
-from wordkin_trainer.sampling.usage import RowUsage
+from wordkin_trainer.sampling.sampler import RowUsage
 
 TILE = 32  # examples; 16 is slower, and 64 gains only 5% for staler steps
-_ROWS_PER_THREAD = 500  # on fewer, threads spend their time passing the same cache lines to and fro
+ROWS_PER_THREAD = 500  # on fewer, threads spend their time passing the same cache lines to and fro
 
 
 class CpuNegative(Engine):
     name = "cpu"
 
     def __init__(self, weights: Weights, hyper: Hyperparameters, usage: RowUsage, threads: int) -> None:
-        self.threads = min(threads, 1 + len(weights.w_out) // _ROWS_PER_THREAD)
+        self.threads = min(threads, 1 + len(weights.w_out) // ROWS_PER_THREAD)
         self.tiling = tiling = plan_tiles(weights, hyper, usage, size=TILE, in_flight=TILE)
         self.weights, self._local = weights, threading.local()
         self._options = StepOptions(
@@ -47,21 +47,9 @@ class CpuNegative(Engine):
         """This thread's, with room for a tile that has `rows` inputs or outputs."""
         scratch: Scratch | None = getattr(self._local, "scratch", None)
         if scratch is None or len(scratch.upcoming_rows) < rows:
-            size, shared, width = self.tiling.size, self.tiling.shared, self.weights.w_in.shape[1]
-            shapes: dict[str, tuple[int, ...]] = {
-                "hidden": (size, width),
-                "hidden_step": (size, width),
-                "shared": (shared, width),
-                "shared_transposed": (width, shared),
-                "shared_step": (shared, width),
-                "scores": (size, shared),
-                "weights": (size, shared),
-                "packed": ((size * width + shared * width + size * shared) // 2,),
-            }
-            ends = np.cumsum(list(map(prod, shapes.values())))
-            pieces = np.split(aligned(1, ends[-1])[0], ends[:-1])  # of one block, so that they share few pages
+            tiling = self.tiling
             scratch = self._local.scratch = Scratch(
-                **{name: piece.reshape(shape) for (name, shape), piece in zip(shapes.items(), pieces, strict=True)},
+                **product_scratch(tiling, self.weights.w_in.shape[1], weights=(tiling.size, tiling.shared)),
                 pair_scores=np.empty(rows, np.float32),
                 pair_weights=np.ones(rows, np.float32),
                 upcoming_rows=np.empty(rows, np.int32),

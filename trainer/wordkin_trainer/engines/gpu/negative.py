@@ -14,7 +14,7 @@ from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.objectives import OUTLIER
 from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.sampling.examples import Examples
-from wordkin_trainer.sampling.usage import RowUsage
+from wordkin_trainer.sampling.sampler import RowUsage
 
 _MOST_STREAMS = 16  # threads that feed the GPU; more would only wait for the GIL
 

@@ -1,4 +1,4 @@
-"""A table's text column as blocks of the corpus."""
+"""A table's columns with their nulls, and as text or as tokens."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from wordkin.arrays import Ints
 from wordkin.tables.table import DEFAULT_NULLS, Column, Table
-from wordkin_trainer.corpus.tally import Tally
+from wordkin.tables.tally import Tally
 
 
 def read_columns(

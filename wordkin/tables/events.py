@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from wordkin.errors import BadInput, WordkinError
 from wordkin.system.cores import cores, ordered_map
+from wordkin.tables.columns import with_line_ends
 from wordkin.tables.table import Column
-from wordkin_trainer.corpus.columns import with_line_ends
-from wordkin_trainer.corpus.tally import Tally
-from wordkin_trainer.corpus.times import sort_key
+from wordkin.tables.tally import Tally
+from wordkin.tables.times import sort_key
 
 _MEMORY = "1GB"  # past it, DuckDB works on disk
 _MOST_THREADS = 4  # each takes a share of that memory

@@ -1,0 +1,1 @@
+"""How each kind of model is taken from its corpus to its arrays."""

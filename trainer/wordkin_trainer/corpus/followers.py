@@ -1,0 +1,99 @@
+"""Counts which items follow which in a log, and how much each has been seen of late."""
+
+import numpy as np
+
+from wordkin.arrays import Array, Floats, Ints
+from wordkin.kernels.simd import kernel
+from wordkin.sessions.blended import followers_of
+from wordkin.sessions.features import Followers
+from wordkin.versions.version import Version
+from wordkin_trainer.corpus.tokens import LINE_END
+from wordkin_trainer.corpus.vocabulary import Vocabulary
+
+_KEPT = 50  # followers of each item; more make an answer slower and no better
+_REACH, _BASKET_REACH = 10, 50  # places after an event, or each way in a basket
+_FADING = 0.6  # for each place between the two
+_FORGETTING = 8  # an event that is the whole log's length old counts exp(-8) as much as the latest
+
+
+def log_arrays(tokens: Ints, vocabulary: Vocabulary, parent: Version | None, *, ordered: bool) -> dict[str, Array]:
+    """The arrays `followers.*` and `recent` of a version. A parent's counts come before the log's."""
+    items, rows = len(vocabulary.words), vocabulary.parent_rows
+    earlier, sources = (
+        Followers(np.zeros(1, int), np.zeros(0, np.int32), *np.zeros((2, 0), np.float32)),
+        np.full(items, -1),
+    )
+    span = float(vocabulary.counts.sum()) / max(vocabulary.seen.sum(), 1) * len(tokens)
+    recent = _recent(tokens, items, _FORGETTING / span)
+    if parent and "recent" in parent.arrays:
+        inherited = followers_of(parent.arrays)
+        earlier = Followers._make(map(np.array, inherited._replace(rows=rows[inherited.rows])))
+        sources[rows] = np.arange(len(rows))
+        recent[rows] += parent.arrays["recent"] * np.exp(-_FORGETTING * len(tokens) / span)
+    followers = _count_followers(tokens, earlier, sources, ordered)
+    arrays = {f"followers.{name}": part for name, part in followers._asdict().items()}
+    return arrays | {"recent": recent.astype(np.float32)}
+
+
+@kernel
+def _recent(tokens: Ints, items: int, rate: float) -> Floats:
+    counts, weight, step = np.zeros(items), 1.0, np.exp(-rate)
+    for at in range(len(tokens) - 1, -1, -1):
+        if tokens[at] >= 0:
+            counts[tokens[at]] += weight
+        weight *= step
+    return counts
+
+
+@kernel
+def _places_by_item(tokens: Ints, items: int) -> tuple[Ints, Ints]:
+    """The item `i` stands at `places[starts[i] : starts[i + 1]]`."""
+    starts = np.zeros(items + 2, np.int64)
+    for token in tokens:
+        if token >= 0:
+            starts[token + 2] += 1
+    starts = np.cumsum(starts)
+    places = np.empty(starts[-1], np.int64)
+    for at, token in enumerate(tokens):
+        if token >= 0:
+            places[starts[token + 1]] = at
+            starts[token + 1] += 1
+    return starts[:-1], places
+
+
+@kernel
+def _count_followers(tokens: Ints, earlier: Followers, sources: Ints, ordered: bool) -> Followers:
+    """`sources` has each item's place in `earlier`, or -1."""
+    items = len(sources)
+    place_starts, places = _places_by_item(tokens, items)
+    starts, totals = np.zeros(items + 1, np.int64), np.zeros(items, np.float32)
+    rows, counts = np.empty(items * _KEPT, np.int32), np.empty(items * _KEPT, np.float32)  # mostly never touched
+    sums, met = np.zeros(items, np.float32), np.empty(items, np.int32)
+    for item in range(items):
+        found, total = 0, 0.0
+        if sources[item] >= 0:
+            total = earlier.totals[sources[item]]
+            for entry in range(earlier.starts[sources[item]], earlier.starts[sources[item] + 1]):
+                sums[earlier.rows[entry]], met[found], found = earlier.counts[entry], earlier.rows[entry], found + 1
+        for place in places[place_starts[item] : place_starts[item + 1]]:
+            for step in range(1, 0 if ordered else -2, -2):
+                at, weight, left = place + step, 1.0, _REACH if ordered else _BASKET_REACH
+                while left and 0 <= at < len(tokens) and tokens[at] != LINE_END:
+                    other = tokens[at]
+                    if other >= 0:
+                        if other != item:
+                            if sums[other] == 0:
+                                met[found], found = other, found + 1
+                            sums[other], total = sums[other] + weight, total + weight
+                        weight, left = weight * _FADING if ordered else weight, left - 1
+                    at += step
+        kept, values = min(found, _KEPT), np.empty(found, np.float32)
+        for entry in range(found):
+            values[entry] = -sums[met[entry]]
+        order = np.argsort(values, kind="mergesort")
+        for entry in range(kept):
+            rows[starts[item] + entry], counts[starts[item] + entry] = met[order[entry]], -values[order[entry]]
+        for entry in range(found):
+            sums[met[entry]] = 0
+        starts[item + 1], totals[item] = starts[item] + kept, total
+    return Followers(starts, rows[: starts[-1]], counts[: starts[-1]], totals)

@@ -1,0 +1,40 @@
+"""The session model, as it is defined: CBOW over the items so far, with three changes.
+
+- The softmax is sampled. It learns to rank, where negative sampling only learns to separate.
+- Scores are cosines times a scale, and W' is W. That keeps a sparse log from being learnt by heart.
+- Older items fade.
+
+Plain gradient descent suits it. Each step is square to its row and so lengthens it, and a longer row turns more slowly.
+That gives each row the falling rate that Adagrad would.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wordkin_trainer.model.network import Batch
+
+
+class SessionModel(nn.Module):
+    def __init__(self, w: Tensor, bag_weights: Tensor, scale: float) -> None:
+        """`bag_weights` has a weight for each place of a bag, whose newest item comes first."""
+        super().__init__()
+        self.w, self.bag_weights, self.scale = nn.Parameter(w), bag_weights, scale
+
+    def unit_vectors(self, rows: Tensor) -> Tensor:
+        return functional.normalize(functional.embedding(rows, self.w, sparse=True), dim=1)
+
+    def session_vectors(self, batch: Batch) -> Tensor:
+        bags = torch.repeat_interleave(batch.input_starts.diff())
+        places = torch.arange(len(bags), device=bags.device) - batch.input_starts[bags]
+        faded = self.unit_vectors(batch.inputs) * self.bag_weights[places, None]
+        return functional.normalize(
+            faded.new_zeros(len(batch.pair_rows), faded.shape[1]).index_add(0, bags, faded), dim=1
+        )
+
+    def loss(self, batch: Batch, negatives: Tensor) -> Tensor:
+        """Each bag has one true item. The scores that it learns are log p(item | session) - log noise(item)."""
+        sessions = self.scale * self.session_vectors(batch)
+        true = (sessions * self.unit_vectors(batch.pair_rows)).sum(1)
+        drawn = sessions @ self.unit_vectors(negatives).T
+        return (torch.logaddexp(true, drawn.logsumexp(1)) - true).sum()

@@ -1,0 +1,92 @@
+"""What a run's corpus and options make of the model, its sampler and its training loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from wordkin.arrays import Ints
+from wordkin.config import TrainConfig
+from wordkin.versions.keys import Keys
+from wordkin.versions.version import Version
+from wordkin_trainer.checkpoint import Checkpoint
+from wordkin_trainer.corpus.prepare import PreparedCorpus, is_log
+from wordkin_trainer.corpus.tokens import LINE_END
+from wordkin_trainer.corpus.vocabulary import Vocabulary
+from wordkin_trainer.distributed.group import ProcessGroup
+from wordkin_trainer.engines.base import Engine
+from wordkin_trainer.loop import TrainingLoop
+from wordkin_trainer.meter import Report
+from wordkin_trainer.model.hyperparameters import Hyperparameters
+from wordkin_trainer.model.layout import RowLayout
+from wordkin_trainer.model.objectives import NegativeSampling, Objective, SampledSoftmax, Softmax
+from wordkin_trainer.model.parent import inherit
+from wordkin_trainer.model.subwords import NO_SUBWORDS, find_subwords
+from wordkin_trainer.model.weights import initial_weights
+from wordkin_trainer.sampling.sampler import Sampler
+
+_SESSION_NOISE_EXPONENT = 0.5  # the best of 0, 0.5 and 0.75 over three logs
+Kind = TypeVar("Kind", bound=Sampler)
+
+
+def objective_of(config: TrainConfig) -> Objective:
+    if config.architecture == "session":
+        return SampledSoftmax()
+    objectives = NegativeSampling(config.negatives), Softmax()
+    return next(objective for objective in objectives if objective.name == config.objective)
+
+
+@dataclass
+class Setup:
+    corpus: PreparedCorpus
+    parent: Version | None
+    engine_type: type[Engine]
+    group: ProcessGroup
+    checkpoint: Callable[[str], Checkpoint]  # for the loop of that name
+    report: Report
+
+    @cached_property
+    def layout(self) -> RowLayout:
+        config, words, subwords = self.corpus.config, self.corpus.vocabulary.words, NO_SUBWORDS
+        if config.subwords:
+            subwords = find_subwords(words, inherited=Keys("ngrams", self.parent.arrays).all if self.parent else ())
+        offsets = 2 * config.window if config.positional else 0
+        return RowLayout(len(words), subwords=subwords, offsets=offsets, is_tied=config.architecture == "session")
+
+    def loop(self, name: str = "") -> TrainingLoop:
+        """With weights of its own: new ones, the parent's, or those of its checkpoint."""
+        config = self.corpus.config
+        weights = initial_weights(
+            self.layout, config.dim, seed=config.seed, architecture=config.architecture or "skipgram"
+        )
+        if self.parent:
+            inherit(weights, self.parent, self.corpus.vocabulary)
+        return TrainingLoop(
+            self.engine_type,
+            weights,
+            threads=self.group.threads(config.threads),
+            group=self.group,
+            checkpoint=self.checkpoint(name),
+            report=self.report,
+        )
+
+    def sampler(self, kind: type[Kind], vocabulary: Vocabulary, epochs: int | None = None) -> Kind:
+        config, tokens = self.corpus.config, self.corpus.tokens
+        plain = config.model_dump(include=set(Hyperparameters._fields) - {"objective"}, exclude_none=True)
+        if epochs:
+            plain["epochs"] = epochs
+        hyper = Hyperparameters(objective=objective_of(config), **plain)
+        if config.architecture == "session":
+            hyper = hyper._replace(noise_exponent=_SESSION_NOISE_EXPONENT)
+        if is_log(config) and self.group.size > 1:
+            tokens = _own_sessions(tokens, self.group)
+        # An item that only held-out events have must still be drawn now and then.
+        return kind(tokens, self.layout, hyper, counts=np.maximum(vocabulary.counts, 1), seen=vocabulary.seen)
+
+
+def _own_sessions(tokens: Ints, group: ProcessGroup) -> Ints:
+    """The ranks take sessions in turn."""
+    is_end = tokens == LINE_END
+    return np.append(tokens[(np.cumsum(is_end) - is_end) % group.size == group.rank], np.int32(LINE_END))

@@ -1,0 +1,1 @@
+"""Ranks the items that may come next in a session."""
