@@ -10,7 +10,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from pydantic import TypeAdapter
-from starlette.types import ASGIApp
+from starlette.types import Receive, Scope, Send
 
 from wordkin.about import __version__
 from wordkin.system.processes import exit_with_parent
@@ -32,9 +32,12 @@ class App(FastAPI):
         self.services = Services(settings)
         for module in _ROUTE_MODULES:
             self.router.routes += module.router.routes  # `include_router` would add a layer to every request
+        self._handle = RequestMiddleware(self.router.app)
 
-    def build_middleware_stack(self) -> ASGIApp:
-        return RequestMiddleware(self.router)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """In place of FastAPI's middleware and tracing, which cost time and would record the words in a path."""
+        scope["app"] = self
+        await self._handle(scope, receive, send)
 
     def openapi(self) -> dict[str, Any]:
         """Adds the keys and the problem documents, which FastAPI can't see."""
