@@ -95,7 +95,7 @@ def recommend(bench):
             by_command = command and wordkin_command(*command, "--model", name).seconds
             bench.cells(what, "", python, [by_command], [load(bench, server, requests)[0]])
 
-        lasts = [basket[-1] for basket in baskets]
+        lasts = [basket[-1] for basket in baskets if basket[-1] in model]
         asked = [(f"/neighbors/{quote(item)}", None) for item in lasts]
         row("Neighbours", in_turns([model.neighbors], lasts), ["neighbors", lasts[0]], asked)
         asked = [("/recommend", {"items": basket}) for basket in baskets]

@@ -43,6 +43,8 @@ def headline(bench):
     versus(bench, "Skip-gram", runs, "gensim", theirs)
     if bench.executable:
         versus(bench, "Skip-gram", runs, Path(bench.executable).name, [executable(bench, corpus)])
+    compile_for(bench, env=AVX2)
+    versus(bench, "Skip-gram, with Wordkin on AVX2 alone", [ours(corpus, env=AVX2)], "gensim", theirs)
     bench.row("Each seed", ", ".join(f"{run.seconds:.1f} s" for run in runs))
     bench.row(
         "Peak memory",

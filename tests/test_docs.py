@@ -1,25 +1,56 @@
+import json
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.parquet
+
 from docs import options
-from tests.harness.processes import WORDKIN
+from tests.harness.processes import WORDKIN, Server
+from tests.support import browsing
 from wordkin_app.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_textbook_page_runs_and_says_what_happens(tmp_path):
-    page, path = (ROOT / "docs/textbook.md").read_text(), f"{Path(WORDKIN[0]).parent}:{os.environ['PATH']}"
+def run_page(name, folder, address=""):
+    """What each of its blocks of commands or Python prints."""
+    page, path = (ROOT / name).read_text(), f"{Path(WORDKIN[0]).parent}:{os.environ['PATH']}"
     runners = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
-    trained, vector, contexts, by_hand = (
+    return [
         subprocess.check_output(
-            [*runners[language], code], cwd=tmp_path, env=os.environ | {"PATH": path}, text=True
-        ).split()
-        for language, code in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
-    )
+            [*runners[language], code.replace("localhost:8000", address)],
+            cwd=folder,
+            env=os.environ | {"PATH": path},
+            text=True,
+        )
+        for language, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)
+    ]
+
+
+def test_the_guide_for_a_shop_runs(tmp_path):
+    teacups = {"a0i0": "22423", "a0i1": "22699", "a0i2": "22697", "a0i3": "22698"}
+    rows = [
+        f"{at},{teacups.get(item, item)},{1291191960 + 60 * at}\n"
+        for at, items in enumerate(browsing(3000))
+        for item in items
+    ]
+    for name, part in {"orders.csv": rows[:-2000], "this-week.csv": rows[-2000:]}.items():
+        (tmp_path / name).write_text("invoice,sku,at\n" + "".join(part))
+    with Server(tmp_path, "--no-trainer") as server:
+        trained, asked, served, python, _, weekly, rolled_back = run_page("docs/recommending.md", tmp_path, server.url)
+    assert trained.startswith("shop@1 is live.") and "plain counts" in trained
+    assert set(asked.split()[::2]) < {"a0i10", "a0i11", "22697", "22698"}
+    assert all(item in python for item in asked.split()[::2]) and "22697" not in served
+    assert json.loads(served)["unknown"][0]["word"] == "new-today"
+    assert pyarrow.parquet.read_table(tmp_path / "similar.parquet").num_rows == 240 * 20
+    assert "hit rate@10" in weekly and "shop@2 is live." in weekly and rolled_back.startswith("shop@1 is live.")
+
+
+def test_the_textbook_page_runs_and_says_what_happens(tmp_path):
+    trained, vector, contexts, by_hand = map(str.split, run_page("docs/textbook.md", tmp_path))
     assert (trained[0], len(vector), contexts[::2]) == ("textbook@1", 3, ["read", "drink"])
     assert by_hand[2] == f"{contexts[1]},"
 
