@@ -17,13 +17,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tests.harness.parity import MODELS, step_errors
+from tests.harness.parity import MODELS, session_step_errors, step_errors
 from tests.harness.planted import GRID, mean_of_seeds, wordkin_purity
 from wordkin.model import Model
 from wordkin.search import codes
 from wordkin.versions import keys
 from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
 from wordkin_trainer.engines.autograd.negative import AutogradNegative
+from wordkin_trainer.engines.autograd.sampled_softmax import AutogradSampledSoftmax
 from wordkin_trainer.engines.cpu.negative import CpuNegative
 from wordkin_trainer.engines.gpu.negative import GpuNegative
 from wordkin_trainer.loop import TrainingLoop
@@ -92,6 +93,8 @@ def checks(corpus, folder, threads, executable=None):
         for name, options in MODELS.items():
             error = max(step_errors(GpuNegative, dim, **options))
             yield f"{name}, dim {dim}: a step is off autograd's by {error:.2%}", error < 0.02
+    error = max(session_step_errors(AutogradSampledSoftmax.on_gpu(), 100))
+    yield f"session: a step is off that on the CPU by {error:.2%}", error < 0.02
     for cell in GRID[::29]:
         gap = mean_of_seeds(wordkin_purity, cell, engine=GpuNegative, threads=threads) - mean_of_seeds(
             wordkin_purity, cell
