@@ -127,6 +127,17 @@ def test_a_hit_rate_is_what_recommend_would_have_scored(shop, kind, tmp_path):
     assert model.evaluate(sessions=later, last_only=True)["results"][0]["cases"] == len(later)
 
 
+def test_logs_with_one_name_in_two_folders_are_both_scored(shop, tmp_path):
+    logs = [write(tmp_path / str(size) / "log.csv", as_log(browsing(size))) for size in (5, 9)]
+    assert [result["cases"] for result in shop["session"].evaluate(*logs, last_only=True, **LOG)["results"]] == [5, 9]
+
+
+def test_a_log_without_its_columns_is_not_scored_as_rated_pairs(shop, tmp_path):
+    log = write(tmp_path / "log.csv", "session,item,time\n1,a1i1,100\n1,a1i2,160\n2,a1i1,300\n")
+    with pytest.raises(wordkin.BadInput, match="session_column"):
+        shop["session"].evaluate(log)
+
+
 def test_the_table_of_neighbours_holds_each_items_own(shop, tmp_path):
     model = shop["session"]
     model.export(tmp_path / "top.parquet", "neighbors", k=3)

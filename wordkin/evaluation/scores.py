@@ -129,6 +129,11 @@ def _correlation(x: Floats, y: Floats) -> float | None:
 def evaluate(version: Version, sets: Iterable[tuple[str, Questions]], restrict_vocab: int | None) -> Evaluation:
     scorer = Scorer(version, restrict_vocab)
     results = [scorer.pairs(q.pairs, name) if q.pairs else scorer.analogies(q.sections, name) for name, q in sets]
+    if version.is_session_model and not any(result["covered"] for result in results):
+        raise BadInput(
+            f"No analogy or rated pair has items that {version.ref} knows. "
+            "To score it on an event log, name the session_column and the item_column."
+        )
     return Evaluation(model=version.ref, results=[*results])
 
 

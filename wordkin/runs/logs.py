@@ -1,7 +1,7 @@
 """Event logs as lists of sessions, read just as training reads them, to evaluate a version on."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -26,9 +26,10 @@ LOG_OPTIONS = (
 )
 
 
-def read_logs(files: Iterable[tuple[str, Path]], options: Mapping[str, Any]) -> dict[str, Iterable[list[str]]]:
-    """By each file's name. `options` are some of `LOG_OPTIONS`."""
-    return {Path(name).name: _sessions(name, path, options) for name, path in files}
+def read_logs(files: Sequence[tuple[str, Path]], options: Mapping[str, Any]) -> dict[str, Iterable[list[str]]]:
+    """By each file's name, with its folder if two are named alike. `options` are some of `LOG_OPTIONS`."""
+    are_distinct = len({Path(name).name for name, _ in files}) == len(files)
+    return {Path(name).name if are_distinct else name: _sessions(name, path, options) for name, path in files}
 
 
 def _sessions(name: str, path: Path, options: Mapping[str, Any]) -> Iterator[list[str]]:

@@ -143,7 +143,8 @@ def scan(
 ) -> tuple[Ints, Floats]:
     """The best `k` of the rows `start:stop` for each query, and their scores. Places left over have the row -1.
 
-    With a `bias`, the errors in `bounds` must have it added. It takes plain arrays, because Numba is slow to take in a record from Python.
+    With a `bias`, the errors in `bounds` must have it added.
+    It takes plain arrays, because Numba is slow to take in a record from Python.
     """
     count = len(queries)
     progress = _Progress(

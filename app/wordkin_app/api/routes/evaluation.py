@@ -72,11 +72,10 @@ def evaluate_model(request: Request, body: EvaluateBody, model: ModelQuery = Non
     evaluation = evaluate(version, sets, body.restrict_vocab) if sets else Evaluation(model=version.ref, results=[])
     with tempfile.TemporaryDirectory() as folder:
         logs: dict[str, Any] = {"sessions": body.sessions} if body.sessions else {}
-        for at, (name, text) in enumerate(body.files.items() if log_options else ()):
-            (path := Path(folder, str(at))).write_text(
-                text, "utf-8-sig"
-            )  # the mark keeps it from being taken for an archive
-            logs |= read_logs([(name, path)], log_options)
+        files = [(name, Path(folder, str(at))) for at, name in enumerate(body.files if log_options else ())]
+        for name, path in files:
+            path.write_text(body.files[name], "utf-8-sig")  # the mark keeps it from being taken for an archive
+        logs |= read_logs(files, log_options)
         evaluation["results"] += evaluate_sessions(version, logs, body.k, body.last_only)["results"] if logs else []
     return reply(evaluation)
 
