@@ -47,13 +47,8 @@ class TrainingLoop:
 
     def train(self, sampler: Sampler, first_epoch: int = 0) -> None:
         """Goes on to `sampler.hyper.epochs`, with a rate that falls from `first_epoch` to there."""
-        hyper, tokens, weights, group, losses = (
-            sampler.hyper,
-            len(sampler.tokens),
-            self.weights,
-            self._group,
-            self.history.losses,
-        )
+        hyper, tokens = sampler.hyper, len(sampler.tokens)
+        weights, group, losses = self.weights, self._group, self.history.losses
         if len(losses) >= hyper.epochs:
             return
         corpus_tokens = int(sampler.seen.sum())

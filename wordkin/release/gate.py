@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from wordkin.config import Check
 
 
-def judge(new: Version, live: Version | None, checks: Sequence["Check"]) -> GateReport:
-    results = [*(safeguards(new, live) if live else ()), *(_run(check, new, live) for check in checks)]
+def judge(
+    new: Version, live: Version | None, checks: Sequence["Check"], faults: Sequence[CheckResult] = ()
+) -> GateReport:
+    results = [*(safeguards(new, live) if live else ()), *(_run(check, new, live) for check in checks), *faults]
     return GateReport(passed=all(r["passed"] for r in results), against=live.ref if live else None, checks=results)
 
 

@@ -79,9 +79,8 @@ def publish(
             new = Version(f"{name}@new", manifest, arrays | search)
             if corpus_pairs is not None:
                 manifest["fitness"] = assess(new, live.version, corpus_pairs)
-            gate = manifest["gate"] = judge(new, live.version, checks)
-            gate["checks"] += [*objections, *live.faults, *_rolled_back_parent(store, name, manifest, live.number)]
-            gate["passed"] = all(check["passed"] for check in gate["checks"])
+            faults = [*objections, *live.faults, *_rolled_back_parent(store, name, manifest, live.number)]
+            gate = manifest["gate"] = judge(new, live.version, checks, faults)
             manifest["went_live"] = promote == "always" or (promote == "auto" and gate["passed"])
             try:
                 number = add_version(store, name, manifest, {**given, **search}, judged_against=live.number)

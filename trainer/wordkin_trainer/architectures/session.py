@@ -41,9 +41,8 @@ def train_session_model(setup: Setup) -> tuple[dict[str, Array], Manifest]:
     epochs = corpus.config.epochs or (tuned + max(_SHORTEST_CYCLE, tuned // 2) if tuned else 3 * _first_cycle(setup))
     loop.train(setup.sampler(SessionSampler, corpus.vocabulary, epochs), first_epoch=tuned)
     arrays = session_arrays(loop.weights, corpus.vocabulary, setup.parent)
-    return arrays | log_arrays(corpus.tokens, corpus.vocabulary, setup.parent, ordered=ordered), loop.facts | findings[
-        "facts"
-    ]
+    arrays |= log_arrays(corpus.tokens, corpus.vocabulary, setup.parent, ordered=ordered)
+    return arrays, loop.facts | findings["facts"]
 
 
 def _first_cycle(setup: Setup) -> int:
