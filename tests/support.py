@@ -102,3 +102,13 @@ def tarred(members, mode="w:gz"):
             entry.size = len(content)
             archive.addfile(entry, io.BytesIO(content))
     return buffer.getvalue()
+
+
+def shelves(aisles=20, size=12):
+    """A catalogue for `browsing`. An item's title names its aisle, and every other item is in stock."""
+    rows = (
+        f"a{aisle}i{item},kind{aisle} thing,{item + 0.5},{item % 2 == 0}\n"
+        for aisle in range(aisles)
+        for item in range(size)
+    )
+    return "sku,title,price,in_stock\n" + "".join(rows)

@@ -13,14 +13,16 @@ saves a third of a small run, and so the functions here import what they need.
 
 import os
 import warnings
+from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wordkin.about import __version__
-from wordkin.errors import BadInput, Conflict, NotFound, UnknownColumns, UnknownWords, WordkinError
+from wordkin.errors import BadInput, Conflict, NotFound, UnknownColumns, UnknownWords, WordkinError, system_errors
 
 if TYPE_CHECKING:
+    from wordkin.catalogue.live import Loaded
     from wordkin.config import Promotion
     from wordkin.model import Model
     from wordkin.runs.training import Corpus
@@ -38,7 +40,9 @@ __all__ = [
     "__version__",
     "import_vectors",
     "load",
+    "set_items",
     "train",
+    "update_items",
 ]
 
 Folder = str | os.PathLike[str] | None
@@ -58,10 +62,13 @@ def load(ref: str = "default", models: Folder = None) -> "Model":
     >>> wordkin.load("default@1")
     <Model default@1: 5 words, dim 2>
     """
+    from wordkin.catalogue.live import LiveCatalogue
     from wordkin.model import Model
+    from wordkin.store.refs import parse_ref
     from wordkin.store.registry import Store
 
-    return Model(*Store(models).read(ref))
+    store = Store(models)
+    return Model(*store.read(ref), LiveCatalogue(store, parse_ref(ref)[0]))
 
 
 def train(
@@ -114,6 +121,42 @@ def import_vectors(
     if skipped := outcome["skipped"]:
         warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)
     return _with_warning(load(outcome["model"], models), outcome["message"], promote)
+
+
+def set_items(
+    table: Any,
+    key_column: str | None = None,
+    model: str = "default",
+    models: Folder = None,
+    *,
+    encoding: str = "utf-8",
+    delimiter: str | None = None,
+    header: bool | None = None,
+) -> "Loaded":
+    """Replaces a model's catalogue with a file or a data frame. `key_column` has the items' ids.
+
+    >>> wordkin.set_items("items.csv", key_column="sku", model="shop")["fields"]
+    {'price': 'number', 'in_stock': 'boolean'}
+    """
+    from wordkin.catalogue.live import LiveCatalogue
+    from wordkin.store.registry import Store
+    from wordkin.tables.reader import table_options
+
+    options = table_options(encoding, delimiter, header)
+    with system_errors():
+        return LiveCatalogue(Store(models), model).replace(table, key_column, options)
+
+
+def update_items(items: Mapping[Any, Mapping[str, Any] | None], model: str = "default", models: Folder = None) -> None:
+    """Changes some fields of some items of a model's catalogue, or adds them. None in an item's place removes it.
+
+    >>> wordkin.update_items({"007": {"in_stock": False}, "SKU-9": None}, model="shop")
+    """
+    from wordkin.catalogue.live import LiveCatalogue
+    from wordkin.store.registry import Store
+
+    with system_errors():
+        LiveCatalogue(Store(models), model).files.change(items)
 
 
 def _with_warning(model: "Model", message: str, promote: "Promotion") -> "Model":

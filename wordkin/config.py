@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import Analogy, RatedPair
-from wordkin.tables.table import DEFAULT_NULLS, TableOptions
+from wordkin.tables.table import DEFAULT_NULLS, TableOptions, delimiter_named
 from wordkin.text.decoding import encoding_named
 
 MAX_SOFTMAX_WORDS = 20_000
@@ -122,6 +122,9 @@ class TrainConfig(StrictModel):
         None,
         description="False makes each session a basket. Unset: false where most of a session's events share a time.",
     )
+    feature_columns: list[Column] = Field(
+        [], max_length=20, description="Fields of the model's catalogue that take part in each item's vector."
+    )
     objective: Literal["negative", "softmax"] = Field(
         "negative", description=f"Negative sampling, or the exact softmax (up to {MAX_SOFTMAX_WORDS:,} words)."
     )
@@ -170,9 +173,7 @@ class TrainConfig(StrictModel):
     @field_validator("delimiter")
     @classmethod
     def _named_delimiter(cls, given: str | None) -> str | None:
-        if given and set(given) & set('"\r\n\0'):
-            raise ValueError("A delimiter can't hold a quotation mark or a line end.")
-        return {"tab": "\t", "\\t": "\t", "space": " "}.get(given or "", given)
+        return delimiter_named(given)
 
     @field_validator("text_column", "session_column", "item_column", "time_column", mode="before")
     @classmethod
@@ -195,8 +196,8 @@ class TrainConfig(StrictModel):
             raise ValueError(
                 f"The session model has no option {foreign[0]}. Leave it out, or use architecture skipgram."
             )
-        if self.ordered is not None and (self.architecture not in ("session", None) or self.word2vec_options):
-            raise ValueError("ordered is an option of architecture session alone.")
+        if self.session_options and (self.architecture not in ("session", None) or self.word2vec_options):
+            raise ValueError(f"{self.session_options[0]} is an option of architecture session alone.")
         if self.time_format and not self.time_column:
             raise ValueError("time_format needs a time_column.")
         if self.delimiter == "none" and self.columns:
@@ -208,6 +209,11 @@ class TrainConfig(StrictModel):
         """Those that are set, and not merely turned off."""
         given = [name for name in WORD2VEC_OPTIONS if name in self.model_fields_set]
         return [name for name in given if getattr(self, name) is not None and getattr(self, name) is not False]
+
+    @property
+    def session_options(self) -> list[str]:
+        """Those that are set."""
+        return ["ordered"] * (self.ordered is not None) + ["feature_columns"] * bool(self.feature_columns)
 
     @property
     def columns(self) -> list[str]:

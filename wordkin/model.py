@@ -6,16 +6,17 @@ The examples are on a model of five words, which the tests run them against:
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from wordkin.arrays import Floats
-from wordkin.errors import Unknown
+from wordkin.arrays import Array, Floats
+from wordkin.catalogue.live import ItemOptions, LiveCatalogue, Search
+from wordkin.errors import BadInput, Unknown
 from wordkin.evaluation.compare import Comparison, compare
 from wordkin.evaluation.next_item import evaluate_sessions
 from wordkin.evaluation.scores import Evaluation, evaluate_files
-from wordkin.formats.writers import export_to_path
+from wordkin.formats.writers import ExportOptions, export_to_path
 from wordkin.queries.analogies import Method, Term, analogy, parse_terms
 from wordkin.queries.contexts import context, shared_contexts
 from wordkin.queries.filters import Filters
@@ -24,6 +25,7 @@ from wordkin.queries.pooling import pool
 from wordkin.queries.recommend import Item, recommend
 from wordkin.queries.similarity import odd_one_out, similarity
 from wordkin.runs.logs import read_logs
+from wordkin.versions.manifest import Manifest
 from wordkin.versions.version import Scored, Version, as_list
 
 
@@ -36,13 +38,53 @@ class Model(Version):
     ('default@1', 2, 5, True)
     """
 
+    def __init__(
+        self, ref: str, manifest: Manifest, arrays: Mapping[str, Array], catalogue: LiveCatalogue | None = None
+    ) -> None:
+        super().__init__(ref, manifest, arrays)
+        self._catalogue = catalogue
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.ref, self.manifest, self.arrays, self._catalogue)
+
+    @property
+    def _now(self) -> Version:
+        """With the items that have joined the catalogue since it was trained."""
+        return self._catalogue.extended(self) if self.feature_columns and self._catalogue else self
+
+    def _search(self, filters: Filters, options: ItemOptions) -> Search:
+        if self._catalogue:
+            return self._catalogue.search(self, filters, options)
+        if options.where or options.fields:
+            raise BadInput(f"{self.ref} is in no store, so it has no catalogue.")
+        return Search(self, filters)
+
+    def vector(self, word: str) -> Floats:
+        """A copy of the word's row of W, not normalised. An unknown word raises `UnknownWords`.
+
+        >>> model.vector("big")
+        array([6., 8.], dtype=float32)
+        """
+        row = self.lexicon.row(word)
+        return self._now.lexicon.require([word])[0].vector if row is None else self.matrix[row].copy()
+
+    def fields(self, words: Iterable[Item], names: Iterable[str] | None = None) -> list[dict[str, Any] | None]:
+        """The catalogue's fields for each item, or those `names`, with None in the place of an item that it lacks.
+
+        >>> model.fields(["east", "nowhere"])
+        [{'price': 3, 'in_stock': True}, None]
+        """
+        if not self._catalogue:
+            raise BadInput(f"{self.ref} is in no store, so it has no catalogue.")
+        return self._catalogue.fields(self, as_list(words), names)
+
     def vectors(self, words: Iterable[str]) -> list[Floats | None]:
         """The words' vectors in order, with None in the place of an unknown word.
 
         >>> model.vectors(["east", "nowhere"])
         [array([1., 0.], dtype=float32), None]
         """
-        return self.lexicon.look_up_all(as_list(words)).vectors
+        return self._now.lexicon.look_up_all(as_list(words)).vectors
 
     def count(self, word: str) -> int | None:
         """How often the corpus had the word. None for an import with no counts.
@@ -50,7 +92,7 @@ class Model(Version):
         >>> model.count("east")
         50
         """
-        return self.count_at(self.lexicon.require([word])[0].row)
+        return self.count_at(self._now.lexicon.require([word])[0].row)
 
     def unknown(self, words: Iterable[str]) -> list[Unknown]:
         """Those of `words` that have no vector, each with the reason and close spellings.
@@ -58,15 +100,16 @@ class Model(Version):
         >>> model.unknown(["east", "wets"])
         [{'word': 'wets', 'reason': 'not_in_vocabulary', 'suggestions': ['west']}]
         """
-        return self.lexicon.explain(word for word in as_list(words) if not self.lexicon.find(word))
+        lexicon = self._now.lexicon
+        return lexicon.explain(word for word in as_list(words) if not lexicon.find(word))
 
     def composed(self, words: Iterable[str]) -> list[str]:
-        """Those of `words` that were never seen, and get a vector from their n-grams.
+        """Those of `words` that were never seen, and get a vector from their n-grams or, as new items, their features.
 
         >>> model.composed(["east", "eastern"])  # this model has no subwords
         []
         """
-        return self.lexicon.composed(as_list(words))
+        return self._now.lexicon.composed(as_list(words))
 
     def neighbors(
         self,
@@ -76,15 +119,21 @@ class Model(Version):
         allow: Iterable[str] | None = None,
         deny: Iterable[str] | None = None,
         min_count: int | None = None,
+        where: Mapping[str, Any] | None = None,
+        new_items: bool = True,
     ) -> list[Scored]:
         """The `k` nearest words by cosine to a word, which is left out, or to a vector.
 
-        Only words in `allow` may answer, and none in `deny` or seen under `min_count` times. These apply before the cut.
+        Only words in `allow` may answer, and none in `deny` or seen under `min_count` times. `where` filters by
+        the catalogue's fields. These apply before the cut. Without `new_items`, only the version's own items answer.
 
+        >>> model.neighbors("east", where={"price": {"$lt": 3}})
+        [Scored(word='north', score=0.0)]
         >>> model.neighbors("east", k=2, deny=["near"])
         [Scored(word='big', score=0.6), Scored(word='north', score=0.0)]
         """
-        return neighbors(self, word, k, Filters(allow, deny, min_count))
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        return neighbors(search.version, word, k, search.filters)
 
     def neighbors_batch(
         self,
@@ -94,13 +143,16 @@ class Model(Version):
         allow: Iterable[str] | None = None,
         deny: Iterable[str] | None = None,
         min_count: int | None = None,
+        where: Mapping[str, Any] | None = None,
+        new_items: bool = True,
     ) -> list[list[Scored] | None]:
         """`neighbors` for many words or vectors in one pass, with None in the place of an unknown word.
 
         >>> model.neighbors_batch(["east", "nowhere", [0, 2]], k=1)
         [[Scored(word='near', score=0.8)], None, [Scored(word='north', score=1.0)]]
         """
-        return neighbors_batch(self, words, k, Filters(allow, deny, min_count))
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        return neighbors_batch(search.version, words, k, search.filters)
 
     def analogy(
         self,
@@ -115,6 +167,8 @@ class Model(Version):
         allow: Iterable[str] | None = None,
         deny: Iterable[str] | None = None,
         min_count: int | None = None,
+        where: Mapping[str, Any] | None = None,
+        new_items: bool = True,
     ) -> list[Scored]:
         """`a` is to `b` as `c` is to what? Or give `positive` and `negative` words, each alone or as `(word, weight)`.
 
@@ -126,7 +180,8 @@ class Model(Version):
         'west'
         """
         terms = parse_terms(a, b, c, positive=positive, negative=negative)
-        return analogy(self, terms, k, method, Filters(allow, deny, min_count))
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        return analogy(search.version, terms, k, method, search.filters)
 
     def recommend(
         self,
@@ -137,6 +192,8 @@ class Model(Version):
         allow: Iterable[str] | None = None,
         deny: Iterable[str] | None = None,
         min_count: int | None = None,
+        where: Mapping[str, Any] | None = None,
+        new_items: bool = True,
     ) -> list[Scored]:
         """The `k` items that are likeliest to come next after `items`, which has the oldest first.
 
@@ -146,7 +203,8 @@ class Model(Version):
         >>> sentence.recommend(["drink", "orange"], k=1)[0].word  # a model of "... and drink orange juice"
         'juice'
         """
-        return recommend(self, [items], k, Filters(allow, deny, min_count), repeats=repeats)[0].results
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        return recommend(search.version, [items], k, search.filters, repeats=repeats)[0].results
 
     def recommend_batch(
         self,
@@ -157,13 +215,16 @@ class Model(Version):
         allow: Iterable[str] | None = None,
         deny: Iterable[str] | None = None,
         min_count: int | None = None,
+        where: Mapping[str, Any] | None = None,
+        new_items: bool = True,
     ) -> list[list[Scored]]:
         """`recommend` for many sessions in one pass.
 
         >>> [found[0].word for found in sentence.recommend_batch([["orange"], ["i", "read"]], k=1)]
         ['juice', 'sci-fi']
         """
-        found = recommend(self, sessions, k, Filters(allow, deny, min_count), repeats=repeats)
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        found = recommend(search.version, sessions, k, search.filters, repeats=repeats)
         return [one.results for one in found]
 
     def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
@@ -172,7 +233,7 @@ class Model(Version):
         >>> model.similarity("east", "near")
         0.8
         """
-        return similarity(self, a, b)
+        return similarity(self._now, a, b)
 
     def odd_one_out(self, words: Sequence[str]) -> list[Scored]:
         """Each word's cosine with the mean of them all. The odd one, which has the lowest, comes first.
@@ -180,7 +241,7 @@ class Model(Version):
         >>> model.odd_one_out(["near", "west", "big"])[0].word
         'west'
         """
-        return odd_one_out(self, words)
+        return odd_one_out(self._now, words)
 
     def context(self, word: str, offset: int | None = None, k: int = 10) -> list[Scored]:
         """The words expected around `word`, with their probabilities. A positional model takes an `offset`.
@@ -188,7 +249,7 @@ class Model(Version):
         >>> sentence.context("orange", offset=1, k=1)[0].word  # a model of "... and drink orange juice"
         'juice'
         """
-        return context(self, word, offset, k)
+        return context(self._now, word, offset, k)
 
     def shared_contexts(self, a: str, b: str, k: int = 10) -> list[Scored]:
         """Why two words are close: the contexts that both expect more often than words in general do.
@@ -196,7 +257,7 @@ class Model(Version):
         >>> sentence.shared_contexts("drink", "juice", k=1)[0].word
         'orange'
         """
-        return shared_contexts(self, a, b, k)
+        return shared_contexts(self._now, a, b, k)
 
     def embed(self, text: str) -> Floats:
         """One unit vector for a text: its known words, pooled, with frequent words weighted down.
@@ -239,12 +300,24 @@ class Model(Version):
         """
         return compare(self, new, limit)
 
-    def export(self, path: str | os.PathLike[str], format: str | None = None, k: int = 10) -> list[str]:
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        format: str | None = None,
+        k: int = 10,
+        *,
+        where: Mapping[str, Any] | None = None,
+        fields: Iterable[str] | None = None,
+        new_items: bool = True,
+    ) -> list[str]:
         """Writes the vectors in another tool's format, and returns the files written. The name can tell the `format`.
 
-        The format `neighbors` is a table of each word's `k` nearest, as Parquet or CSV.
+        The format `neighbors` is a table of each word's `k` nearest, as Parquet or CSV. They pass `where`, and have a
+        column for each of `fields`.
 
         >>> model.export("vectors.bin")
         ['vectors.bin']
         """
-        return export_to_path(self, path, format, k)
+        return export_to_path(
+            self, path, format, ExportOptions(k, ItemOptions(where, fields, new_items), self._catalogue)
+        )

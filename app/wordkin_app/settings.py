@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     read_key: SecretStr | None = None
     public_reads: bool = False
+    public_fields: str = ""  # parted by commas
     database_url: SecretStr | None = None
     cached_versions: int = Field(8, ge=1)
     max_queue: int = Field(100, ge=1)

@@ -3,8 +3,10 @@
 import numpy as np
 import torch
 
+from wordkin_trainer.corpus.items import ItemFeatures
 from wordkin_trainer.corpus.tokens import LINE_END
 from wordkin_trainer.engines.autograd.base import make_batch
+from wordkin_trainer.model.features import item_parts
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.model.network import Word2Vec
@@ -71,26 +73,33 @@ def step_errors(engine_type, dim, length=200, **options):
     return errors
 
 
-def session_step_errors(engine_type, dim, length=200, items=WORDS, ordered=True):
+def session_step_errors(engine_type, dim, length=200, items=WORDS, ordered=True, features=0):
     """The relative errors of the loss and of the change in W, for the session model."""
     rng, rate, objective = np.random.default_rng(dim), 1e-4, SampledSoftmax()
     tokens = np.where(rng.random(length) < 0.1, LINE_END, rng.integers(items, size=length)).astype(np.int32)
-    layout, hyper = RowLayout(items, is_tied=True), Hyperparameters(objective, "session", ordered=ordered)
+    keys, sizes = list(map(str, range(items))), rng.integers(4, size=items)
+    described = ItemFeatures(
+        keys, keys[:features], np.append(0, sizes.cumsum()), rng.integers(features or 1, size=sizes.sum())
+    )
+    layout = RowLayout(items, item_parts(keys, described) if features else NO_SUBWORDS, is_tied=True)
+    hyper = Hyperparameters(objective, "session", ordered=ordered)
     sampler = SessionSampler(tokens, layout, hyper, counts=np.bincount(tokens[tokens >= 0], minlength=items) + 1)
     weights, shard = initial_weights(layout, dim, seed=0, architecture="session"), Shard(0, length, 1, rate)
-    weights.w_in[:, :dim] = rng.normal(size=(items, dim)) * rng.uniform(0.1, 0.5, (items, 1))
+    weights.w_in[:, :dim] = rng.normal(size=(layout.input_rows, dim)) * rng.uniform(0.1, 0.5, (layout.input_rows, 1))
     before = weights.w_in.astype(float)
     engine, examples = engine_type(weights, hyper, sampler.usage([shard]), 1), sampler.examples(shard)
     negatives = sampler.negatives(shard, tiles=engine.tiling.tiles_for(examples.size), shared=engine.tiling.shared)
     loss = engine.train(examples, negatives, rate)
     engine.to_host()
 
-    network = SessionModel(torch.tensor(before), torch.tensor(objective.bag_weights(ordered)), objective.scale)
+    bag_weights = torch.tensor(objective.bag_weights(ordered))
+    network = SessionModel(torch.tensor(before), bag_weights, objective.scale, layout.subwords)
     descent, expected = torch.optim.SGD(network.parameters(), rate), 0
     for tile, rows in enumerate(torch.tensor(negatives).long()):
         part = network.loss(make_batch(examples, np.arange(tile, examples.size, len(negatives), dtype=np.int32)), rows)
         descent.zero_grad()
         part.backward()
+        network.w.grad = network.w.grad.to_dense() * torch.tensor(engine.tiling.damp_in)[:, None]
         descent.step()
         expected += part.item()
     reference = network.w.detach().numpy()

@@ -84,6 +84,7 @@ class Server(Service):
         super().__init__(folder, [*command, "--port", str(self.port), *map(str, flags)], **env)
         self.http = httpx2.Client(base_url=self.url, timeout=600, trust_env=False)
         self.get, self.post, self.put, self.delete = self.http.get, self.http.post, self.http.put, self.http.delete
+        self.patch = self.http.patch
 
     def start(self):
         super().start()

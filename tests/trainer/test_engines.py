@@ -50,6 +50,11 @@ def test_a_session_models_step_is_autograds(engine, ordered, dim, length, items)
     assert max(session_step_errors(engine, dim, length, items, ordered)) < 0.02
 
 
+@pytest.mark.parametrize("engine", [CpuSampledSoftmax, AutogradSampledSoftmax])
+def test_a_step_with_item_features_is_autograds(engine):
+    assert max(session_step_errors(engine, 100, 900, 2000, features=30)) < 0.02
+
+
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="AVX2 is an x86 instruction set")
 def test_a_step_is_autograds_with_avx2_alone():
     script = (

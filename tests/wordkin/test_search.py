@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from wordkin.arrays import normalized
 from wordkin.search import codes, index
 from wordkin.search.dots import dots
-from wordkin.search.index import Index, RowFilter
+from wordkin.search.filters import RowFilter
+from wordkin.search.index import Index
 
 KINDS = ["noise", "clusters", "near-duplicates", "one huge dimension", "zeros", "duplicates", "lengths"]
 

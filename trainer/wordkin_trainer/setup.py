@@ -19,6 +19,7 @@ from wordkin_trainer.distributed.group import ProcessGroup
 from wordkin_trainer.engines.base import Engine
 from wordkin_trainer.loop import TrainingLoop
 from wordkin_trainer.meter import Report
+from wordkin_trainer.model.features import item_parts
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.model.objectives import NegativeSampling, Objective, SampledSoftmax, Softmax
@@ -52,6 +53,8 @@ class Setup:
         config, words, subwords = self.corpus.config, self.corpus.vocabulary.words, NO_SUBWORDS
         if config.subwords:
             subwords = find_subwords(words, inherited=Keys("ngrams", self.parent.arrays).all if self.parent else ())
+        if self.corpus.features:
+            subwords = item_parts(words, self.corpus.features)
         offsets = 2 * config.window if config.positional else 0
         return RowLayout(len(words), subwords=subwords, offsets=offsets, is_tied=config.architecture == "session")
 
@@ -82,8 +85,10 @@ class Setup:
             hyper = hyper._replace(noise_exponent=_SESSION_NOISE_EXPONENT)
         if is_log(config) and self.group.size > 1:
             tokens = _own_sessions(tokens, self.group)
-        # An item that only held-out events have must still be drawn now and then.
-        return kind(tokens, self.layout, hyper, counts=np.maximum(vocabulary.counts, 1), seen=vocabulary.seen)
+        # An item that only held-out events have must still be drawn now and then. One that has features must not: with
+        # no events to pull it back, it would push them away from every session.
+        least = np.diff(self.layout.subwords.starts) == 1 if self.corpus.features else 1
+        return kind(tokens, self.layout, hyper, counts=np.maximum(vocabulary.counts, least), seen=vocabulary.seen)
 
 
 def _own_sessions(tokens: Ints, group: ProcessGroup) -> Ints:

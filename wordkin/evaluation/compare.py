@@ -9,7 +9,7 @@ from wordkin.evaluation.agreement import Agreement, agreement
 from wordkin.queries.answers import Result, results
 from wordkin.queries.filters import NO_FILTERS
 from wordkin.queries.neighbors import neighbors_batch
-from wordkin.search.index import RowFilter
+from wordkin.search.filters import RowFilter
 from wordkin.versions.manifest import CheckResult
 from wordkin.versions.version import Version
 

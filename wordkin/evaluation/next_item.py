@@ -9,7 +9,7 @@ from wordkin.arrays import Ints
 from wordkin.errors import BadInput
 from wordkin.evaluation.scores import Evaluation, SessionScores
 from wordkin.queries.filters import check_k
-from wordkin.search.index import RowFilter
+from wordkin.search.filters import RowFilter
 from wordkin.sessions.batch import Sessions
 from wordkin.sessions.rankers import PopularRanker, Ranker
 from wordkin.versions.manifest import NextItemScores, RankingScores

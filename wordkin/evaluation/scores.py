@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import Analogy, Questions, RatedPair, read_questions
-from wordkin.search.index import RowFilter
+from wordkin.search.filters import RowFilter
 from wordkin.versions.manifest import NextItemScores
 from wordkin.versions.version import Version
 

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from wordkin.arrays import Floats
+from wordkin.catalogue.live import ItemOptions, LiveCatalogue, Search
 from wordkin.errors import BadInput, Conflict, system_errors
 from wordkin.queries.answers import dumps
 from wordkin.queries.filters import NO_FILTERS, check_k
@@ -25,6 +26,14 @@ FormatName = Literal[
     "word2vec-binary", "word2vec-text", "parquet", "projector", "synonyms", "neighbors", "neighbors-csv"
 ]
 SYNONYM_WORDS, SYNONYMS, SYNONYM_SCORE = 100_000, 5, 0.7
+
+
+class ExportOptions(NamedTuple):
+    """They are all for the table of neighbours."""
+
+    k: int = 10
+    items: ItemOptions = ItemOptions()
+    catalogue: LiveCatalogue | None = None
 
 
 class _Drain(io.BytesIO):
@@ -126,23 +135,30 @@ def _synonyms(version: Version) -> Iterator[bytes]:
                 yield f"{term(word)} => {', '.join(map(term, [word, *close]))}\n".encode()
 
 
-def _neighbors(version: Version, k: int, as_csv: bool) -> Iterator[bytes]:
+def _neighbors(version: Version, options: ExportOptions, as_csv: bool) -> Iterator[bytes]:
     from pyarrow import csv, parquet  # noqa: PLC0415 (54 ms)
 
-    from wordkin.formats.neighbors import SCHEMA, neighbor_batches  # noqa: PLC0415 (Arrow)
+    from wordkin.formats.neighbors import NeighborTable  # noqa: PLC0415 (Arrow)
 
-    drain = _Drain()
-    with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(drain, SCHEMA) as file:
-        for batch in neighbor_batches(version, k, for_spreadsheets=as_csv):
-            file.write_batch(batch)
-            yield drain.take()
-    yield drain.take()
+    k, items, catalogue = options
+    search = catalogue.search(version, NO_FILTERS, items) if catalogue else Search(version, NO_FILTERS)
+    table = NeighborTable(search, k, for_spreadsheets=as_csv)
+
+    def pieces() -> Iterator[bytes]:
+        drain = _Drain()
+        with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(drain, table.schema) as file:
+            for batch in table.batches():
+                file.write_batch(batch)
+                yield drain.take()
+        yield drain.take()
+
+    return pieces()
 
 
 class Format(NamedTuple):
     suffix: str
     forbidden: str  # characters that a key can't hold
-    write: Callable[[Version, int], Iterator[bytes]]  # also takes `k`, which only the neighbours' table has a use for
+    write: Callable[[Version, ExportOptions], Iterator[bytes]]
 
 
 FORMATS: dict[str, Format] = {
@@ -158,20 +174,24 @@ FORMATS: dict[str, Format] = {
 }
 
 
-def export(version: Version, format: str, k: int) -> Iterator[bytes]:
+def export(version: Version, format: str, options: ExportOptions) -> Iterator[bytes]:
     """Refuses at once, and not part of the way through, if a key would not come back as it is."""
     if format not in FORMATS:
         raise BadInput(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
-    check_k(k)
+    check_k(options.k)
+    if (options.items.where or options.items.fields) and not (format.startswith("neighbors") and options.catalogue):
+        raise BadInput("`where` and `fields` are for the format `neighbors`, of a model that has a catalogue.")
     for character in FORMATS[format].forbidden:
         if (key := version.lexicon.keys.first_holding(character)) is not None:
             raise Conflict(
                 f"The key {key!r} holds {character!r}, which {format} uses as a separator. Export to parquet."
             )
-    return FORMATS[format].write(version, k)
+    return FORMATS[format].write(version, options)
 
 
-def export_to_path(version: Version, path: str | os.PathLike[str], format: str | None, k: int) -> list[str]:
+def export_to_path(
+    version: Version, path: str | os.PathLike[str], format: str | None, options: ExportOptions
+) -> list[str]:
     """With no `format`, the file's name decides. The Projector's files go into a folder, unless `path` is a zip."""
     path = Path(path)
     plain = (path.stem if compression_of(path) else path.name).lower()
@@ -179,7 +199,7 @@ def export_to_path(version: Version, path: str | os.PathLike[str], format: str |
     format = format or next((by_name[end] for end in reversed(by_name) if f".{plain}".endswith(end)), "word2vec-binary")
     if format == "neighbors" and plain.endswith(".csv"):
         format = "neighbors-csv"
-    files = {path: export(version, format, k)}
+    files = {path: export(version, format, options)}
     with system_errors():
         if format == "projector" and path.suffix != ".zip":
             path.mkdir(exist_ok=True)

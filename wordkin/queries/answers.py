@@ -29,10 +29,12 @@ else:
 class Result(TypedDict):
     word: str
     score: float
+    fields: NotRequired[dict[str, Any]]
+    composed: NotRequired[bool]  # an item that joined the catalogue after training
 
 
 class Answer(TypedDict):
-    """`model` is the version that answered. `composed` lists the query's words that were made from n-grams."""
+    """`model` is the version that answered. `composed` lists the query's words that were made from n-grams or features."""
 
     model: str
     composed: NotRequired[list[str]]
@@ -65,19 +67,17 @@ class BatchAnswer(Answer):
 Fallback = Literal["popular"] | None
 
 
-class Recommendation(TypedDict):
+class Recommendation(Answer):
     """`fallback` is "popular" where no item of the session is known."""
 
-    model: str
     results: list[Result]
     unknown: list[Unknown]
     fallback: Fallback
 
 
-class Recommendations(TypedDict):
+class Recommendations(Answer):
     """`results` and `fallback` have an entry for each session."""
 
-    model: str
     results: list[list[Result]]
     unknown: list[Unknown]
     fallback: list[Fallback]
@@ -147,7 +147,7 @@ def ranked(version: Version, asked: Iterable[str], scored: Iterable[Scored]) -> 
 def vector(version: Version, word: str) -> VectorAnswer:
     (entry,) = version.lexicon.require([word])
     answer = VectorAnswer(word=entry.key, vector=entry.vector, count=version.count_at(entry.row), model=version.ref)
-    if entry.row < 0:
+    if not 0 <= entry.row < len(version):
         answer["composed"] = True
     return answer
 
@@ -190,17 +190,22 @@ def analogy(version: Version, terms: Terms, k: int, method: Method, filters: Fil
 
 def _passed_over(version: Version, items: Sequence[str]) -> list[Unknown]:
     """With no close spellings: those of an id mean nothing, and take long to find."""
-    rows = version.lexicon.rows(items)
+    rows = version.lexicon.item_rows(items)
     return version.lexicon.explain((item for item, row in zip(items, rows, strict=True) if row is None), suggest=False)
 
 
 def recommendation(version: Version, items: Sequence[str], found: Recommended) -> Recommendation:
-    return Recommendation(
+    answer = Recommendation(
         model=version.ref,
         results=results(found.results),
         unknown=_passed_over(version, items),
         fallback="popular" if found.is_fallback else None,
     )
+    return _with_new_items(answer, version, items)
+
+
+def _with_new_items(answer: Document, version: Version, items: Iterable[str]) -> Document:
+    return _marked(answer, version, items) if version.lexicon.new_keys else answer
 
 
 def recommend(version: Version, items: Sequence[str], k: int, filters: Filters, *, repeats: bool) -> Recommendation:
@@ -211,12 +216,14 @@ def recommend_batch(
     version: Version, sessions: Sequence[Sequence[str]], k: int, filters: Filters, *, repeats: bool
 ) -> Recommendations:
     found = next_items.recommend(version, sessions, k, filters, repeats=repeats)
-    return Recommendations(
+    asked = [item for items in sessions for item in items]
+    answer = Recommendations(
         model=version.ref,
         results=[results(one.results) for one in found],
-        unknown=_passed_over(version, [item for items in sessions for item in items]),
+        unknown=_passed_over(version, asked),
         fallback=["popular" if one.is_fallback else None for one in found],
     )
+    return _with_new_items(answer, version, asked)
 
 
 def similarity(version: Version, a: Sequence[str], b: Sequence[str]) -> SimilarityAnswer:

@@ -49,7 +49,7 @@ def _probabilities(version: Version, word: str, offset: int | None = None) -> Fl
         if offset not in valid:
             raise BadInput(f"{version.ref} has offsets from {valid[0]} to {valid[-1]}, without 0, and not {offset}.")
         blocks = blocks[valid.index(offset)][None]
-    vector, chances = version.vector(word)[None], []
+    vector, chances = version.lexicon.require([word])[0].vector[None], []
     for block in blocks:
         (odds,) = dots(block, vector)
         odds += version.arrays["context_bias"]
@@ -73,7 +73,7 @@ def _shared_scores(version: Version, a: str, b: str) -> Floats:
 
     That is the context's part in the divergence of the pair from the corpus at large.
     """
-    rows = [entry.row for entry in version.lexicon.require([a, b]) if entry.row >= 0]
+    rows = [entry.row for entry in version.lexicon.require([a, b]) if 0 <= entry.row < len(version)]
     both = np.minimum(_probabilities(version, a), _probabilities(version, b))
     counts = np.maximum(version.arrays["counts"], 1)
     scores = both * np.log(np.maximum(both * counts.sum() / counts / 2, 1))  # under twice the base rate is noise

@@ -8,7 +8,7 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.errors import BadInput, Conflict
-from wordkin.search.index import RowFilter
+from wordkin.search.filters import RowFilter
 from wordkin.versions.version import Version, as_list
 
 
@@ -18,6 +18,7 @@ class Filters(NamedTuple):
     allow: Iterable[str] | None = None
     deny: Iterable[str] | None = None
     min_count: int | None = None
+    passing: RowFilter | None = None  # the rows that the catalogue lets through
 
 
 NO_FILTERS = Filters()
@@ -29,18 +30,19 @@ def check_k(k: int) -> None:
 
 
 def to_rows(version: Version, filters: Filters) -> RowFilter:
-    allow, deny, min_count = filters
-    stop = len(version)
-    if min_count is not None:
-        if version.counts is None:
-            raise Conflict(f"{version.ref} was imported, so it has no counts for min_count to filter by.")
+    allow, deny, min_count, passing = filters
+    stop = version.index.size
+    if min_count is not None and version.counts is None:
+        raise Conflict(f"{version.ref} was imported, so it has no counts for min_count to filter by.")
+    if min_count and version.counts is not None:
         stop = bisect_right(version.counts, -min_count, key=lambda count: -int(count))
-    return RowFilter(stop, _rows(version, allow), _rows(version, deny))
+    rows = RowFilter(stop, _rows(version, allow), _rows(version, deny))
+    return rows if passing is None else rows.within(passing)
 
 
 def _rows(version: Version, words: Iterable[str] | None) -> Ints | None:
     if words is None:
         return None
-    rows = set(version.lexicon.rows(as_list(words)))
+    rows = set(version.lexicon.item_rows(as_list(words)))
     rows.discard(None)
     return np.sort(np.fromiter(rows, int, len(rows)))

@@ -34,7 +34,7 @@ def neighbors_batch(version: Version, queries: Iterable[Query], k: int, filters:
         elif (row := lexicon.row(query)) is not None:
             directions[at], own_rows[at] = version.matrix[row] * version.index.scales[row], row
         elif entry := lexicon.find(query):
-            directions[at], own_rows[at] = normalized(entry.vector), _NO_ROW
+            directions[at], own_rows[at] = normalized(entry.vector), entry.row
         else:
             continue
         known.append(place)

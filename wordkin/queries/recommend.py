@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wordkin.errors import BadInput, TooLarge
 from wordkin.queries.filters import Filters, check_k, to_rows
-from wordkin.search.index import RowFilter
+from wordkin.search.filters import RowFilter
 from wordkin.sessions.batch import Sessions
 from wordkin.versions.version import Scored, Version, as_list
 
@@ -25,7 +25,7 @@ def known_rows(version: Version, items: Iterable[Item]) -> list[int]:
         raise BadInput("A session needs at least one item.")
     if len(asked) > MAX_SESSION:
         raise TooLarge(f"A session has {len(asked):,} items, and the limit is {MAX_SESSION:,}. Send its latest.")
-    return [row for row in version.lexicon.rows(asked) if row is not None]
+    return [row for row in version.lexicon.item_rows(asked) if row is not None]
 
 
 def recommend(

@@ -12,10 +12,11 @@ from wordkin.versions.version import Version
 _ANCHORS = 5000
 _GOOD_FIT = 0.6  # under it, old vectors begin to find other words than their own
 _CHUNK = 4096
+_PARTS = "ngram_vectors", "feature_vectors"
 
 
 def align(words: Sequence[str], arrays: Mapping[str, Array], live: Version | None) -> Alignment:
-    """Rotates W, W' and the n-grams in place."""
+    """Rotates W, W', the n-grams and the features in place."""
     vectors = arrays["vectors"]
     if live is None:
         return Alignment(onto=None, reason="No version was live.")
@@ -27,7 +28,7 @@ def align(words: Sequence[str], arrays: Mapping[str, Array], live: Version | Non
     new, old = normalized(vectors[pairs[:, 0]]), live.index.unit_vectors(pairs[:, 1])
     left, agreement, right = np.linalg.svd(new.T @ old)
     rotation = (left @ right).astype(np.float32)
-    for matrix in (vectors, *arrays.get("contexts", ()), arrays.get("ngram_vectors", vectors[:0])):
+    for matrix in (vectors, *arrays.get("contexts", ()), *(arrays[name] for name in _PARTS if name in arrays)):
         for start in range(0, len(matrix), _CHUNK):
             matrix[start : start + _CHUNK] = matrix[start : start + _CHUNK] @ rotation
     return Alignment(onto=live.ref, anchors=len(pairs), fit=round(float(agreement.sum()) / len(pairs), 4))

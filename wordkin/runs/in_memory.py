@@ -2,20 +2,18 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 from wordkin.errors import BadInput
 from wordkin.runs.request import SENTENCES, Source
 from wordkin.store.disk import replacing
-from wordkin.tables.table import find_columns
+from wordkin.tables.frames import FRAME, as_arrow, as_token
 
 # ruff: noqa: PLC0415 (Arrow, 37 ms, which a corpus of files doesn't need here)
 
 SENTENCE_SHAPE = 'Each sentence is a list of tokens, as in [["a", "b"], ["c", "d"]]'
 _BATCH = 1 << 20  # tokens
-_FRAME = "The data frame"
 
 
 def write_sentences(workspace: Path, sentences: Iterable[Iterable[str | int]]) -> None:
@@ -40,16 +38,7 @@ def _as_column(tokens: list[Any]) -> Any:
     kinds = set(map(type, tokens)) - {type(None)}
     if kinds == {int} and max(map(abs, filter(None, tokens)), default=0) < 2**63:
         return pa.array(tokens, pa.int64()).cast(pa.string())
-    return pa.array(tokens if kinds <= {str} else list(map(_as_token, tokens)), pa.string())
-
-
-def _as_token(value: object) -> str | None:
-    """A whole number is its decimal string, even as a float: pandas makes floats of ids once one is missing."""
-    if value is None or isinstance(value, str):
-        return value
-    if not isinstance(value, bool) and (isinstance(value, Integral) or (isinstance(value, Real) and value % 1 == 0)):
-        return str(int(value))  # type: ignore[call-overload]
-    raise TypeError(f"{value!r:.40} is neither")
+    return pa.array(tokens if kinds <= {str} else list(map(as_token, tokens)), pa.string())
 
 
 def _flatten(sentences: Iterable[Any]) -> Iterator[tuple[list[Any], int]]:
@@ -70,44 +59,17 @@ def _flatten(sentences: Iterable[Any]) -> Iterator[tuple[list[Any], int]]:
         yield tokens, ends
 
 
-def is_frame(corpus: object) -> bool:
-    """Whether it is a table of pandas, Polars or Arrow, and not one of their single columns."""
-    return hasattr(corpus, "__arrow_c_stream__") and (hasattr(corpus, "columns") or hasattr(corpus, "schema"))
-
-
 def write_frame(workspace: Path, frame: Any, wanted: Sequence[str]) -> Source:
     """As Parquet, so that it is read just as the same table in a file would be."""
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    try:
-        if hasattr(frame, "iloc"):
-            if any(name is not None and name not in frame.columns for name in frame.index.names):
-                frame = frame.reset_index()  # as after `groupby`
-            names = list(map(str, frame.columns))
-            places = dict.fromkeys(find_columns(_FRAME, names, wanted))
-            table = pa.table({names[place]: _from_pandas(frame.iloc[:, place]) for place in places})
-        else:
-            table = pa.table(frame)
-            table = table.select(list(dict.fromkeys(find_columns(_FRAME, table.column_names, wanted))))
-        with replacing(workspace / "table.parquet", sync=False) as file:
+    table = as_arrow(frame, wanted)
+    with replacing(workspace / "table.parquet", sync=False) as file:
+        try:
             pq.write_table(table, file, compression="none")
-    except (pa.ArrowException, TypeError) as error:
-        raise BadInput(f"{_FRAME} has a column that holds neither text nor ids: {error}.") from None
-    return Source(path="table.parquet", name=_FRAME)
-
-
-def _from_pandas(series: Any) -> Any:
-    import pyarrow as pa
-
-    try:
-        return pa.array(series)
-    except (pa.ArrowException, OverflowError):  # a column of objects may mix numbers with strings, as Excel's do
-
-        def as_cell(value: object) -> object:
-            return list(map(_as_token, value)) if isinstance(value, list | tuple) else _as_token(value)
-
-        return pa.array(series.map(as_cell, na_action="ignore"))
+        except NotImplementedError as error:
+            raise BadInput(f"{FRAME} has a column that holds neither text nor ids: {error}.") from None
+    return Source(path="table.parquet", name=FRAME)
 
 
 def write_records(workspace: Path, records: Iterable[Mapping[str, Any]]) -> Source:

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
 
+from wordkin.catalogue.live import LiveCatalogue
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, Conflict
 from wordkin.store.changes import model_lock
@@ -16,14 +17,14 @@ from wordkin.store.refs import parse_ref
 from wordkin.store.registry import Store
 from wordkin.store.workspace import REQUEST
 from wordkin.tables.reader import open_table
-from wordkin.tables.table import Table
+from wordkin.tables.table import Table, find_columns
 from wordkin.text.korean import require_kiwi
 from wordkin.text.packing import hidden, members, require_file
 
-SENTENCES = "sentences.arrow"
+SENTENCES, FEATURES = "sentences.arrow", "features.arrow"  # files of a workspace
 _CHECKED_MEMBERS, _CHECKED_BYTES = 20, 1 << 16
 # What a run takes from its parent, where it doesn't set them itself. It can't change the first group.
-_FIXED = ("dim", "positional", "subwords", "objective", "architecture")
+_FIXED = ("dim", "positional", "subwords", "objective", "architecture", "feature_columns")
 _INHERITED = ("window", "tokenizer", "lowercase", "phrases", "stop_words", "negatives", "noise_exponent", "ordered")
 
 
@@ -82,10 +83,24 @@ def write_request(
         options = _continuing(store, parent, config) if parent else config.given()
         if options.get("tokenizer") == "korean":
             require_kiwi()
+        if asked := options.get("feature_columns"):
+            options["feature_columns"] = _snapshot_catalogue(store, model, asked, workspace / FEATURES)
         with replacing(workspace / REQUEST) as file:
             file.write(
                 json.dumps(Request(model=model, options=options, sources=list(sources), job=job, ranks=ranks)).encode()
             )
+
+
+def _snapshot_catalogue(store: Store, model: str, asked: Sequence[str], path: Path) -> list[str]:
+    """So that no later change of the catalogue can change the run. Returns the columns' names as it has them."""
+    from wordkin.catalogue.files import write_table  # noqa: PLC0415 (Arrow, 40 ms)
+
+    if (catalogue := LiveCatalogue(store, model).read()) is None:
+        raise BadInput(f"feature_columns needs a catalogue, and {model} has none. Load one with `wordkin items FILE`.")
+    fields = list(catalogue.kinds)
+    names = list(dict.fromkeys(fields[at] for at in find_columns(f"The catalogue of {model}", fields, asked)))
+    write_table(path, catalogue.merged(names))
+    return names
 
 
 def read_request(workspace: Path) -> Request:
@@ -96,7 +111,7 @@ def _continuing(store: Store, parent: str, config: TrainConfig) -> dict[str, Any
     version, given = store.load(parent), config.given()
     if version.is_imported:
         raise Conflict(f"{parent} was imported, so it has no W' to continue from.")
-    old = version.manifest["config"]
+    old: dict[str, Any] = {"feature_columns": []} | version.manifest["config"]
     for name in (*_FIXED, "window") if old.get("positional") else _FIXED:
         if name in old and given.get(name) not in (None, old[name]):
             raise BadInput(f"{parent} has {name} {old[name]}, and a run that continues from it can't change that.")

@@ -10,12 +10,13 @@ from typing import Any
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, system_errors
 from wordkin.release.publish import Published
-from wordkin.runs.in_memory import is_frame, write_frame, write_records, write_sentences
+from wordkin.runs.in_memory import write_frame, write_records, write_sentences
 from wordkin.runs.launch import Progress, TrainerProcess
 from wordkin.runs.request import Source, corpus_files, write_request
 from wordkin.store.refs import check_name
 from wordkin.store.registry import Store
 from wordkin.store.workspace import temporary_workspace
+from wordkin.tables.frames import is_frame
 
 Paths = str | os.PathLike[str] | list[str] | list[os.PathLike[str]]
 Corpus = Paths | Iterable[Iterable[str | int]] | Iterable[Mapping[str, Any]] | Any  # the last is a data frame

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints, normalized
 from wordkin.search.codes import BLOCK
 from wordkin.search.dots import dots
+from wordkin.search.filters import RowFilter
 from wordkin.search.ranking import GRAIN, Ranked, best, contenders, without_empty_places
 from wordkin.system.cores import cores, in_parallel
 
@@ -17,31 +17,7 @@ _LARGEST_K = 1000  # of the scan, which keeps its best rows by insertion
 _SHARED_WORK = 1 << 28  # numbers read; less is not worth waking another thread for
 _BATCH = 256  # queries that share one pass over the codes
 _LIKELY = 100  # further rows that set the bar, where ceilings come from the codes and are loose
-_FEW_ALLOWED = 64  # under one row in this many, reading those rows in full beats a scan
 _MANY_QUERIES = 32  # are quicker on the scan however small the model
-_NONE_DENIED = np.zeros(0, bool)
-
-
-class RowFilter(NamedTuple):
-    """The rows that may answer: those before `stop`, in `allow` if it is given, and not in `deny`."""
-
-    stop: int
-    allow: Ints | None = None  # sorted
-    deny: Ints | None = None
-
-    def denied(self, size: int) -> Array:
-        """For each of `size` rows, whether `allow` or `deny` rules it out. Empty where there is neither."""
-        if self.allow is None and self.deny is None:
-            return _NONE_DENIED
-        denied = np.full(size, self.allow is not None)
-        for rows, verdict in ((self.allow, False), (self.deny, True)):
-            if rows is not None:
-                denied[rows] = verdict
-        return denied
-
-    def passing(self) -> Ints:
-        rows = np.arange(self.stop) if self.allow is None else self.allow[: self.allow.searchsorted(self.stop)]
-        return rows if self.deny is None else np.setdiff1d(rows, self.deny, assume_unique=True)
 
 
 class Index:
@@ -49,7 +25,7 @@ class Index:
         """A `bias` is added to each row's score in `nearest`, whose queries may then be shorter than 1."""
         self._bias = np.zeros(0) if bias is None else bias
         self.vectors, self.scales = arrays["vectors"], arrays["search.scales"]
-        self._arrays = arrays
+        self._arrays, self.size = arrays, len(self.vectors)
         self._searched = False
 
     def unit_vectors(self, rows: Ints | Sequence[int] | slice) -> Floats:
@@ -80,8 +56,7 @@ class Index:
         return table
 
     def _suits_scan(self, queries: int, k: int, row_filter: RowFilter) -> bool:
-        few = row_filter.allow is not None and len(row_filter.allow) * _FEW_ALLOWED < row_filter.stop
-        return not few and k <= min(_LARGEST_K, row_filter.stop) and self._use_codes(queries)
+        return not row_filter.allows_few and k <= min(_LARGEST_K, row_filter.stop) and self._use_codes(queries)
 
     def _one_by_one(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> list[Ranked]:
         return [self.rank(query[None], _cosine, k, own, row_filter) for query, own in zip(queries, skip, strict=True)]
@@ -108,6 +83,8 @@ class Index:
         ceilings = score(self._coded_ceilings(terms, row_filter.stop) if coded else self._ceilings(terms, where))
         if len(self._bias):
             ceilings = ceilings + self._bias[where]
+        if row_filter.ruled_out is not None:
+            ceilings[row_filter.ruled_out[where]] = -np.inf
         out = skip if row_filter.deny is None else np.concatenate([skip, row_filter.deny])
         places = rows.searchsorted(out)
         ceilings[places[rows.searchsorted(out, "right") > places]] = -np.inf

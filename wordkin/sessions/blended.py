@@ -1,13 +1,17 @@
 """Ranks by a `Blend`: a session model, and the baseline of plain counts, which is a blend without the vectors."""
 
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.search.dots import dots
-from wordkin.search.index import Index, RowFilter
+from wordkin.search.filters import RowFilter
+from wordkin.search.index import Index
+from wordkin.search.joined import JoinedIndex
 from wordkin.search.ranking import Ranked, without_empty_places
 from wordkin.sessions import features
 from wordkin.sessions.batch import Sessions
@@ -15,9 +19,28 @@ from wordkin.sessions.blend import FEATURES, LAST, POPULAR, RECENT, SESSION, Ble
 from wordkin.sessions.features import Candidates, Followers
 from wordkin.sessions.rankers import Ranker
 
+_UNSEEN_QUANTILE = 0.8  # among the items with events. It is high because it also stands in for their followers.
+_UNSEEN_SHARE = 0.25  # of those items, up to which the unseen get it in full
+
 
 def followers_of(arrays: Mapping[str, Array]) -> Followers:
     return Followers._make(arrays[f"followers.{part}"] for part in Followers._fields)
+
+
+def _popularity(arrays: Mapping[str, Array], new_items: int = 0) -> Floats:
+    """[items + 1, 2]: the features `popular` and `recent`. The last row is that of any new item.
+
+    An item that is known only by its features has had no chance to be popular, so it gets the benefit of the doubt.
+    Where such items are many, most of them must be duds, and they share that benefit.
+    """
+    counts = arrays["counts"]
+    logs = np.log(np.stack([np.append(counts, 0) + 1.0, np.append(arrays["recent"], 0) + 0.5], 1))
+    if "feature_vectors" in arrays:
+        seen, never = np.flatnonzero(counts), logs[-1].copy()
+        likely = np.quantile(logs[seen[:: 1 + len(seen) // 10_000]], _UNSEEN_QUANTILE, axis=0)
+        for rows, size in ((np.flatnonzero(counts == 0), len(counts) - len(seen)), (-1, new_items)):
+            logs[rows] = np.maximum(likely - np.log(max(1, size / (_UNSEEN_SHARE * len(seen)))), never)
+    return logs
 
 
 class BlendRanker(Ranker):
@@ -25,12 +48,19 @@ class BlendRanker(Ranker):
         self._vectors, self._followers = arrays["vectors"], followers_of(arrays)
         self._fading, self._ordered = float(blend["fading"]), blend["ordered"]
         self._weights = np.array([blend["weights"][name] for name in FEATURES], float)
-        # The added counts keep an item that was never seen from being ruled out.
-        self._popularity = np.log(np.stack([arrays["counts"] + 1.0, arrays["recent"] + 0.5], 1))
-        self._prior = self._popularity @ self._weights[[POPULAR, RECENT]]
+        self._arrays, self._new_vectors = arrays, self._vectors[:0]
+        self._popularity = _popularity(arrays)
+        self._prior = self._popularity[:-1] @ self._weights[[POPULAR, RECENT]]
         self._cosine_weights = self._weights[[SESSION, LAST]]
         self._scale = float(self._cosine_weights.sum())
         self._index = Index(arrays, bias=(self._prior - self._prior.max()) / self._scale) if self._scale else None
+
+    def with_new_items(self, vectors: Floats) -> Self:
+        extended = copy(self)
+        extended._new_vectors, extended._popularity = vectors.view(), _popularity(self._arrays, len(vectors))
+        extended._new_vectors.flags.writeable = False  # as a stored array is, so that one compiled kernel serves both
+        extended._index = self._index and JoinedIndex(self._index, vectors)
+        return extended
 
     def warm(self) -> None:
         """Loads the kernels now."""
@@ -50,6 +80,7 @@ class BlendRanker(Ranker):
         fading = self._fading if fading is None else float(fading)
         return features.candidates(
             self._vectors,
+            self._new_vectors,
             self._popularity,
             self._followers,
             sessions.starts,
@@ -65,17 +96,20 @@ class BlendRanker(Ranker):
         sessions = Sessions.of([[row]])
         scores = dots(self._vectors, self._cosine_weights @ self._queries(sessions, self._fading))[0] + self._prior
         few = self.candidates(sessions, scanned=np.zeros((1, 0), int))
-        scores[few.rows] = few.features @ self._weights
+        is_own = few.rows < len(scores)
+        scores[few.rows[is_own]] = few.features[is_own] @ self._weights
         return scores
 
     def _top(self, sessions: Sessions, k: int, row_filter: RowFilter, repeats: bool) -> list[Ranked]:
         starts, rows, values = self.candidates(sessions, self.scan(sessions, k, row_filter))
-        denied = row_filter.denied(len(self._prior))
+        denied = row_filter.denied(len(self._prior) + len(self._new_vectors))
         top, scores = features.best(starts, rows, values, self._weights, k, repeats, row_filter.stop, denied)
         return without_empty_places(top, scores)
 
     def _queries(self, sessions: Sessions, fading: float) -> Floats:
-        return features.session_vectors(self._vectors, sessions.starts, sessions.rows, fading, self._ordered)
+        return features.session_vectors(
+            self._vectors, self._new_vectors, sessions.starts, sessions.rows, fading, self._ordered
+        )
 
     @cached_property
     def _by_prior(self) -> Ints:

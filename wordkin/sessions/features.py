@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
@@ -33,21 +34,36 @@ class Candidates(NamedTuple):
     features: Floats  # [candidates, features]
 
 
+@numba.njit(inline="always")  # an `inline` function can't return a view
+def _vector(vectors: Floats, new_vectors: Floats, row: int) -> Floats:
+    """Items that joined the catalogue after training are numbered on from the version's own."""
+    return vectors[row] if row < len(vectors) else new_vectors[row - len(vectors)]
+
+
+@inline
+def _follower_places(followers: Followers, row: int) -> tuple[int, int]:
+    return (followers.starts[row], followers.starts[row + 1]) if row < len(followers.totals) else (0, 0)
+
+
 @kernel
-def session_vectors(vectors: Floats, starts: Ints, rows: Ints, fading: float, ordered: bool) -> Floats:
+def session_vectors(
+    vectors: Floats, new_vectors: Floats, starts: Ints, rows: Ints, fading: float, ordered: bool
+) -> Floats:
     """[sessions, 2, dim]: the unit vectors of each session and of its last item. `vectors` have length 1."""
     found = np.zeros((len(starts) - 1, 2, vectors.shape[1]))
     for session in range(len(found)):
         first, total, weight, square = starts[session], found[session, 0], 1.0, 1e-300
         for at in range(first, min(starts[session + 1], first + VECTOR_ITEMS) if ordered else starts[session + 1]):
+            vector = _vector(vectors, new_vectors, rows[at])
             for d in range(len(total)):
-                total[d] += weight * vectors[rows[at], d]
+                total[d] += weight * vector[d]
             weight *= fading
         for d in range(len(total)):
             square += total[d] ** 2
+        last = _vector(vectors, new_vectors, rows[first])
         for d in range(len(total)):
             total[d] /= np.sqrt(square)
-            found[session, 1, d] = vectors[rows[first], d] * ordered
+            found[session, 1, d] = last[d] * ordered
     return found
 
 
@@ -68,6 +84,7 @@ def _place(row: int, slots: Ints, rows: Ints, features: Floats, size: int) -> tu
 @kernel
 def candidates(
     vectors: Floats,
+    new_vectors: Floats,
     popularity: Floats,
     followers: Followers,
     starts: Ints,
@@ -79,13 +96,15 @@ def candidates(
 ) -> Candidates:
     """Each session's own items, their followers and its row of `scanned`, in which -1 is no item.
 
-    `popularity` is [items, 2], the features `popular` and `recent`. With no `queries`, the cosines are left at zero.
+    `popularity` has the features `popular` and `recent` of each item, and then those of every new one. With no
+    `queries`, the cosines are left at zero.
     """
     sessions, room = len(starts) - 1, np.zeros(len(starts) - 1, np.int64)
     for session in range(sessions):
         room[session] = scanned.shape[1] + starts[session + 1] - starts[session]
         for at in range(starts[session], _followed_end(starts, session, ordered)):
-            room[session] += followers.starts[rows[at] + 1] - followers.starts[rows[at]]
+            start, stop = _follower_places(followers, rows[at])
+            room[session] += stop - start
     found = Candidates(
         np.zeros(sessions + 1, np.int64), np.empty(room.sum(), np.int64), np.empty((room.sum(), _FEATURES))
     )
@@ -103,8 +122,9 @@ def candidates(
 
         weight, total_weight = 1.0, 0.0
         for at in range(first, _followed_end(starts, session, ordered)):
-            share = weight / (followers.totals[rows[at]] + _SMOOTHING)
-            for entry in range(followers.starts[rows[at]], followers.starts[rows[at] + 1]):
+            start, stop = _follower_places(followers, rows[at])
+            share = weight / (followers.totals[rows[at]] + _SMOOTHING) if stop else 0.0
+            for entry in range(start, stop):
                 place, size = _place(followers.rows[entry], slots, found.rows, features, size)
                 features[place, FOLLOWS] += share * followers.counts[entry]
             weight, total_weight = weight * fading, total_weight + weight
@@ -115,15 +135,15 @@ def candidates(
             if row >= 0:
                 size = _place(row, slots, found.rows, features, size)[1]
         for place in range(begin, size):
-            row = found.rows[place]
+            row, vector = min(found.rows[place], len(vectors)), _vector(vectors, new_vectors, found.rows[place])
             features[place, POPULAR], features[place, RECENT] = popularity[row, 0], popularity[row, 1]
             if len(queries):
                 for d in range(0, vectors.shape[1], LANES):
                     prefetch(vectors, found.rows[min(place + _AHEAD, size - 1)] * vectors.shape[1] + d)
                 with_session = with_last = 0.0
                 for d in range(vectors.shape[1]):
-                    with_session += queries[session, 0, d] * vectors[row, d]
-                    with_last += queries[session, 1, d] * vectors[row, d]
+                    with_session += queries[session, 0, d] * vector[d]
+                    with_last += queries[session, 1, d] * vector[d]
                 features[place, SESSION], features[place, LAST] = with_session, with_last
         found.starts[session + 1] = size
     return Candidates(found.starts, found.rows[:size], features[:size])

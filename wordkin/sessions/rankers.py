@@ -7,7 +7,8 @@ import numpy as np
 
 from wordkin.arrays import Array, Floats, normalized
 from wordkin.search.dots import dots
-from wordkin.search.index import Index, RowFilter
+from wordkin.search.filters import RowFilter
+from wordkin.search.index import Index
 from wordkin.search.ranking import Ranked, best, contenders
 from wordkin.sessions.batch import Sessions
 

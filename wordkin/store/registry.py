@@ -15,6 +15,8 @@ from wordkin.store.refs import LIVE, NAME, VERSION, check_name, parse_ref
 from wordkin.versions.manifest import Manifest
 from wordkin.versions.version import Version
 
+ITEMS, JOURNAL = "items", "journal.jsonl"  # the folder of a model's catalogue, and the file that says it has one
+
 
 class State(TypedDict):
     highest: int

@@ -24,6 +24,11 @@ class ParquetTable(Table):
     def holds_lists(self, place: int) -> bool:
         return is_list(self._file.schema_arrow.types[place])
 
+    def whole(self) -> pa.Table:
+        """With the types that the file has."""
+        with parquet_errors(self.name):
+            return self._file.read()
+
     def read(self, places: Sequence[int]) -> Iterator[list[Column]]:
         names = [self.columns[place] for place in places]
         with parquet_errors(self.name):

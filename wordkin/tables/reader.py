@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from wordkin.tables.layout import find_layout, first_lines, looks_like_table
-from wordkin.tables.table import Table, TableOptions
-from wordkin.text.decoding import decode
+from wordkin.tables.table import Table, TableOptions, delimiter_named
+from wordkin.text.decoding import decode, encoding_named
 from wordkin.text.packing import Member
 
 # ruff: noqa: PLC0415 (each kind imports Arrow, 37 ms, which prose never needs)
@@ -17,10 +17,17 @@ _JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*(\[\s*){1,2}("[^"\n]*"|-?\
 _HEAD = 1 << 16  # characters that are looked at; Python's csv takes no cell of twice as many
 
 
-def open_table(member: Member, options: TableOptions, wanted: Sequence[str] = ()) -> Table | Iterator[str]:
+def table_options(encoding: str, delimiter: str | None, header: bool | None) -> TableOptions:
+    """From the options as a user gives them."""
+    return TableOptions(encoding_named(encoding), delimiter_named(delimiter), header)
+
+
+def open_table(
+    member: Member, options: TableOptions, wanted: Sequence[str] = (), *, is_table: bool = False
+) -> Table | Iterator[str]:
     """The table, or the file's text if it is prose or is empty.
 
-    `wanted` are the columns that the caller will ask for. Naming any says that the file is a table.
+    `wanted` are the columns that the caller will ask for. Naming any says that the file `is_table`.
     """
     if member.suffix == ".parquet" or member.starts_with(PARQUET):
         from wordkin.tables.parquet import ParquetTable
@@ -37,7 +44,9 @@ def open_table(member: Member, options: TableOptions, wanted: Sequence[str] = ()
 
         return JsonTable(member.name, text)
     lines = first_lines(head if len(head) <= _HEAD else head[:_HEAD].rpartition("\n")[0] or head[:_HEAD])
-    is_declared = wanted or options.delimiter or options.header is not None or member.suffix in _DELIMITED_SUFFIXES
+    is_declared = (
+        is_table or wanted or options.delimiter or options.header is not None or member.suffix in _DELIMITED_SUFFIXES
+    )
     if not is_declared and not looks_like_table(lines):
         return text
     from wordkin.tables.delimited import DelimitedTable

@@ -18,7 +18,17 @@ from wordkin.tables.table import Column, Table
 _SAMPLE = 1000  # rows, whose fields are the table's columns
 _BATCH = 1 << 14  # rows
 _BETWEEN = re.compile(r"[\s,\[\]]*")
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+
+
+class Number(str):
+    """A number as it was typed, since it may be an id."""
+
+    @property
+    def value(self) -> int | float:
+        return int(self) if self.lstrip("-").isdigit() else float(self)
+
+
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False)
 
 
 class JsonTable(Table):
@@ -31,6 +41,11 @@ class JsonTable(Table):
     def holds_lists(self, place: int) -> bool:
         cells = (record.get(self.columns[place]) for _, record in self._sample)
         return isinstance(next((cell for cell in cells if cell is not None), None), list)
+
+    def whole(self) -> dict[str, list[Any]]:
+        """Every field that any row has, with its values as they were parsed."""
+        records = [record for _, record in self._records]
+        return {name: [record.get(name) for record in records] for name in dict.fromkeys(chain.from_iterable(records))}
 
     def read(self, places: Sequence[int]) -> Iterator[list[Column]]:
         kinds = [(self.columns[place], self.holds_lists(place)) for place in places]

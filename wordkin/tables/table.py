@@ -61,3 +61,9 @@ def find_columns(table: str, columns: list[str], names: Sequence[str], hint: str
 def fold(name: str) -> str:
     """Column names match whatever their case and spacing."""
     return " ".join(name.replace("_", " ").casefold().split())
+
+
+def delimiter_named(given: str | None) -> str | None:
+    if given and set(given) & set('"\r\n\0'):
+        raise BadInput("A delimiter can't hold a quotation mark or a line end.")
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(given or "", given)

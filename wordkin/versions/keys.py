@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from zlib import crc32
 
@@ -15,12 +15,17 @@ def pack(name: str, keys: Sequence[str]) -> dict[str, Array]:
     """The arrays of a table of distinct keys, none of which holds a NUL."""
     raw = "\0".join(["", *keys, ""]).encode()
     text = np.frombuffer(raw, np.uint8)
-    hashes = np.fromiter(map(crc32, raw.split(b"\0")[1:-1]), np.uint64, len(keys))
     return {
         f"{name}.text": text,
         f"{name}.starts": np.flatnonzero(text == 0) + 1,
-        f"{name}.index": np.sort(hashes << np.uint64(32) | np.arange(len(keys), dtype=np.uint64)),
+        f"{name}.index": checksum_index(raw.split(b"\0")[1:-1]),
     }
+
+
+def checksum_index(keys: Collection[bytes]) -> Array:
+    """`crc32(key) << 32 | row` for each key, sorted."""
+    checksums = np.fromiter(map(crc32, keys), np.uint64, len(keys))
+    return np.sort(checksums << np.uint64(32) | np.arange(len(keys), dtype=np.uint64))
 
 
 class Keys:

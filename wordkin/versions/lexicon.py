@@ -1,13 +1,14 @@
 """From a word as someone typed it to a row, a composed vector, or the reason that there is neither."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextvars import ContextVar
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from wordkin.arrays import Array, Floats
 from wordkin.errors import BadInput, Unknown, UnknownWords
+from wordkin.system.quick import slow_work
 from wordkin.text.subwords import ngrams
 from wordkin.text.tokenizer import Tokenizer
 from wordkin.versions.keys import Keys
@@ -17,17 +18,9 @@ _REMEMBERED = 100_000  # keys whose rows are kept in a dict, which is quicker th
 _EXPLAINED = 100  # unknown words of one request that get suggestions
 
 
-# A caller that must not be held up turns this off, and is then told to ask again from elsewhere.
-slow_lookups_allowed = ContextVar("slow_lookups_allowed", default=True)
-
-
-class SlowLookup(Exception):
-    """The answer needs a word composed from its n-grams, or close spellings, which take a scan of every key."""
-
-
 class Entry(NamedTuple):
     key: str
-    row: int  # -1 for a word composed from its n-grams
+    row: int  # -1 for a word composed from its n-grams; a new item's comes after the version's own
     vector: Floats
 
 
@@ -57,7 +50,35 @@ class Lexicon:
         self._ref, self._arrays = ref, arrays
         self._remembered: dict[str, int] = {}
         self._ngrams = Keys("ngrams", arrays) if "ngram_vectors" in arrays else None
-        self._stop_words = set(map(self.tokenizer.normalize, manifest.get("config", {}).get("stop_words", ())))
+        config = manifest.get("config", {})
+        self._stop_words = set(map(self.tokenizer.normalize, config.get("stop_words", ())))
+        self._has_ids = bool(config.get("item_column")) or "blend" in manifest  # whose close spellings mean nothing
+        self.new_keys: Sequence[str] = ()  # of items that joined the catalogue after training
+        self._new: dict[str, Entry] = {}
+
+    def with_new_items(self, keys: Sequence[str], vectors: Floats) -> Self:
+        extended = copy(self)
+        rows = range(len(self.keys), len(self.keys) + len(keys))
+        extended.new_keys, extended._new = keys, dict(zip(keys, map(Entry, keys, rows, vectors), strict=True))
+        return extended
+
+    def is_new(self, word: str) -> bool:
+        return word in self._new
+
+    def keys_at(self, rows: list[int]) -> list[str]:
+        """Of words and of new items."""
+        if not self._new or max(rows, default=0) < (stored := len(self.keys)):
+            return self.keys.at(rows)
+        return [self.keys.at([row])[0] if row < stored else self.new_keys[row - stored] for row in rows]
+
+    def item_rows(self, words: Sequence[str]) -> Sequence[int | None]:
+        """As `rows`, with those of new items too."""
+        rows = self.rows(words)
+        if not self._new:
+            return rows
+        return [
+            self._new[str(word)].row if str(word) in self._new else row for word, row in zip(words, rows, strict=True)
+        ]
 
     def row(self, word: str) -> int | None:
         try:
@@ -83,10 +104,11 @@ class Lexicon:
     def find(self, word: str) -> Entry | None:
         if (row := self.row(word)) is not None:
             return Entry(self.keys.at([row])[0], row, self._arrays["vectors"][row])
+        if entry := self._new.get(str(word)):
+            return entry._replace(vector=entry.vector.copy())
         if self._ngrams is None or (key := self.tokenizer.normalize(as_key(word))) in self._stop_words:
             return None
-        if not slow_lookups_allowed.get():
-            raise SlowLookup
+        slow_work()
         rows = [row for row in map(self._ngrams.find, ngrams(key)) if row is not None]
         return Entry(key, -1, self._arrays["ngram_vectors"][rows].mean(0)) if rows else None
 
@@ -96,7 +118,7 @@ class Lexicon:
         composed_keys = {}
         for at in [at for at, row in enumerate(rows) if row is None]:
             if entry := self.find(words[at]):
-                composed_keys[at], rows[at], vectors[at] = entry
+                composed_keys[at], rows[at], vectors[at] = entry.key, -1, entry.vector
             else:
                 vectors[at] = None
         return Found(rows, vectors, composed_keys)
@@ -116,10 +138,10 @@ class Lexicon:
         return [entry.row for entry in entries], np.array([entry.vector for entry in entries], np.float64)
 
     def composed(self, words: Iterable[str]) -> list[str]:
-        """Those of `words` that were never seen, and get a vector from their n-grams."""
-        if self._ngrams is None:
+        """Those of `words` that were never seen, and get a vector from their n-grams or their features."""
+        if self._ngrams is None and not self._new:
             return []
-        return [word for word in dict.fromkeys(words) if (entry := self.find(word)) and entry.row < 0]
+        return [word for word in dict.fromkeys(words) if self.row(word) is None and self.find(word)]
 
     def explain(self, words: Iterable[str], suggest: bool = True) -> list[Unknown]:
         unknown = []
@@ -127,14 +149,13 @@ class Lexicon:
             if self.tokenizer.normalize(word) in self._stop_words:
                 unknown.append(Unknown(word=word, reason="stop_word", suggestions=[]))
             else:
-                suggestions = self._close(word) if suggest and at < _EXPLAINED else []
+                suggestions = self._close(word) if suggest and at < _EXPLAINED and not self._has_ids else []
                 unknown.append(Unknown(word=word, reason="not_in_vocabulary", suggestions=suggestions))
         return unknown
 
     def _close(self, word: str) -> list[str]:
         """The word's own pieces, then the keys that are fewest edits away, the more frequent first."""
-        if not slow_lookups_allowed.get():
-            raise SlowLookup
+        slow_work()
         from rapidfuzz import distance, process  # noqa: PLC0415 (12 ms)
 
         word = self.tokenizer.normalize(word[:100].encode(errors="replace").decode())

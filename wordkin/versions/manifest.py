@@ -23,6 +23,7 @@ class CorpusFacts(TypedDict):
     left_out: NotRequired[dict[str, int]]  # rows, by reason
     tokens: int
     distinct: int
+    catalogue_sha256: NotRequired[str]  # of the run's snapshot of the feature columns
 
 
 def describe_reading(corpus: CorpusFacts) -> str:

@@ -3,16 +3,20 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.search.index import Index
+from wordkin.search.joined import JoinedIndex
 from wordkin.search.ranking import Ranked
 from wordkin.sessions.rankers import ContextRanker, CosineRanker, PopularRanker, Ranker
 from wordkin.versions.lexicon import Lexicon, as_key, is_key
 from wordkin.versions.manifest import Manifest
+
+if TYPE_CHECKING:
+    from wordkin.sessions.blended import BlendRanker
 
 FLOAT32_DIGITS = 7  # a score has no more digits than W, which it came from
 
@@ -35,12 +39,29 @@ class Version:
         self.dim: int = self.matrix.shape[1]
         self.is_imported = "imported" in manifest  # and so has no corpus, no options and no W'
         self.is_session_model = "blend" in manifest  # whose W' is its W
+        self.feature_columns: list[str] = manifest.get("config", {}).get("feature_columns", [])
         self.lexicon = Lexicon(ref, manifest, self.arrays)
         self.index = Index(self.arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the arrays themselves, so the process that gets it needs no store."""
         return type(self), (self.ref, self.manifest, self.arrays)
+
+    def twin(self) -> "Version":
+        """One that shares all that this has loaded, and doesn't keep this object alive."""
+        if self.feature_columns:
+            self.ranker  # noqa: B018 (so that it is made once)
+        twin = object.__new__(Version)
+        vars(twin).update(vars(self))
+        return twin
+
+    def with_new_items(self, keys: list[str], vectors: Floats) -> "Version":
+        """One whose searches and lookups also find these items. Its arrays and its length stay as they are."""
+        extended = self.twin()
+        extended.lexicon, extended.index = self.lexicon.with_new_items(keys, vectors), JoinedIndex(self.index, vectors)
+        extended.ranker = cast("BlendRanker", self.ranker).with_new_items(vectors)
+        vars(extended).pop("popularity", None)
+        return extended
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.ref}: {len(self):,} words, dim {self.dim}>"
@@ -67,7 +88,8 @@ class Version:
     @cached_property
     def popularity(self) -> PopularRanker:
         """An import with no counts is taken to have its most frequent words first."""
-        return PopularRanker(np.zeros(len(self)) if self.counts is None else self.counts)
+        counts = np.zeros(len(self)) if self.counts is None else self.counts
+        return PopularRanker(np.pad(counts, (0, self.index.size - len(self))))
 
     @property
     def trained_tokens(self) -> int:
@@ -76,15 +98,6 @@ class Version:
             return 0
         # Format 1 has no `inherited_tokens`, but its counts include the parent's.
         return max(self.manifest["corpus"]["tokens"] + self.manifest.get("inherited_tokens", 0), self.total_count)
-
-    def vector(self, word: str) -> Floats:
-        """A copy of the word's row of W, not normalised. An unknown word raises `UnknownWords`.
-
-        >>> model.vector("big")
-        array([6., 8.], dtype=float32)
-        """
-        row = self.lexicon.row(word)
-        return self.lexicon.require([word])[0].vector if row is None else self.matrix[row].copy()
 
     def words(self, prefix: str = "", limit: int | None = None, offset: int = 0) -> list[tuple[str, int | None]]:
         """Words and their counts, the most frequent first: up to `limit` of them, after the first `offset`.
@@ -101,16 +114,16 @@ class Version:
         return list(zip(keys.at(rows), counts, strict=True))
 
     def count_at(self, row: int) -> int | None:
-        """A composed word, whose row is -1, was never seen."""
+        """A composed word has none of the rows, and was never seen."""
         if self.counts is None:
             return None
-        return int(self.counts[row]) if row >= 0 else 0
+        return int(self.counts[row]) if 0 <= row < len(self) else 0
 
     def scored(self, ranked: Ranked, digits: int | None = FLOAT32_DIGITS) -> list[Scored]:
         """Rows and their scores, as words and their scores."""
         rows, scores = ranked
         rounded = scores if digits is None else scores.round(digits)
-        return list(map(Scored._make, zip(self.lexicon.keys.at(rows.tolist()), rounded.tolist(), strict=True)))
+        return list(map(Scored._make, zip(self.lexicon.keys_at(rows.tolist()), rounded.tolist(), strict=True)))
 
 
 def as_list(items: Iterable[Any] | int) -> list[Any]:

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from fastapi import Response
 from starlette.types import Scope
 
+from wordkin.catalogue.live import Visible
 from wordkin_app.api.problems import problem
 from wordkin_app.settings import Settings, is_loopback
 
@@ -27,6 +28,7 @@ class Access:
         self._admin = settings.admin_key().encode() if settings.needs_key else None
         self._reader = settings.read_key.get_secret_value().encode() if settings.read_key else None
         self._public_reads = settings.public_reads
+        self._public_fields = {name.strip() for name in settings.public_fields.split(",")}
         self._local_host = b""  # the last Host that passed
 
     def refusal(self, needed: Permission, scope: Scope, headers: Mapping[bytes, bytes]) -> Response | None:
@@ -36,8 +38,7 @@ class Access:
             return self._local_only(needed, scope, headers)
         if needed is Permission.PAGE or (needed is Permission.READ and self._public_reads):
             return None
-        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        key = key.strip() if scheme.lower() == b"bearer" else b""
+        key = _key(headers)
         if hmac.compare_digest(key, self._admin):
             return None
         if self._reader is not None and hmac.compare_digest(key, self._reader):
@@ -46,6 +47,13 @@ class Access:
             return problem(403, "forbidden", "This key is read-only. `wordkin key` shows the admin key.")
         detail = "Send the header `Authorization: Bearer KEY`. On the server, `wordkin key` shows the key."
         return problem(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
+
+    def visible_fields(self, headers: Mapping[bytes, bytes]) -> Visible:
+        """Of a catalogue, for a request that has been let in."""
+        if not self._public_reads:
+            return None
+        has_key = any(known and hmac.compare_digest(_key(headers), known) for known in (self._admin, self._reader))
+        return None if has_key else self._public_fields
 
     def _local_only(self, needed: Permission, scope: Scope, headers: Mapping[bytes, bytes]) -> Response | None:
         """With no key, only a program on this machine gets in: not a proxy's clients, and not another site's page."""
@@ -62,3 +70,8 @@ class Access:
             self._local_host = host
             return None
         return problem(403, "forbidden", f"{cause}, and the server has no key. To allow it, set WORDKIN_API_KEY.")
+
+
+def _key(headers: Mapping[bytes, bytes]) -> bytes:
+    scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+    return key.strip() if scheme.lower() == b"bearer" else b""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordkin.queries.recommend import Recommended, recommend_for_rows
-from wordkin.search.index import RowFilter
+from wordkin.search.filters import RowFilter
 from wordkin.versions.version import Scored, Version
 
 _LARGEST_BATCH = 64  # searches; a longer pass would hold up the event loop
@@ -29,13 +29,15 @@ class SearchBatcher:
         """`rows` are those of a, b and c. A word's neighbours are what it is to itself: its row three times."""
 
         def run(questions: list[list[int]]) -> list[list[Scored]]:
-            return list(map(version.scored, version.index.analogies(np.array(questions), k, RowFilter(len(version)))))
+            return list(
+                map(version.scored, version.index.analogies(np.array(questions), k, RowFilter(version.index.size)))
+            )
 
         return self._join((version, k), rows, run)
 
     def recommend(self, version: Version, rows: list[int], k: int, repeats: bool) -> "asyncio.Future[Recommended]":
         def run(sessions: list[list[int]]) -> list[Recommended]:
-            return recommend_for_rows(version, sessions, k, RowFilter(len(version)), repeats=repeats)
+            return recommend_for_rows(version, sessions, k, RowFilter(version.index.size), repeats=repeats)
 
         return self._join((version, k, repeats), rows, run)
 

@@ -1,6 +1,5 @@
 """Wordkin's kind of route, which holds each request to the policy that the route declares."""
 
-import json
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
@@ -18,6 +17,7 @@ from starlette.types import Message, Receive, Scope, Send
 from wordkin.errors import BadInput, TooLarge
 from wordkin.system.limits import size
 from wordkin_app.api.access import Permission
+from wordkin_app.api.bodies import parse_json
 from wordkin_app.api.problems import MEDIA_TYPE
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
@@ -113,7 +113,7 @@ class Route(APIRoute):
         parse = self._remembered_arguments if len(query_string) <= _REMEMBERED_QUERY else self._query_arguments
         arguments = parse(query_string) | request.path_params
         if field := self.body_field:
-            arguments[field.name], errors = field.validate(_parse_json(await request.body()), loc=("body",))
+            arguments[field.name], errors = field.validate(parse_json(await request.body()), loc=("body",))
             if errors:
                 raise RequestValidationError(errors)
         return await self.endpoint(request, **arguments)
@@ -121,13 +121,6 @@ class Route(APIRoute):
 
 def _takes_list(annotation: Any) -> bool:
     return any(get_origin(kind) is list for kind in (annotation, *get_args(annotation)))
-
-
-def _parse_json(body: bytes) -> Any:
-    try:
-        return orjson.loads(body)
-    except json.JSONDecodeError as error:
-        raise BadInput(f"The body is not valid JSON: {error.msg}.") from None
 
 
 def _limited(receive: Receive, declared: int, setting: str, limit: int) -> Receive:

@@ -24,6 +24,7 @@ _MODULES = {
         "embed",
     ),
     "evaluation": ("evaluate", "compare"),
+    "items": ("items",),
     "files": ("import", "export"),
     "versions": ("models", "promote"),
 }

@@ -5,9 +5,10 @@ from typing import Literal
 
 import click
 
-from wordkin.formats.writers import FORMATS, export_to_path
+from wordkin.catalogue.live import ItemOptions
+from wordkin.formats.writers import FORMATS, ExportOptions, export_to_path
 from wordkin.store.registry import Store
-from wordkin_app.cli.output import load, model_option, note, shared_options, show
+from wordkin_app.cli.output import catalogue, item_options, load, model_option, note, shared_options, show
 
 
 @click.command("import")
@@ -48,12 +49,15 @@ def import_vectors(
 @click.argument("file", type=Path)
 @click.option("--format", type=click.Choice(list(FORMATS)), help="[default: by FILE's name, else word2vec-binary]")
 @click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="Neighbours of each word.")
+@item_options
 @model_option
 @shared_options
-def export(file: Path, format: str | None, k: int, model: str, models: str | None, json: bool) -> None:
+def export(
+    file: Path, format: str | None, k: int, items_asked: ItemOptions, model: str, models: str | None, json: bool
+) -> None:
     """Write a version in another tool's format."""
     version = load(model, models)
-    files = export_to_path(version, file, format, k)
+    files = export_to_path(version, file, format, ExportOptions(k, items_asked, catalogue(model, models)))
     if json:
         show(json, {"model": version.ref, "files": files}, str)
     else:

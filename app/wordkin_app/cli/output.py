@@ -1,11 +1,15 @@
 """The options that commands share, and how they print."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from typing import Any
 
 import click
+import orjson
 
+from wordkin.catalogue.live import ItemOptions, LiveCatalogue
 from wordkin.queries.answers import dumps
+from wordkin.store.refs import parse_ref
 from wordkin.store.registry import Store
 from wordkin.versions.version import Version
 
@@ -27,6 +31,36 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 def load(model: str, models: str | None) -> Version:
     """From the options `--model` and `--models`."""
     return Store(models).load(model)
+
+
+def json_text(given: str) -> Any:
+    return orjson.loads(given)
+
+
+def item_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command `items_asked`."""
+
+    @click.option(
+        "--where",
+        type=json_text,
+        metavar="JSON",
+        help="""A filter on the catalogue's fields, as '{"price": {"$lt": 5}}'.""",
+    )
+    @click.option(
+        "--fields", multiple=True, metavar="NAME", help="A field of the catalogue to show. Repeat it for each."
+    )
+    @click.option(
+        "--new-items/--no-new-items", default=True, help="Whether items that joined after training may answer."
+    )
+    @wraps(command)
+    def with_items(where: Any, fields: tuple[str, ...], new_items: bool, **others: Any) -> None:
+        command(items_asked=ItemOptions(where, fields, new_items), **others)
+
+    return with_items
+
+
+def catalogue(model: str, models: str | None) -> LiveCatalogue:
+    return LiveCatalogue(Store(models), parse_ref(model)[0])
 
 
 def printable(text: str) -> str:

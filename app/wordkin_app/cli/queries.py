@@ -7,11 +7,13 @@ from typing import Any
 
 import click
 
+from wordkin.catalogue.live import ItemOptions, Search
 from wordkin.errors import BadInput, UnknownWords
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term, parse_terms
 from wordkin.queries.filters import Filters
-from wordkin_app.cli.output import load, model_option, note, shared_options, show, table
+from wordkin.versions.version import Version
+from wordkin_app.cli.output import catalogue, item_options, load, model_option, note, shared_options, show, table
 
 k_option = click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="How many results.")
 
@@ -21,29 +23,53 @@ def query(name: str) -> Callable[[Callable[..., None]], click.Command]:
 
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command `k` and `filters`."""
+    """Gives the command `k`, and `search` in the place of `model` and `models`."""
 
     @k_option
     @click.option("--allow", multiple=True, help="Only these may answer.")
     @click.option("--deny", multiple=True, help="These may not.")
     @click.option("--min-count", type=int, help="Nor may rarer words.")
+    @item_options
     @wraps(command)
-    def with_filters(allow: tuple[str, ...], deny: tuple[str, ...], min_count: int | None, **others: Any) -> None:
-        command(filters=Filters(allow=allow or None, deny=deny or None, min_count=min_count), **others)
+    def with_filters(
+        allow: tuple[str, ...],
+        deny: tuple[str, ...],
+        min_count: int | None,
+        items_asked: ItemOptions,
+        model: str,
+        models: str | None,
+        **others: Any,
+    ) -> None:
+        filters = Filters(allow=allow or None, deny=deny or None, min_count=min_count)
+        command(search=catalogue(model, models).search(load(model, models), filters, items_asked), **others)
 
     return with_filters
+
+
+def _load(model: str, models: str | None) -> Version:
+    """With the items that have joined the catalogue since it was trained."""
+    return catalogue(model, models).extended(load(model, models))
 
 
 def _answer(json: bool, answer: Mapping[str, Any], text: Callable[[], str]) -> None:
     show(json, answer, text)
     if answer.get("composed") and not json:
-        note("Composed from n-grams" + ("." if answer["composed"] is True else f": {', '.join(answer['composed'])}."))
+        note(
+            "Composed, and not trained" + ("." if answer["composed"] is True else f": {', '.join(answer['composed'])}.")
+        )
     if answer.get("unknown"):
         note(str(UnknownWords(answer["model"], answer["unknown"])))
 
 
-def _ranked(results: Iterable[answers.Result], style: str = ".4f") -> str:
-    return table((result["word"], format(result["score"], style)) for result in results)
+def _cells(result: answers.Result) -> list[object]:
+    fields = (
+        ", ".join(map(str, value)) if isinstance(value, list) else value for value in result.get("fields", {}).values()
+    )
+    return [result["word"], f"{result['score']:.4f}", *fields, "(new)" if "composed" in result else ""]
+
+
+def _ranked(results: Iterable[answers.Result]) -> str:
+    return table(map(_cells, results))
 
 
 def _numbers(vector: Any) -> str:
@@ -70,9 +96,9 @@ def vector(words: tuple[str, ...], file: Path | None, model: str, models: str | 
     if not (asked := _asked(words, file)):
         raise click.UsageError("Give a word.")
     if len(words) == 1 and not file:
-        one = answers.vector(load(model, models), asked[0])
+        one = answers.vector(_load(model, models), asked[0])
         return _answer(json, one, lambda: _numbers(one["vector"]))
-    many = answers.vectors(load(model, models), asked)
+    many = answers.vectors(_load(model, models), asked)
     return _answer(json, many, lambda: table(zip(asked, map(_numbers, many["vectors"]), strict=True)))
 
 
@@ -85,11 +111,9 @@ def neighbors(
     words: tuple[str, ...],
     file: Path | None,
     raw: tuple[str, ...],
-    model: str,
-    models: str | None,
     json: bool,
     k: int,
-    filters: Filters,
+    search: Search,
 ) -> None:
     """List the nearest words to a word, or to each of several."""
     try:
@@ -99,11 +123,11 @@ def neighbors(
     if not (asked := _asked(words, file)) and not vectors:
         raise click.UsageError("Give a word or a --vector.")
     if len(words) == 1 and not file and not vectors:
-        one = answers.neighbors(load(model, models), asked[0], k, filters)
+        one = search.describe(answers.neighbors(search.version, asked[0], k, search.filters))
         return _answer(json, one, lambda: _ranked(one["results"]))
-    many = answers.neighbors_batch(load(model, models), [*asked, *vectors], k, filters)
+    many = search.describe(answers.neighbors_batch(search.version, [*asked, *vectors], k, search.filters))
     found = zip([*asked, *(f"vector {at + 1}" for at in range(len(vectors)))], many["results"], strict=True)
-    rows = ((label, hit["word"], f"{hit['score']:.4f}") for label, hits in found for hit in hits or ())
+    rows = ((label, *_cells(hit)) for label, hits in found for hit in hits or ())
     return _answer(json, many, lambda: table(rows))
 
 
@@ -127,14 +151,12 @@ def analogy(
     weighted: tuple[Term, ...],
     method: Method,
     k: int,
-    filters: Filters,
-    model: str,
-    models: str | None,
+    search: Search,
     json: bool,
 ) -> None:
     """A is to B as C is to what?"""
     terms = parse_terms(a, b, c, positive=positive + weighted, negative=negative)
-    answer = answers.analogy(load(model, models), terms, k, method, filters)
+    answer = search.describe(answers.analogy(search.version, terms, k, method, search.filters))
     _answer(json, answer, lambda: _ranked(answer["results"]))
 
 
@@ -142,11 +164,9 @@ def analogy(
 @click.argument("items", nargs=-1, required=True)
 @click.option("--repeats", is_flag=True, help="Let the session's own items be recommended.")
 @filter_options
-def recommend(
-    items: tuple[str, ...], repeats: bool, k: int, filters: Filters, model: str, models: str | None, json: bool
-) -> None:
+def recommend(items: tuple[str, ...], repeats: bool, k: int, search: Search, json: bool) -> None:
     """List what may come next after some items, the oldest first."""
-    answer = answers.recommend(load(model, models), items, k, filters, repeats=repeats)
+    answer = search.describe(answers.recommend(search.version, items, k, search.filters, repeats=repeats))
     _answer(json, answer, lambda: _ranked(answer["results"]))
     if answer["fallback"] and not json:
         note("No item is known, so these are the popular ones.")
@@ -157,7 +177,7 @@ def recommend(
 @click.argument("b")
 def similarity(a: str, b: str, model: str, models: str | None, json: bool) -> None:
     """The cosine of two words, or of two quoted lists of words."""
-    version = load(model, models)
+    version = _load(model, models)
     answer = answers.similarity(version, *([side] if side in version else side.split() for side in (a, b)))
     _answer(json, answer, lambda: f"{answer['score']:.4f}")
 
@@ -166,7 +186,7 @@ def similarity(a: str, b: str, model: str, models: str | None, json: bool) -> No
 @words_argument
 def odd_one_out(words: tuple[str, ...], model: str, models: str | None, json: bool) -> None:
     """Rank words by how well they fit together, the odd one first."""
-    answer = answers.odd_one_out(load(model, models), words)
+    answer = answers.odd_one_out(_load(model, models), words)
     _answer(json, answer, lambda: _ranked(answer["results"]))
 
 
@@ -176,7 +196,7 @@ def odd_one_out(words: tuple[str, ...], model: str, models: str | None, json: bo
 @k_option
 def context(word: str, offset: int | None, k: int, model: str, models: str | None, json: bool) -> None:
     """List the words expected around a word, with their probabilities."""
-    answer = answers.context(load(model, models), word, offset, k)
+    answer = answers.context(_load(model, models), word, offset, k)
     _answer(json, answer, lambda: _ranked(answer["results"]))
 
 

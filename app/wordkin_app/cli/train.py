@@ -21,6 +21,7 @@ from wordkin_app.cli.output import model_option, shared_options, show
 
 _LISTS = {
     "stop_words": ("WORDS", "Words to leave out, parted by commas, or a file of them."),
+    "feature_columns": ("NAMES", "Fields of the catalogue that take part in each item's vector, parted by commas."),
     "null_values": ("TEXT", "A cell that means no value; repeat it for each.  [default: NULL and \\N]"),
     "checks": ("FILE", 'A JSON list of checks, in which {"file": ...} may stand for pairs or analogies.'),
 }
@@ -77,6 +78,7 @@ def train(
     """
     flags["stop_words"] = [word for given in flags["stop_words"] for word in _stop_words(given)] or None
     flags["checks"] = [check for path in flags["checks"] for check in _checks(Path(path))] or None
+    flags["feature_columns"] = [name.strip() for given in flags["feature_columns"] for name in given.split(",")] or None
     flags["null_values"] = list(flags["null_values"]) or None
     config = TrainConfig.parse({name: value for name, value in flags.items() if value is not None})
     # `torchrun` sets these. Only its first rank speaks.

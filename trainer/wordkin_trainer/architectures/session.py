@@ -11,7 +11,7 @@ import numpy as np
 from wordkin.arrays import Array
 from wordkin.evaluation.next_item import Cases
 from wordkin.search import codes
-from wordkin.search.index import RowFilter
+from wordkin.search.filters import RowFilter
 from wordkin.sessions.blend import Blend
 from wordkin.sessions.blended import BlendRanker
 from wordkin.versions.manifest import Manifest

@@ -11,7 +11,7 @@ from wordkin.versions.version import Version
 
 def pick_architecture(config: TrainConfig, live: Version | None) -> str:
     """A log that has been trained with word2vec stays so, because a weekly retrain must not change under its user."""
-    if config.ordered is not None:
+    if config.session_options:
         return "session"
     is_word2vec = config.word2vec_options or (live and not live.is_session_model)
     return "session" if config.session_column and not is_word2vec else "skipgram"

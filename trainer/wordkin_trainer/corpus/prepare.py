@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 from wordkin.arrays import Ints
 from wordkin.config import MAX_SOFTMAX_WORDS, TrainConfig
 from wordkin.errors import BadInput, TooLarge
-from wordkin.runs.request import SENTENCES, Source
+from wordkin.runs.request import FEATURES, SENTENCES, Source
 from wordkin.tables.tally import Tally
 from wordkin.text.tokenizer import JOINER, RULES, Tokenizer
 from wordkin.versions.manifest import CorpusFacts, describe_reading
 from wordkin.versions.version import Version
 from wordkin_trainer.corpus.defaults import pick_min_count, pick_training
 from wordkin_trainer.corpus.ids import EncodedCorpus, agree_on_ids, encode
+from wordkin_trainer.corpus.items import ItemFeatures, read_features
 from wordkin_trainer.corpus.phrases import join_phrases
 from wordkin_trainer.corpus.sources import own_share, read_blocks
 from wordkin_trainer.corpus.tokens import shuffle_lines
@@ -30,6 +31,7 @@ class PreparedCorpus(NamedTuple):
     facts: CorpusFacts
     config: TrainConfig
     picked: list[str]
+    features: ItemFeatures | None = None
 
 
 def prepare(
@@ -49,8 +51,9 @@ def prepare(
         blocks = read_blocks(workspace, sources, config, report)
         tokenizer = _tokenizer(config, parent, blocks.are_tokens)
         corpus = encode(own_share(blocks.stream, sharing), tokenizer, workspace)
+    catalogue = _sha256([workspace / FEATURES]) if config.feature_columns else ""
     if group.size > 1:
-        asked = config.model_dump_json(exclude={"threads"})
+        asked = config.model_dump_json(exclude={"threads"}) + catalogue
         if len(set(group.gather_bytes((sha256.result() + asked).encode()))) > 1:
             raise BadInput("The ranks were given different corpora or options. Give each the same.")
     if sharing.size > 1:
@@ -63,6 +66,8 @@ def prepare(
         tokens=int(corpus.counts.sum()),
         distinct=len(corpus.ids),
     )
+    if catalogue:
+        facts["catalogue_sha256"] = catalogue
     if not corpus.ids and facts["left_out"]:
         raise BadInput(f"The corpus has no words. {describe_reading(facts)}")
     if tokenizer.name == "whitespace" and not blocks.are_tokens:
@@ -78,12 +83,14 @@ def prepare(
     if config.phrases:
         known = [word for word in parent.lexicon.keys.all if JOINER in word] if parent else []
         join_phrases(corpus, min_count=min_count, stop_words=stop_words, known=known, group=sharing)
+    features = read_features(workspace / FEATURES, corpus, tokenizer, parent) if catalogue and corpus.ids else None
     vocabulary = choose_vocabulary(
         corpus,
         min_count=min_count,
         max_vocab=config.max_vocab,
         stop_words=stop_words,
         parent=parent,
+        described=features.keys if features else (),
         group=sharing,
         ties_by_word=config.ordered is False,
     )
@@ -103,6 +110,7 @@ def prepare(
         facts=facts,
         config=config,
         picked=sorted(picked),
+        features=features,
     )
 
 

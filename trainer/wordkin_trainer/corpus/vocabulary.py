@@ -30,9 +30,10 @@ def choose_vocabulary(
     stop_words: Collection[str],
     parent: Version | None,
     group: ProcessGroup,
+    described: Collection[str] = (),
     ties_by_word: bool = False,
 ) -> Vocabulary:
-    """A parent's words all stay, whatever `min_count` and `max_vocab` say.
+    """A parent's words all stay, whatever `min_count` and `max_vocab` say. Items that are `described` need no events.
 
     Words of one count come in the order in which they first appear, or with `ties_by_word` in that of their spelling.
     """
@@ -42,9 +43,11 @@ def choose_vocabulary(
     inherited = np.array(
         [corpus.ids.setdefault(w, len(corpus.ids)) for w in parent.lexicon.keys.all] if parent else [], int
     )
+    with_features = [corpus.ids.setdefault(item, len(corpus.ids)) for item in described if item not in stop_words]
     seen = np.pad(corpus.counts, (0, len(corpus.ids) - len(corpus.counts)))
     seen[[corpus.ids[word] for word in stop_words if word in corpus.ids]] = 0
     counts, joining = seen.copy(), seen >= min_count
+    joining[with_features] = True
     if parent:
         counts[inherited] += parent.arrays["counts"]
         joining[inherited] = False

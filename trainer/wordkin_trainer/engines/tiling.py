@@ -26,6 +26,8 @@ _MAX_LOAD = 1  # the rate times the expected steps that one row may take at once
 _FASTEST = 2  # a row's rate, against that of a typical token's row; more makes rare words noisy
 _MOST_SHARED = 128  # negatives; more add time and no quality
 _FEW_DIMENSIONS, _FEW_DIMENSIONS_OUTLIER_WEIGHT = 8, 0.25
+# Features learn faster than items' own rows, and so explain what they can. Items with no events are then placed better.
+_FEATURE_RATE, _BUSY_FEATURE = 3, 30  # the second is in steps, against those of the average item
 _WAVES = 10_000  # of examples under way at once, that a GPU's run needs in order to converge
 _MOST_IN_FLIGHT = 1 << 14  # examples, which is enough to fill a large GPU
 
@@ -92,14 +94,18 @@ def plan_tiles(weights: Weights, hyper: Hyperparameters, usage: RowUsage, *, siz
     )
 
 
-def plan_session_tiles(weights: Weights) -> Tiling:
-    """Its many negatives call for a large tile. Its rows need no damping, because a busy one soon grows long."""
+def plan_session_tiles(weights: Weights, usage: RowUsage) -> Tiling:
+    """Its many negatives call for a large tile.
+
+    An item's row needs no damping, because a busy one soon grows long. A feature's does, as it moves many items.
+    """
     words = weights.layout.words
+    of_features = _FEATURE_RATE / np.maximum(usage.input_share[words:] * words / _BUSY_FEATURE, 1)
     return Tiling(
         size=int(np.clip(words // 128 * 32, 32, 256)),
         run_bits=0,
         shared=SampledSoftmax().shared(words),
         outlier_weight=1,
-        damp_in=np.ones(words, np.float32),
+        damp_in=np.append(np.ones(words), of_features).astype(np.float32),
         damp_out=np.ones(0, np.float32),
     )

@@ -6,6 +6,7 @@ from wordkin.arrays import Array, Floats
 from wordkin.versions import keys
 from wordkin.versions.version import Version
 from wordkin_trainer.corpus.vocabulary import Vocabulary
+from wordkin_trainer.model.features import item_vectors
 from wordkin_trainer.model.parent import blend_with_parent
 from wordkin_trainer.model.subwords import compose
 from wordkin_trainer.model.weights import Weights
@@ -32,10 +33,14 @@ def word2vec_arrays(
 
 def session_arrays(weights: Weights, vocabulary: Vocabulary, parent: Version | None) -> dict[str, Array]:
     """Its vectors are a copy, at length 1: a row's length only tells how long it has been trained."""
-    arrays: dict[str, Array] = {
-        "vectors": _normalize(weights.w_in[:, : weights.dim].copy()),
-        "counts": vocabulary.counts,
-    }
+    layout, dim = weights.layout, weights.dim
+    arrays: dict[str, Array] = {"counts": vocabulary.counts}
+    if layout.has_subwords:
+        features, starts, parts = layout.subwords
+        arrays["vectors"] = _normalize(item_vectors(weights.w_in, starts, parts, dim))
+        arrays |= {"feature_vectors": weights.w_in[layout.words :, :dim].copy(), **keys.pack("features", features)}
+    else:
+        arrays["vectors"] = _normalize(weights.w_in[:, :dim].copy())
     if parent:
         blend_with_parent(arrays, parent, vocabulary, weights.layout)
         _normalize(arrays["vectors"])

@@ -1,6 +1,6 @@
 """Which rows W and W' have.
 
-W     a row for each word, the most frequent first, and then one for each n-gram
+W     a row for each word, the most frequent first, and then one for each n-gram or item feature
 W'    a block with a row for each word; a positional model has a block for each offset, from -window to window
 
 A session model has no W' of its own, as its W serves for both.

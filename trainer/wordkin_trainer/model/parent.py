@@ -5,6 +5,7 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.versions.version import Version
 from wordkin_trainer.corpus.vocabulary import Vocabulary
+from wordkin_trainer.model.features import item_vectors
 from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.model.subwords import compose
 from wordkin_trainer.model.weights import Weights
@@ -15,16 +16,26 @@ _FULL_VOTE = 20  # occurrences; more don't make a word a better guide to how the
 _CHUNK = 4096  # rows, so that no copy of a whole matrix is made
 
 
+def _parts_name(layout: RowLayout) -> str:
+    return "feature_vectors" if layout.is_tied else "ngram_vectors"
+
+
 def inherit(weights: Weights, parent: Version, vocabulary: Vocabulary) -> None:
-    """Starts the parent's words, and its n-grams, where it left them."""
+    """Starts the parent's words, and its n-grams or features, where it left them."""
     rows, dim, subwords = vocabulary.parent_rows, weights.dim, weights.layout.subwords
     if not weights.layout.is_tied:
         weights.output_blocks[:, rows] = parent.arrays["contexts"]
     if not subwords.ngrams:
         weights.w_in[rows, :dim] = parent.matrix
         return
-    inherited, first = parent.arrays["ngram_vectors"], weights.layout.words
+    inherited, first = parent.arrays[_parts_name(weights.layout)], weights.layout.words
     weights.w_in[first : first + len(inherited), :dim] = inherited
+    if weights.layout.is_tied:  # a version stores only each item's direction, so its features set the length
+        weights.w_in[rows] = 0
+        of_features = item_vectors(weights.w_in, subwords.starts, subwords.parts, dim)[rows]
+        own = parent.matrix * np.maximum(np.linalg.norm(of_features, axis=1, keepdims=True), 1) - of_features
+        weights.w_in[rows, :dim] = own
+        return
     # A version stores each word's mean, so its own row is whatever makes up that mean.
     missing = parent.matrix - compose(weights.w_in, subwords.starts, subwords.parts)[rows, :dim]
     weights.w_in[rows, :dim] += missing * np.diff(subwords.starts)[rows, None]
@@ -49,10 +60,10 @@ def blend_with_parent(arrays: dict[str, Array], parent: Version, vocabulary: Voc
     for trained, inherited in zip(arrays.get("contexts", ()), parent.arrays.get("contexts", ()), strict=True):
         _blend(trained, rows, inherited, share)
     if layout.subwords.ngrams:
-        inherited = parent.arrays["ngram_vectors"]
+        inherited = parent.arrays[_parts_name(layout)]
         rows = np.arange(len(inherited))
         seen, counts = (layout.spread_over_inputs(n)[layout.words + rows] for n in (vocabulary.seen, vocabulary.counts))
-        _blend(arrays["ngram_vectors"], rows, inherited, seen / np.maximum(counts, 1))
+        _blend(arrays[_parts_name(layout)], rows, inherited, seen / np.maximum(counts, 1))
 
 
 def _blend(trained: Floats, rows: Ints, inherited: Floats, share: Floats) -> None:

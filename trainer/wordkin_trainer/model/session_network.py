@@ -8,21 +8,34 @@ Plain gradient descent suits it. Each step is square to its row and so lengthens
 That gives each row the falling rate that Adagrad would.
 """
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wordkin_trainer.corpus.tokens import expand
 from wordkin_trainer.model.network import Batch
+from wordkin_trainer.model.subwords import NO_SUBWORDS, Subwords
 
 
 class SessionModel(nn.Module):
-    def __init__(self, w: Tensor, bag_weights: Tensor, scale: float) -> None:
+    def __init__(self, w: Tensor, bag_weights: Tensor, scale: float, features: Subwords = NO_SUBWORDS) -> None:
         """`bag_weights` has a weight for each place of a bag, whose newest item comes first."""
         super().__init__()
-        self.w, self.bag_weights, self.scale = nn.Parameter(w), bag_weights, scale
+        self.w, self.bag_weights, self.scale, self.features = nn.Parameter(w), bag_weights, scale, features
 
-    def unit_vectors(self, rows: Tensor) -> Tensor:
-        return functional.normalize(functional.embedding(rows, self.w, sparse=True), dim=1)
+    def unit_vectors(self, items: Tensor) -> Tensor:
+        if not self.features.ngrams:
+            return functional.normalize(functional.embedding(items, self.w, sparse=True), dim=1)
+        each, chosen = np.arange(len(items) + 1, dtype=np.int32), items.cpu().numpy().astype(np.int32)
+        parts = expand(each, chosen, self.features.starts, self.features.parts)
+        starts, rows = (torch.from_numpy(part).to(items.device, torch.int64) for part in parts)
+        weights = (starts.diff() - 1).clamp(1).to(self.w.dtype).rsqrt().repeat_interleave(starts.diff())
+        weights[starts[:-1]] = 1  # the item's own row
+        summed = functional.embedding_bag(
+            rows, self.w, starts[:-1], mode="sum", sparse=True, per_sample_weights=weights
+        )
+        return functional.normalize(summed, dim=1)
 
     def session_vectors(self, batch: Batch) -> Tensor:
         bags = torch.repeat_interleave(batch.input_starts.diff())

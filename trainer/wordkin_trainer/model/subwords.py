@@ -15,7 +15,10 @@ MOST_NGRAMS = 2_000_000  # as many as fastText has buckets
 
 
 class Subwords(NamedTuple):
-    """The word `w` is made of the rows `parts[starts[w] : starts[w + 1]]`, its own first."""
+    """The word `w` is made of the rows `parts[starts[w] : starts[w + 1]]`, its own first.
+
+    In a session model, the words are items and the `ngrams` are their features.
+    """
 
     ngrams: list[str]
     starts: Ints

@@ -56,6 +56,8 @@ def initial_weights(layout: RowLayout, dim: int, *, seed: int, architecture: Arc
     weights = Weights(aligned(layout.input_rows, width), aligned(layout.output_rows, width), dim, layout)
     # A session model's rows start at about length 1, which its learning rate is set for.
     _randomize(weights.w_in[:, :dim], (3 / dim) ** 0.5 if layout.is_tied else min(1 / dim, _LARGEST_START), rng)
+    if layout.is_tied and layout.has_subwords:  # an item starts as what its features make it
+        weights.w_in[: layout.words][np.diff(layout.subwords.starts) > 1] = 0
     if architecture == "cbow":
         _randomize(weights.w_out[:, :dim], min(_CBOW_START / dim, _LARGEST_START), rng)
     return weights

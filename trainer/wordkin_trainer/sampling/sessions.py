@@ -24,7 +24,8 @@ class SessionSampler(Sampler):
     def usage(self, shards: Sequence[Shard], group: ProcessGroup = SINGLE_PROCESS) -> RowUsage:
         share = self.seen / self.seen.sum()
         examples = float(self.seen.sum()) * self.hyper.epochs
-        return RowUsage(examples, pairs_per_example=1, input_share=share + self.noise, output_share=share[:0])
+        input_share = self.layout.spread_over_inputs(share + self.noise)
+        return RowUsage(examples, pairs_per_example=1, input_share=input_share, output_share=share[:0])
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.evaluation.next_item import Cases
 from wordkin.kernels.simd import kernel
-from wordkin.search.index import RowFilter
+from wordkin.search.filters import RowFilter
 from wordkin.sessions.blend import FEATURES, FOLLOWS, LAST, SESSION, Blend
 from wordkin.sessions.blended import BlendRanker
 from wordkin.sessions.features import Candidates

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from wordkin.config import Promotion, StrictModel
 from wordkin.formats.importing import Imported, ImportOptions, import_file
-from wordkin.formats.writers import FORMATS, FormatName, export
+from wordkin.formats.writers import FORMATS, ExportOptions, FormatName, export
 from wordkin.store import changes
 from wordkin.store.refs import check_name
 from wordkin.store.registry import Listing, VersionEntry
@@ -17,6 +17,10 @@ from wordkin_app.api.access import Permission
 from wordkin_app.api.bodies import (
     FILE,
     FILE_BODY,
+    FieldsQuery,
+    NewItemsQuery,
+    WhereQuery,
+    item_options,
     reply,
     save_body,
 )
@@ -89,9 +93,13 @@ def export_vectors(
     ref: str,
     format: FormatName = "word2vec-binary",
     k: Annotated[int, Query(ge=1, le=1000, description="Neighbours of each word.")] = 10,
+    where: WhereQuery = None,
+    fields: FieldsQuery = None,
+    new_items: NewItemsQuery = True,
 ) -> Response:
     """The Projector's two files come as a zip."""
     model = services(request).versions.resolve(ref)
     name = model.ref.replace("@", "-") + FORMATS[format].suffix
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Wordkin-Model": model.ref}
-    return StreamingResponse(export(model, format, k), headers=headers, media_type="application/octet-stream")
+    options = ExportOptions(k, item_options(request, where, fields, new_items), services(request).catalogue(model.ref))
+    return StreamingResponse(export(model, format, options), headers=headers, media_type="application/octet-stream")

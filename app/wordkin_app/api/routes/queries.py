@@ -2,23 +2,32 @@
 
 from collections.abc import Iterable, Sequence
 from operator import length_hint
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from fastapi import Query, Request, Response
 from pydantic import ConfigDict, Field, model_validator
 
+from wordkin.catalogue.live import ItemOptions, Search
 from wordkin.config import StrictModel
 from wordkin.errors import TooLarge
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term, parse_terms
-from wordkin.queries.filters import NO_FILTERS, Filters
+from wordkin.queries.filters import Filters
 from wordkin.queries.recommend import known_rows
 from wordkin.versions.version import Version, as_list
 from wordkin_app.api.bodies import (
+    FIELDS,
     MAX_BATCH,
+    NEW_ITEMS,
+    WHERE,
+    FieldsQuery,
     ModelField,
     ModelQuery,
+    NewItemsQuery,
+    WhereQuery,
     Words,
+    computed,
+    item_options,
     reply,
     reply_when_built,
 )
@@ -31,6 +40,7 @@ MAX_K = 10_000
 MAX_RESULTS = 1_000_000
 MAX_FILTER = 1_000_000
 MAX_TERMS = 100
+MAX_FIELDS = 500
 # Up to these, an answer takes about a millisecond at most, and is worked out on the event loop.
 _QUICK_READ, _QUICK_SCAN, _QUICK_K = 1 << 17, 1 << 24, 100  # numbers gathered, numbers scanned, and results
 
@@ -47,17 +57,17 @@ class WordsBody(Body):
     words: Words
 
 
-class Search(Body):
+class SearchBody(Body):
     k: int = Field(10, ge=1, le=MAX_K)
     allow: list[str] | None = Field(None, max_length=MAX_FILTER, description="Only these words may answer.")
     deny: list[str] | None = Field(None, max_length=MAX_FILTER, description="These words may not.")
     min_count: int | None = Field(None, ge=0, le=2**53, description="Nor may words that the corpus had less often.")
+    where: dict[str, Any] | None = Field(None, description=WHERE)
+    fields: list[str] | None = Field(None, max_length=MAX_FIELDS, description=FIELDS)
+    new_items: bool = Field(True, description=NEW_ITEMS)
 
-    def filters(self) -> Filters:
-        return Filters(allow=self.allow, deny=self.deny, min_count=self.min_count)
 
-
-class NeighborsBody(Search):
+class NeighborsBody(SearchBody):
     words: Words | None = None
     vectors: list[list[float]] | None = Field(None, min_length=1, max_length=MAX_BATCH)
 
@@ -75,7 +85,7 @@ class Weighted(StrictModel):
     weight: float
 
 
-class AnalogyBody(Search):
+class AnalogyBody(SearchBody):
     """a is to b as c is to what? Or give `positive` and `negative` words, each alone or with a weight."""
 
     model_config = {"json_schema_extra": {"examples": [{"a": "man", "b": "king", "c": "woman"}]}}  # noqa: RUF012
@@ -88,7 +98,7 @@ class AnalogyBody(Search):
     method: Method = "add"
 
 
-class RecommendBody(Search):
+class RecommendBody(SearchBody):
     """One session's `items`, the oldest first, or a batch of `sessions`."""
 
     items: Words | None = None
@@ -111,9 +121,33 @@ def _is_quick_read(version: Version, words: int) -> bool:
     return words * version.dim <= _QUICK_READ
 
 
-def _is_quick_search(version: Version, k: int, filters: Filters) -> bool:
-    listed = length_hint(filters.allow) + length_hint(filters.deny)
-    return k <= _QUICK_K and version.matrix.size <= _QUICK_SCAN and _is_quick_read(version, listed)
+def _is_quick_search(search: Search, k: int) -> bool:
+    version, listed = search.version, length_hint(search.filters.allow) + length_hint(search.filters.deny)
+    is_short = k <= _QUICK_K and k * len(search.names) <= 10 * _QUICK_K
+    return is_short and version.matrix.size <= _QUICK_SCAN and _is_quick_read(version, listed)
+
+
+def _is_plain(search: Search) -> bool:
+    return all(part is None for part in search.filters)
+
+
+async def _version(request: Request, ref: str | None) -> Version:
+    """With the items that have joined its catalogue since it was trained."""
+    version = await services(request).versions.get(ref)
+    if not version.feature_columns:
+        return version
+    return await computed(lambda: services(request).catalogue(version.ref).extended(version), is_quick=True)
+
+
+async def _search(request: Request, ref: str | None, filters: Filters, options: ItemOptions) -> Search:
+    version = await services(request).versions.get(ref)
+    catalogue = services(request).catalogue(version.ref)
+    return await computed(lambda: catalogue.search(version, filters, options), is_quick=True)
+
+
+async def _search_of(request: Request, body: SearchBody, model: str | None) -> Search:
+    options = item_options(request, body.where, body.fields, body.new_items)
+    return await _search(request, body.model or model, Filters(body.allow, body.deny, body.min_count), options)
 
 
 def _check_results(version: Version, queries: int, k: int) -> None:
@@ -121,19 +155,22 @@ def _check_results(version: Version, queries: int, k: int) -> None:
         raise TooLarge(f"The batch times k is over {MAX_RESULTS:,} results, the limit. Split the batch.")
 
 
-async def _batched(request: Request, version: Version, words: Sequence[str], k: int) -> Response | None:
+async def _batched(request: Request, search: Search, words: Sequence[str], k: int) -> Response | None:
     """The answer to a plain analogy of three stored words, from a pass that other requests may share."""
+    version = search.version
     rows = [row for row in version.lexicon.rows(words) if row is not None]
     if len(rows) < 3:
         return None
-    return reply(answers.ranked(version, (), await services(request).batcher.analogy(version, rows, k)))
+    return reply(
+        search.describe(answers.ranked(version, (), await services(request).batcher.analogy(version, rows, k)))
+    )
 
 
 @router.get("/vector/{word:key}", response_model=answers.VectorAnswer)
 @QUERY
 async def vector(request: Request, word: str, model: ModelQuery = None) -> Response:
     """A word's row of W, not normalised."""
-    version = await services(request).versions.get(model)
+    version = await _version(request, model)
     return await reply_when_built(lambda: answers.vector(version, word), is_quick=True)
 
 
@@ -146,28 +183,37 @@ async def neighbors(
     allow: Annotated[list[str] | None, Query(description="Only these words may answer. Repeat it for each.")] = None,
     deny: Annotated[list[str] | None, Query(description="These words may not.")] = None,
     min_count: Annotated[int | None, Query(ge=0, le=2**53, description="Nor may rarer words.")] = None,
+    where: WhereQuery = None,
+    fields: FieldsQuery = None,
+    new_items: NewItemsQuery = True,
     model: ModelQuery = None,
 ) -> Response:
     """The nearest words by cosine, without the word itself."""
-    version, filters = await services(request).versions.get(model), Filters(allow, deny, min_count)
-    is_quick = _is_quick_search(version, k, filters)
-    if is_quick and filters == NO_FILTERS and (response := await _batched(request, version, [word] * 3, k)):
+    search = await _search(
+        request, model, Filters(allow, deny, min_count), item_options(request, where, fields, new_items)
+    )
+    version, filters = search.version, search.filters
+    is_quick = _is_quick_search(search, k)
+    if is_quick and _is_plain(search) and (response := await _batched(request, search, [word] * 3, k)):
         return response
-    return await reply_when_built(lambda: answers.neighbors(version, word, k, filters), is_quick=is_quick)
+    return await reply_when_built(
+        lambda: search.describe(answers.neighbors(version, word, k, filters)), is_quick=is_quick
+    )
 
 
 @router.post("/analogy", response_model=answers.RankedAnswer)
 @QUERY
 async def analogy(request: Request, body: AnalogyBody, model: ModelQuery = None) -> Response:
     """The inputs are normalised first, and left out of the results."""
-    version, filters = await services(request).versions.get(body.model or model), body.filters()
+    search = await _search_of(request, body, model)
+    version, filters = search.version, search.filters
     terms = parse_terms(body.a, body.b, body.c, positive=_plain(body.positive), negative=_plain(body.negative))
-    is_quick = body.a is not None and _is_quick_search(version, body.k, filters)
-    can_share = is_quick and body.method == "add" and filters == NO_FILTERS
-    if can_share and (response := await _batched(request, version, terms.words, body.k)):
+    is_quick = body.a is not None and _is_quick_search(search, body.k)
+    can_share = is_quick and body.method == "add" and _is_plain(search)
+    if can_share and (response := await _batched(request, search, terms.words, body.k)):
         return response
     return await reply_when_built(
-        lambda: answers.analogy(version, terms, body.k, body.method, filters), is_quick=is_quick
+        lambda: search.describe(answers.analogy(version, terms, body.k, body.method, filters)), is_quick=is_quick
     )
 
 
@@ -179,20 +225,23 @@ def _plain(terms: Iterable[Term | Weighted]) -> list[Term]:
 @QUERY
 async def recommend(request: Request, body: RecommendBody, model: ModelQuery = None) -> Response:
     """The items that are likeliest to come next. Unknown items are passed over; with none known, the popular ones."""
-    version, filters = await services(request).versions.get(body.model or model), body.filters()
+    search = await _search_of(request, body, model)
+    version, filters = search.version, search.filters
     k, repeats, items = body.k, body.repeats, body.items
     if items is None:
         sessions = body.sessions or []
         _check_results(version, len(sessions), k)
-        return await reply_when_built(lambda: answers.recommend_batch(version, sessions, k, filters, repeats=repeats))
+        return await reply_when_built(
+            lambda: search.describe(answers.recommend_batch(version, sessions, k, filters, repeats=repeats))
+        )
     # word2vec reads all of W', which the scan's codes don't cover.
     is_scanned = version.is_session_model or version.is_imported
-    is_quick = is_scanned and len(items) <= _QUICK_K and _is_quick_search(version, k, filters)
-    if is_quick and filters == NO_FILTERS and (rows := known_rows(version, items)):
+    is_quick = is_scanned and len(items) <= _QUICK_K and _is_quick_search(search, k)
+    if is_quick and _is_plain(search) and (rows := known_rows(version, items)):
         found = await services(request).batcher.recommend(version, rows, k, repeats)
-        return reply(answers.recommendation(version, items, found))
+        return reply(search.describe(answers.recommendation(version, items, found)))
     return await reply_when_built(
-        lambda: answers.recommend(version, items, k, filters, repeats=repeats), is_quick=is_quick
+        lambda: search.describe(answers.recommend(version, items, k, filters, repeats=repeats)), is_quick=is_quick
     )
 
 
@@ -200,7 +249,7 @@ async def recommend(request: Request, body: RecommendBody, model: ModelQuery = N
 @QUERY
 async def vectors(request: Request, body: WordsBody, model: ModelQuery = None) -> Response:
     """In order. An unknown word has null in its place, and is explained in `unknown`."""
-    version = await services(request).versions.get(body.model or model)
+    version = await _version(request, body.model or model)
     is_quick = _is_quick_read(version, len(body.words))
     return await reply_when_built(lambda: answers.vectors(version, body.words), is_quick=is_quick)
 
@@ -209,18 +258,21 @@ async def vectors(request: Request, body: WordsBody, model: ModelQuery = None) -
 @QUERY
 async def neighbors_batch(request: Request, body: NeighborsBody, model: ModelQuery = None) -> Response:
     """Results for each word or vector. The filters apply before the cut."""
-    version, filters = await services(request).versions.get(body.model or model), body.filters()
+    search = await _search_of(request, body, model)
+    version, filters = search.version, search.filters
     queries = body.words or body.vectors or []
     _check_results(version, len(queries), body.k)
-    is_quick = len(queries) == 1 and _is_quick_search(version, body.k, filters)
-    return await reply_when_built(lambda: answers.neighbors_batch(version, queries, body.k, filters), is_quick=is_quick)
+    is_quick = len(queries) == 1 and _is_quick_search(search, body.k)
+    return await reply_when_built(
+        lambda: search.describe(answers.neighbors_batch(version, queries, body.k, filters)), is_quick=is_quick
+    )
 
 
 @router.post("/similarity", response_model=answers.SimilarityAnswer)
 @QUERY
 async def similarity(request: Request, body: SimilarityBody, model: ModelQuery = None) -> Response:
     """The cosine of two words, or of the means of two lists."""
-    version = await services(request).versions.get(body.model or model)
+    version = await _version(request, body.model or model)
     a, b = as_list(body.a), as_list(body.b)
     is_quick = _is_quick_read(version, len(a) + len(b))
     return await reply_when_built(lambda: answers.similarity(version, a, b), is_quick=is_quick)
@@ -230,7 +282,7 @@ async def similarity(request: Request, body: SimilarityBody, model: ModelQuery =
 @QUERY
 async def odd_one_out(request: Request, body: WordsBody, model: ModelQuery = None) -> Response:
     """The word that is farthest from the mean, and each word's cosine with that mean."""
-    version = await services(request).versions.get(body.model or model)
+    version = await _version(request, body.model or model)
     is_quick = _is_quick_read(version, len(body.words))
     return await reply_when_built(lambda: answers.odd_one_out(version, body.words), is_quick=is_quick)
 
@@ -241,7 +293,7 @@ async def context(
     request: Request, word: str, offset: int | None = None, k: K = 10, model: ModelQuery = None
 ) -> Response:
     """The words expected around a word, or at one `offset` in a positional model. The score is a probability."""
-    version = await services(request).versions.get(model)
+    version = await _version(request, model)
     return await reply_when_built(lambda: answers.context(version, word, offset, k))
 
 
@@ -249,7 +301,7 @@ async def context(
 @QUERY
 async def shared_contexts(request: Request, a: str, b: str, k: K = 10, model: ModelQuery = None) -> Response:
     """Why two words are close: the contexts that both expect more often than words in general do."""
-    version = await services(request).versions.get(model)
+    version = await _version(request, model)
     return await reply_when_built(lambda: answers.shared_contexts(version, a, b, k))
 
 

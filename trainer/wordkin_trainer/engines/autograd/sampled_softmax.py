@@ -14,11 +14,11 @@ from wordkin_trainer.sampling.sampler import RowUsage
 
 class AutogradSampledSoftmax(AutogradEngine):
     def plan(self, weights: Weights, usage: RowUsage) -> Tiling:
-        return plan_session_tiles(weights)
+        return plan_session_tiles(weights, usage)
 
     def make_network(self, weights: Weights) -> SessionModel:
         bag_weights = torch.from_numpy(SampledSoftmax().bag_weights(self.hyper.ordered)).to(self.device)
-        return SessionModel(self.matrices[0], bag_weights, SampledSoftmax.scale)
+        return SessionModel(self.matrices[0], bag_weights, SampledSoftmax.scale, weights.layout.subwords)
 
     def loss(self, batch: Batch, negatives: Tensor) -> Tensor:
         return self.network.loss(batch, negatives)

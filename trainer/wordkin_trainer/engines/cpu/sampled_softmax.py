@@ -8,7 +8,7 @@ from wordkin.arrays import Ints
 from wordkin_trainer.engines.base import Engine
 from wordkin_trainer.engines.cpu.negative import ROWS_PER_THREAD
 from wordkin_trainer.engines.cpu.rows import row_type_of
-from wordkin_trainer.engines.cpu.sampled_softmax_kernel import Scratch, train_tiles
+from wordkin_trainer.engines.cpu.sampled_softmax_kernel import Items, Scratch, train_tiles
 from wordkin_trainer.engines.cpu.scratch import product_scratch
 from wordkin_trainer.engines.tiling import plan_session_tiles
 from wordkin_trainer.model.hyperparameters import Hyperparameters
@@ -22,8 +22,8 @@ class CpuSampledSoftmax(Engine):
     name = "cpu"
 
     def __init__(self, weights: Weights, hyper: Hyperparameters, usage: RowUsage, threads: int) -> None:
-        self.threads = min(threads, 1 + len(weights.w_in) // ROWS_PER_THREAD)
-        self.tiling, self._weights, self._local = plan_session_tiles(weights), weights, threading.local()
+        self.threads = min(threads, 1 + weights.layout.words // ROWS_PER_THREAD)
+        self.tiling, self._weights, self._local = plan_session_tiles(weights, usage), weights, threading.local()
         self._bag_weights = SampledSoftmax().bag_weights(hyper.ordered)
 
     def train(self, examples: Examples, negatives: Ints, rate: float) -> float:
@@ -31,8 +31,9 @@ class CpuSampledSoftmax(Engine):
         if not hasattr(self._local, "scratch"):
             pieces = product_scratch(self.tiling, w.shape[1], inverse_lengths=(size,), true_scores=(size,))
             self._local.scratch = Scratch(**pieces, upcoming_rows=np.empty(size, np.int32))
+        features = self._weights.layout.subwords
         return train_tiles(
-            w,
+            Items(w=w, starts=features.starts, parts=features.parts, damping=self.tiling.damp_in),
             examples,
             negatives,
             fading=self._bag_weights,

@@ -20,6 +20,15 @@ from wordkin_trainer.sampling.examples import Examples
 Row = tuple[object, ...]
 
 
+class Items(NamedTuple):
+    """With features, the item `i` is made of the rows `parts[starts[i] : starts[i + 1]]` of `w`, its own first."""
+
+    w: Floats
+    starts: Ints  # empty without features
+    parts: Ints
+    damping: Floats  # each row's factor on the rate
+
+
 class Scratch(NamedTuple):
     """One thread's working memory. `width` is the padded length of a row."""
 
@@ -41,12 +50,32 @@ def _inverse_length(row: Row) -> float:
 
 
 @inline
-def _take_step(matrix: Floats, at: int, size: float, step: Row, row_type: RowType) -> None:
-    """`size * step` is for the row's unit vector."""
-    row = load_row(matrix, at, row_type)
-    inverse = _inverse_length(row)
-    square_to_row = plus(step, -dot(step, row) * inverse * inverse, row)
-    store_row(matrix, at, plus(row, size * inverse, square_to_row))
+def _features(items: Items, item: int) -> tuple[int, int, float]:
+    """Their places in `parts`, and the weight of each."""
+    if not len(items.starts):
+        return 0, 0, float32(0)  # type: ignore[return-value]
+    start, stop = items.starts[item] + 1, items.starts[item + 1]
+    return start, stop, float32(1) / np.sqrt(float32(max(stop - start, 1)))
+
+
+@inline
+def _load_item(items: Items, item: int, row_type: RowType) -> Row:
+    row, (start, stop, weight) = load_row(items.w, item, row_type), _features(items, item)
+    for at in span(start, stop):
+        row = plus(row, weight, load_row(items.w, items.parts[at], row_type))
+    return row
+
+
+@inline
+def _take_step(items: Items, item: int, size: float, step: Row, row_type: RowType) -> None:
+    """`size * step` is for the item's unit vector."""
+    w, vector, (start, stop, weight) = items.w, _load_item(items, item, row_type), _features(items, item)
+    inverse = _inverse_length(vector)
+    square_to_it = plus(step, -dot(step, vector) * inverse * inverse, vector)
+    store_row(w, item, plus(load_row(w, item, row_type), size * inverse, square_to_it))
+    for at in span(start, stop):
+        row = uint64(items.parts[at])
+        store_row(w, row, plus(load_row(w, row, row_type), size * inverse * weight * items.damping[row], square_to_it))
 
 
 @inline
@@ -82,7 +111,7 @@ def _loss_and_steps(scores: Floats, true_scores: Floats, slots: int, scale: floa
 
 @non_allocating_kernel
 def train_tiles(
-    w: Floats,
+    items: Items,
     examples: Examples,
     negatives: Ints,
     fading: Floats,
@@ -93,13 +122,13 @@ def train_tiles(
     row_type: RowType,
 ) -> float:
     """Takes one step for each row of `negatives`, and returns the summed loss. `fading` weighs each place of a bag."""
-    input_starts, inputs, _, outputs = examples
+    w, (input_starts, inputs, _, outputs) = items.w, examples
     hidden, hidden_step, shared, shared_step = scratch.hidden, scratch.hidden_step, scratch.shared, scratch.shared_step
     scores, true_scores, packed, upcoming = scratch.scores, scratch.true_scores, scratch.packed, scratch.upcoming_rows
     count, tiles, size, loss = len(outputs), len(negatives), len(hidden), 0.0
     for tile in range(tiles):
         for k in span(0, len(shared)):
-            row = load_row(w, negatives[tile, k], row_type)
+            row = _load_item(items, negatives[tile, k], row_type)
             store_row(shared, k, scaled(_inverse_length(row), row))
         transpose(scratch.shared_transposed, shared)
 
@@ -107,10 +136,10 @@ def train_tiles(
         slots = min(size, (count - 1 - tile) // tiles + 1)
         for slot in span(0, slots):
             example = example_at(tile, slot, tiles, 0)
-            start, true = input_starts[example], load_row(w, outputs[example], row_type)
+            start, true = input_starts[example], _load_item(items, outputs[example], row_type)
             total = scaled(float32(0), true)
             for at in span(start, input_starts[example + 1]):
-                row = load_row(w, inputs[at], row_type)
+                row = _load_item(items, inputs[at], row_type)
                 total = plus(total, fading[uint64(at - start)] * _inverse_length(row), row)
             inverse = scratch.inverse_lengths[slot] = _inverse_length(total)
             store_row(hidden, slot, scaled(inverse, total))
@@ -126,16 +155,16 @@ def train_tiles(
         multiply(shared_step, scores, True, hidden, slots, packed, (w, negatives[following], row_type))
         multiply(hidden_step, scores, False, shared, len(shared), packed, (w, upcoming[:0], row_type))
         for k in span(0, len(shared)):
-            _take_step(w, negatives[tile, k], float32(1), load_row(shared_step, k, row_type), row_type)
+            _take_step(items, negatives[tile, k], float32(1), load_row(shared_step, k, row_type), row_type)
 
         # The true items' steps, and each session's step onto its bag.
         for slot in span(0, slots):
             example, pull = example_at(tile, slot, tiles, 0), true_scores[slot]
-            session, true = load_row(hidden, slot, row_type), load_row(w, outputs[example], row_type)
+            session, true = load_row(hidden, slot, row_type), _load_item(items, outputs[example], row_type)
             step = plus(load_row(hidden_step, slot, row_type), pull * _inverse_length(true), true)
             step = scaled(scratch.inverse_lengths[slot], plus(step, -dot(step, session), session))
-            _take_step(w, outputs[example], pull, session, row_type)
+            _take_step(items, outputs[example], pull, session, row_type)
             start = input_starts[example]
             for at in span(start, input_starts[example + 1]):
-                _take_step(w, inputs[at], fading[uint64(at - start)], step, row_type)
+                _take_step(items, inputs[at], fading[uint64(at - start)], step, row_type)
     return loss

@@ -1,0 +1,83 @@
+"""A model's catalogue."""
+
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from wordkin.catalogue.live import CatalogueSummary, Item, LiveCatalogue, Loaded
+from wordkin.config import StrictModel
+from wordkin.store.refs import check_name
+from wordkin.store.workspace import temporary_workspace
+from wordkin.tables.reader import table_options
+from wordkin_app.api.access import Permission
+from wordkin_app.api.bodies import FILE_BODY, MAX_BATCH, reply, reply_when_built, save_body
+from wordkin_app.api.routing import QUERY, Policy, new_router
+from wordkin_app.api.services import services, visible_fields
+
+router = new_router("catalogue")
+
+
+class ChangesBody(StrictModel):
+    """An item keeps the fields that aren't given, and null in its place removes it."""
+
+    model_config = {"json_schema_extra": {"examples": [{"items": {"85123A": {"in_stock": False}}}]}}  # noqa: RUF012
+
+    items: dict[str, Any] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class Changed(TypedDict):
+    model: str
+    changed: int
+
+
+def _catalogue(request: Request, name: str) -> LiveCatalogue:
+    return services(request).catalogue(check_name(name))
+
+
+@router.put("/models/{name}/items", response_model=Loaded, openapi_extra=FILE_BODY)
+@Policy(body_limit="max_upload")
+def replace(
+    request: Request,
+    name: str,
+    key_column: Annotated[str | None, Query(description="The column of the items' ids, as the log has them.")] = None,
+    encoding: str = "utf-8",
+    delimiter: Annotated[str | None, Query(max_length=8)] = None,
+    header: bool | None = None,
+) -> Response:
+    """The body is a table, which replaces the catalogue in one step."""
+    catalogue, options = _catalogue(request, name), table_options(encoding, delimiter, header)
+    with temporary_workspace(catalogue.store) as workspace:
+        save_body(request, workspace / "upload")
+        return reply(catalogue.replace(workspace / "upload", key_column, options, name="The upload"))
+
+
+@router.patch("/models/{name}/items", response_model=Changed)
+@Policy(direct=True)
+async def change(request: Request, name: str, body: ChangesBody) -> Response:
+    """Changes, adds or removes some items: all of them, or none."""
+
+    def apply() -> Changed:
+        _catalogue(request, name).files.change(body.items)
+        return Changed(model=name, changed=len(body.items))
+
+    return await reply_when_built(apply)
+
+
+@router.delete("/models/{name}/items", status_code=204)
+def remove(request: Request, name: str) -> None:
+    _catalogue(request, name).remove()
+
+
+@router.get("/models/{name}/items", response_model=CatalogueSummary)
+@Policy(Permission.READ)
+def summary(request: Request, name: str) -> Response:
+    """How many items it has, and each field's kind."""
+    return reply(_catalogue(request, name).summary(visible_fields(request)))
+
+
+@router.get("/models/{name}/items/{key:key}", response_model=Item)
+@QUERY
+async def item(request: Request, name: str, key: str) -> Response:
+    return await reply_when_built(lambda: _catalogue(request, name).item(key, visible_fields(request)), is_quick=True)

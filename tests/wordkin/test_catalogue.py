@@ -1,0 +1,138 @@
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pandas
+import polars
+import pytest
+
+import wordkin
+from tests.support import write
+from wordkin.catalogue import files
+from wordkin.catalogue.live import LiveCatalogue
+from wordkin.errors import Damaged
+from wordkin.store.registry import Store
+
+ITEMS = {
+    "007": {"title": "Mug, blue", "price": 2.5, "in_stock": True, "tags": ["cup", "blue"], "zip": "01234"},
+    "7": {"title": "Pot | Big", "price": 1200, "in_stock": False, "tags": ["pot"], "zip": "99999"},
+    "1.50": {"title": None, "price": None, "in_stock": None, "tags": None, "zip": None},
+}
+ROWS = [{"sku": key, **fields} for key, fields in ITEMS.items()]
+CLEAN = 'sku,title,price,in_stock,tags,zip\n007,"Mug, blue",2.5,true,cup|blue,01234\n7,Pot | Big,1200,false,pot,99999\n1.50,,,,,\n'
+SAVED = {
+    "clean.csv": CLEAN,
+    "excel.csv": "\ufeffMy shop;;\r\n\r\nSKU;title;price;in_stock;tags;zip\r\n007;Mug, blue;2,5;TRUE;cup|blue;01234\r\n\r\n"
+    "7;Pot | Big;1.200,00;FALSE;pot;99999\r\n1.50;;#N/A;;;\r\n;;;;;\r\n",
+    "thousands.tsv": "sku\ttitle\tprice\tin_stock\ttags\tzip\n007\tMug, blue\t2.50\tYes\tcup|blue\t01234\n"
+    "7\tPot | Big\t1,200.00\tNo\tpot\t99999\n1.50\tNULL\n",
+    "pandas.csv": pandas.DataFrame(ROWS).to_csv(),
+    "twice.csv": CLEAN + CLEAN,
+    "rows.jsonl": "".join(json.dumps(row) + "\n" for row in ROWS).replace('"1.50"', "1.50"),
+}
+
+
+def stored(keys=ITEMS):
+    catalogue = LiveCatalogue(Store(), "default").require()
+    return {key: catalogue.get(key) for key in keys}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_table_as_people_save_it_gives_the_same_items(models, tmp_path, name):
+    assert wordkin.set_items(write(tmp_path / name, SAVED[name]), "sku")["items"] == 3
+    assert json.dumps(stored()) == json.dumps(ITEMS)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "indexed", "polars", "parquet"])
+def test_typed_tables_keep_their_types(models, tmp_path, kind):
+    frame = polars.DataFrame(ROWS).with_columns(polars.col("price").cast(polars.Float32))
+    frame.write_parquet(tmp_path / "items.parquet")
+    tables = {"pandas": pandas.DataFrame(ROWS), "polars": frame, "parquet": tmp_path / "items.parquet"}
+    wordkin.set_items(tables.get(kind, tables["pandas"].set_index("sku")))
+    assert json.dumps(stored()) == json.dumps(ITEMS)
+
+
+def test_a_json_field_that_only_a_late_row_has_is_kept(models, tmp_path):
+    rows = [{"id": at} for at in range(3000)] + [{"id": "late", "sizes": [38, 39.5], "code": 2**60}]
+    wordkin.set_items(write(tmp_path / "items.json", json.dumps(rows)))
+    assert stored(["late"]) == {"late": {"sizes": [38, 39.5], "code": str(2**60)}}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no rows"),
+        ("sku,price\n", "no row"),
+        ("code,price\na,1\n", "Name the key_column"),
+        ("sku,price\na,1\na,2\n", "the key 'a' twice"),
+        ("sku,price,price\na,1,2\n", "2 columns named 'price'"),
+        ("sku;price\na;1,200\nb;7\n", "thousands or decimals"),
+        ("sku,$or\na,1\n", "can't name a field"),
+        ('{"sku": "a", "size": {"w": 1}}\n', "size"),
+    ],
+)
+def test_a_bad_table_is_refused_and_loses_nothing(models, tmp_path, text, cause):
+    wordkin.set_items(write(tmp_path / "items.csv", CLEAN))
+    with pytest.raises(wordkin.BadInput, match=cause):
+        wordkin.set_items(write(tmp_path / "bad.csv", text))
+    assert stored() == ITEMS
+
+
+def test_a_change_is_whole_or_nothing(models, tmp_path):
+    wordkin.set_items(write(tmp_path / "items.csv", CLEAN))
+    with pytest.raises(wordkin.BadInput, match="'price' is a field of number"):
+        wordkin.update_items({"007": {"price": 1}, "7": {"price": "cheap"}})
+    assert stored() == ITEMS
+
+
+def test_changes_give_what_a_dictionary_does_through_merges(models, monkeypatch):
+    monkeypatch.setattr(files, "_MOST_CHANGES", 7)
+    rng, expected, reader = random.Random(1), {}, LiveCatalogue(Store(), "default")
+    values = {"n": [1, 2.5, None], "t": ["a", "b", None], "l": [[], ["x"], ["x", "y"]], "b": [True, False]}
+    for _ in range(200):
+        key, name = str(rng.randrange(12)), rng.choice(list(values))
+        fields = None if rng.random() < 0.2 else {name: rng.choice(values[name])}
+        wordkin.update_items({key: fields})
+        expected[key] = fields and (expected.get(key) or {}) | fields
+        catalogue = reader.require()
+        assert len(catalogue) == sum(fields is not None for fields in expected.values())
+        for key, fields in expected.items():
+            assert catalogue.get(key, values) == (fields and dict.fromkeys(values) | fields)
+    assert len(list(models.glob("default/items/*.arrow"))) == 1
+
+
+def test_half_a_change_is_passed_over_and_then_cut_off(models, tmp_path):
+    wordkin.set_items(write(tmp_path / "items.csv", CLEAN))
+    with (models / "default/items/journal.jsonl").open("a") as journal:
+        journal.write('{"007": {"pri')
+    assert stored() == ITEMS
+    wordkin.update_items({"7": None})
+    assert stored() == ITEMS | {"7": None}
+
+
+def test_a_table_that_is_cut_short_is_reported(models, tmp_path):
+    wordkin.set_items(write(tmp_path / "items.csv", CLEAN))
+    (table,) = models.glob("default/items/*.arrow")
+    table.chmod(0o644)
+    os.truncate(table, 100)
+    with pytest.raises(Damaged, match="load it again"):
+        stored()
+
+
+def test_a_killed_replacement_leaves_the_old_catalogue_or_the_new(models, tmp_path):
+    for name in "12":
+        write(tmp_path / f"{name}.csv", "sku,n\n" + "".join(f"{at},{name}\n" for at in range(2000)))
+    script = "import wordkin\nwhile 1:\n for n in '12': wordkin.set_items(n + '.csv'); print(flush=True)"
+    for delay in (0, 0.003, 0.007, 0.011, 0.02):
+        with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE) as writer:
+            writer.stdout.readline()
+            deadline = time.monotonic() + delay
+            while time.monotonic() < deadline:
+                assert stored(["0"])["0"]["n"] in (1, 2)
+            writer.send_signal(signal.SIGKILL)
+        first, last = stored(["0", "1999"]).values()
+        assert first == last and first["n"] in (1, 2)

@@ -1,0 +1,63 @@
+"""The rows that may answer a search."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wordkin.arrays import Array, Ints
+
+_FEW_ALLOWED = 64  # under one row in this many, reading those rows in full beats a scan
+_NONE_DENIED = np.zeros(0, bool)
+
+
+class RowFilter(NamedTuple):
+    """Those before `stop` that are in `allow`, if it is given, and are neither in `deny` nor `ruled_out`."""
+
+    stop: int
+    allow: Ints | None = None  # sorted
+    deny: Ints | None = None
+    ruled_out: Array | None = None  # a boolean for each row
+
+    @classmethod
+    def from_mask(cls, ruled_out: Array) -> "RowFilter":
+        """In the form that is quickest to search with."""
+        size = len(ruled_out)
+        if (size - np.count_nonzero(ruled_out)) * _FEW_ALLOWED < size:
+            return cls(size, allow=np.flatnonzero(~ruled_out))
+        return cls(size, ruled_out=ruled_out)
+
+    @property
+    def allows_few(self) -> bool:
+        return self.allow is not None and len(self.allow) * _FEW_ALLOWED < self.stop
+
+    def within(self, other: "RowFilter") -> "RowFilter":
+        """The rows that pass this and `other`, which comes from `from_mask` and may cover more rows."""
+        if other.allow is None:
+            return self._replace(ruled_out=other.ruled_out)
+        both = other.allow if self.allow is None else np.intersect1d(self.allow, other.allow, assume_unique=True)
+        return self._replace(allow=both[: both.searchsorted(self.stop)])
+
+    def part(self, start: int, stop: int) -> "RowFilter":
+        """For the rows `start:stop`, numbered from 0."""
+        allow, deny = (None if rows is None else rows[slice(*rows.searchsorted([start, stop]))] for rows in self[1:3])
+        return RowFilter(
+            stop=max(0, min(self.stop, stop) - start),
+            allow=allow if allow is None or not start else allow - start,
+            deny=deny if deny is None or not start else deny - start,
+            ruled_out=None if self.ruled_out is None else self.ruled_out[start:stop],
+        )
+
+    def denied(self, size: int) -> Array:
+        """For each of `size` rows, whether it is out for any cause but `stop`. Empty where there is none."""
+        if self.allow is None and self.deny is None:
+            return _NONE_DENIED if self.ruled_out is None else self.ruled_out[:size]
+        denied = np.full(size, self.allow is not None)
+        for rows, verdict in ((self.allow, False), (self.deny, True)):
+            if rows is not None:
+                denied[rows] = verdict
+        return denied if self.ruled_out is None else np.logical_or(denied, self.ruled_out[:size], out=denied)
+
+    def passing(self) -> Ints:
+        rows = np.arange(self.stop) if self.allow is None else self.allow[: self.allow.searchsorted(self.stop)]
+        rows = rows if self.ruled_out is None else rows[~self.ruled_out[rows]]
+        return rows if self.deny is None else np.setdiff1d(rows, self.deny, assume_unique=True)

@@ -1,0 +1,57 @@
+"""A version's rows and its new items' rows, searched as one."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from wordkin.arrays import Floats, Ints
+from wordkin.search import codes
+from wordkin.search.filters import RowFilter
+from wordkin.search.index import Index
+from wordkin.search.ranking import Ranked, best
+
+
+class JoinedIndex(Index):
+    """The rows of `vectors` are numbered on from those of `first`, which is shared and not copied."""
+
+    def __init__(self, first: Index, vectors: Floats) -> None:
+        self.vectors, self.scales = first.vectors, first.scales
+        self._first, self._second = first, Index({"vectors": vectors} | codes.build(vectors))
+        self.size = first.size + len(vectors)
+
+    def unit_vectors(self, rows: Ints | Sequence[int] | slice) -> Floats:
+        rows = np.arange(self.size)[rows] if isinstance(rows, slice) else np.asarray(rows)
+        units, is_new = self._first.unit_vectors(rows % self._first.size), rows >= self._first.size
+        units[is_new] = self._second.unit_vectors(rows[is_new] - self._first.size)
+        return units
+
+    def warm(self) -> None:
+        self._first.warm()
+
+    def nearest(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> list[Ranked]:
+        found = [index.nearest(queries, k, skip - start, part) for index, start, part in self._parts(row_filter)]
+        return [self._merged(both, k) for both in zip(*found, strict=True)]
+
+    def nearest_rows(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> Ints:
+        """Up to `k` from each of the two, side by side and not merged."""
+        tables = [
+            (index.nearest_rows(queries, k, skip - start, part), start)
+            for index, start, part in self._parts(row_filter)
+        ]
+        return np.hstack([np.where(table < 0, -1, table + start) for table, start in tables])
+
+    def rank(
+        self, terms: Floats, score: Callable[[Floats], Floats], k: int, skip: Ints, row_filter: RowFilter
+    ) -> Ranked:
+        return self._merged(
+            [index.rank(terms, score, k, skip - start, part) for index, start, part in self._parts(row_filter)], k
+        )
+
+    def _parts(self, row_filter: RowFilter) -> list[tuple[Index, int, RowFilter]]:
+        start = self._first.size
+        parts = [(self._first, 0, row_filter.part(0, start)), (self._second, start, row_filter.part(start, self.size))]
+        return parts if row_filter.stop > start else parts[:1]
+
+    def _merged(self, found: Sequence[Ranked], k: int) -> Ranked:
+        rows = np.concatenate([rows + at * self._first.size for at, (rows, _) in enumerate(found)])
+        return best(rows, np.concatenate([scores for _, scores in found]), k)
