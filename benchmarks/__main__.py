@@ -29,6 +29,8 @@ GROUPS = {
     "log_training": "recommending",
     "log_scale": "recommending",
     "recommend": "recommending",
+    "features": "catalogue",
+    "filters": "catalogue",
     "gate": "gate",
     "continuing": "continuing",
     "trials": "trials",

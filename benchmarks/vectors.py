@@ -30,12 +30,18 @@ def _small(bench):
     ours(bench.corpus("wiki17m"), model="small")
 
 
-def _large(bench, rows=1_000_000):
+def grown_model(bench, name, rows, dim):
+    if not Store().versions(name):
+        _large(bench, name, rows, dim)
+    return wordkin.load(name)
+
+
+def _large(bench, name="large", rows=1_000_000, dim=300):
     """Each row is the sum of three rows of a trained model, so it has that model's spectrum and no near twins."""
-    trained, rng = ours(bench.corpus("wiki17m"), dim=300, epochs=2).model, np.random.default_rng(0)
+    trained, rng = ours(bench.corpus("wiki17m"), dim=dim, epochs=2).model, np.random.default_rng(0)
 
     def grown(matrix):
-        mean, result = matrix.mean(0), np.empty((rows, 300), np.float32)
+        mean, result = matrix.mean(0), np.empty((rows, dim), np.float32)
         for part in np.array_split(result, 200):
             part[:] = mean + (matrix[rng.integers(len(matrix), size=(3, len(part)))] - mean).sum(0) / 3**0.5
         return result
@@ -44,7 +50,7 @@ def _large(bench, rows=1_000_000):
     words = [f"{known[row % len(known)]}{row // len(known) or ''}" for row in range(rows)]
     arrays = {"vectors": grown(trained.matrix), "contexts": grown(trained.arrays["contexts"][0])[None]}
     arrays |= {"counts": counts, "context_bias": np.log(counts, dtype=np.float32)}
-    publish(Store(), "large", words, arrays, {name: trained.manifest[name] for name in ("tokenizer", "corpus")})
+    publish(Store(), name, words, arrays, {part: trained.manifest[part] for part in ("tokenizer", "corpus")})
 
 
 def some_words(model, count, seed=0):

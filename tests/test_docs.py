@@ -9,7 +9,7 @@ import pyarrow.parquet
 
 from docs import options
 from tests.harness.processes import WORDKIN, Server
-from tests.support import browsing
+from tests.support import browsing, shelves
 from wordkin_app.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -31,7 +31,7 @@ def run_page(name, folder, address=""):
 
 
 def test_the_guide_for_a_shop_runs(tmp_path):
-    teacups = {"a0i0": "22423", "a0i1": "22699", "a0i2": "22697", "a0i3": "22698"}
+    teacups = {"a0i0": "22423", "a0i1": "22699", "a0i2": "22697", "a0i3": "22698", "a1i0": "85123A"}
     rows = [
         f"{at},{teacups.get(item, item)},{1291191960 + 60 * at}\n"
         for at, items in enumerate(browsing(3000))
@@ -39,13 +39,17 @@ def test_the_guide_for_a_shop_runs(tmp_path):
     ]
     for name, part in {"orders.csv": rows[:-2000], "this-week.csv": rows[-2000:]}.items():
         (tmp_path / name).write_text("invoice,sku,at\n" + "".join(part))
+    products = shelves().replace("kind0 thing", "REGENCY TEACUP")
+    (tmp_path / "products.csv").write_text(re.sub(r"a\d+i\d+", lambda item: teacups.get(item[0], item[0]), products))
     with Server(tmp_path, "--no-trainer") as server:
-        trained, asked, served, python, _, weekly, rolled_back = run_page("docs/recommending.md", tmp_path, server.url)
-    assert trained.startswith("shop@1 is live.") and "plain counts" in trained
-    assert set(asked.split()[::2]) < {"a0i10", "a0i11", "22697", "22698"}
-    assert all(item in python for item in asked.split()[::2]) and "22697" not in served
-    assert json.loads(served)["unknown"][0]["word"] == "new-today"
-    assert pyarrow.parquet.read_table(tmp_path / "similar.parquet").num_rows == 240 * 20
+        printed = run_page("docs/recommending.md", tmp_path, server.url)
+    loaded, trained, similar, asked, python, served, with_new, _, weekly, rolled_back = printed
+    assert "240 items" in loaded and trained.startswith("shop@1 is live.") and "plain counts" in trained
+    assert similar.count("kind1 thing") == asked.count("REGENCY TEACUP") == 3
+    assert all(item in python for item in asked.split()[::4]) and "22698" not in served
+    assert json.loads(served)["results"][0]["fields"] == {"title": "REGENCY TEACUP"}
+    assert re.search(r"24001 .*\(new\)", with_new)
+    assert pyarrow.parquet.read_table(tmp_path / "similar.parquet").num_rows == 241 * 20
     assert "hit rate@10" in weekly and "shop@2 is live." in weekly and rolled_back.startswith("shop@1 is live.")
 
 

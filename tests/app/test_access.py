@@ -9,7 +9,7 @@ from tests.support import COMPASS, plant, run, write
 
 ADMIN, READER = "admin-secret", "reader-secret"
 OPEN = {"/health", "/ready"}
-ADMIN_ONLY = re.compile(r"(PUT|DELETE) .*|.* /(train|corpora).*|POST .*/import")
+ADMIN_ONLY = re.compile(r"(PUT|PATCH|DELETE) .*|.* /(train|corpora).*|POST .*/import")
 
 
 def bearer(key):

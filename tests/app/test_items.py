@@ -51,6 +51,7 @@ def test_a_client_with_no_key_sees_only_the_public_fields(tmp_path):
         assert server.patch("/models/default/items", json={"items": {"big": None}}).status_code == 401
         assert run("items", write(tmp_path / "items.csv", COSTS), "--models", server.models).returncode == 0
         assert server.get("/models/default/items/a%2Fb").json() == {"key": "a/b", "fields": {"title": "Slash"}}
+        assert server.post("/fields", json={"words": ["big", "x"]}).json()["fields"] == [{"title": "Big"}, None]
         assert server.get("/models/default/items").json()["fields"] == {"title": "text"}
         for asked in ({"where": '{"cost": 9}'}, {"fields": "cost"}):
             assert server.get("/neighbors/east", params=asked, headers=reader).status_code == 200

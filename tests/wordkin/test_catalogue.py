@@ -82,6 +82,12 @@ def test_a_bad_table_is_refused_and_loses_nothing(models, tmp_path, text, cause)
     assert stored() == ITEMS
 
 
+def test_a_cell_that_makes_numbers_text_is_named(models, tmp_path):
+    rows = "".join(f"{at},{at}.5,1.5E+0{at % 9}\n" for at in range(50))
+    loaded = wordkin.set_items(write(tmp_path / "items.csv", f"sku,price,weight\n{rows}x,5 EUR,1\n"))
+    assert loaded["fields"] == {"price": "text", "weight": "number"} and "'5 EUR'" in loaded["message"]
+
+
 def test_a_change_is_whole_or_nothing(models, tmp_path):
     wordkin.set_items(write(tmp_path / "items.csv", CLEAN))
     with pytest.raises(wordkin.BadInput, match="'price' is a field of number"):

@@ -17,12 +17,13 @@ _MISSING = pa.array(["na", "n/a", "#n/a", "nan", "null", "none", "-"], TEXT)  # 
 _TRUE, _FALSE = pa.array(["true", "yes"], TEXT), pa.array(["false", "no"], TEXT)
 # No leading zero and at most 15 digits, so that a postcode or a long id stays as it was typed.
 _WHOLE = r"-?(0|[1-9]\d{0,14})"
-_PLAIN_NUMBER = rf"^({_WHOLE}(\.\d+)?|-?\.\d+|-?\d(\.\d+)?[eE]-\d\d?)$"
+_PLAIN_NUMBER = rf"^({_WHOLE}(\.\d+)?|-?\.\d+|-?\d(\.\d+[eE]\+?|(\.\d+)?[eE]-)(0?\d|1[0-4])|-?\d[eE]\+(0?\d|1[0-4]))$"
 # Each has the marks between thousands, and the decimal mark.
 _NUMBER_STYLES = {
     (",", "."): rf"^({_WHOLE}|-?[1-9]\d{{0,2}}(,\d{{3}}){{1,4}})(\.\d+)?$",
     (".", ","): rf"^({_WHOLE}|-?[1-9]\d{{0,2}}(\.\d{{3}}){{1,4}})(,\d+)?$",
 }
+_NEARLY_ALL = 0.9
 _LIST_SHARE = 0.1  # of a column's cells have a bar between two values, where it holds lists
 
 
@@ -104,12 +105,24 @@ def _all_match(text: pa.Array, pattern: str) -> bool:
 def _parsed(name: str, text: pa.Array) -> pa.Array:
     if text.null_count == len(text):
         return pa.nulls(len(text))
-    if _all_match(text, r"^(?i:[-\d.,e]+|true|false|yes|no|#?n/?a|nan|null|none)$"):
+    if _all_match(text, r"^(?i:[-+\d.,e]+|true|false|yes|no|#?n/?a|nan|null|none)$"):
         folded = pc.ascii_lower(text)
         present = pc.if_else(pc.is_in(folded, _MISSING), None, folded)
         if present.null_count < len(present) and (values := _booleans(present) or _numbers(name, present)):
             return values
     return _written_lists(text) or _barred_lists(text) or text
+
+
+def stray_cell(column: pa.Array) -> str | None:
+    """Where a column of text is nearly all numbers, the first cell that made it text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary
+    if column.type != TEXT:
+        return None
+    if pc.match_substring_regex(sample := _sample(column), _PLAIN_NUMBER).true_count <= _NEARLY_ALL * len(sample):
+        return None
+    strays = column.filter(pc.invert(pc.match_substring_regex(column, _PLAIN_NUMBER)))
+    return strays[0].as_py() if len(strays) else None
 
 
 def _booleans(text: pa.Array) -> pa.Array | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wordkin.arrays import Floats, normalized
+from wordkin.arrays import Floats
 from wordkin.text.tokenizer import Tokenizer
 from wordkin.versions.keys import Keys
 from wordkin.versions.version import Version
@@ -50,9 +50,11 @@ def _spelled(value: Any) -> str:
 
 def compose(version: Version, items: Iterable[Mapping[str, Any]]) -> Floats:
     """The unit vectors of items that have no events, or zeros for one that has none of the version's features."""
-    find, matrix = cache(Keys("features", version.arrays).find), version.arrays["feature_vectors"]
-    sums = []
+    from wordkin.sessions.unseen import unseen_vectors  # noqa: PLC0415 (Numba, 180 ms)
+
+    find, starts, rows = cache(Keys("features", version.arrays).find), [0], []
     for fields in items:
         ordered = {name: fields.get(name) for name in version.feature_columns}
-        sums.append(matrix[[row for row in map(find, features_of(ordered)) if row is not None]].sum(0))
-    return normalized(np.reshape(sums, (-1, version.dim))).astype(np.float32)
+        rows += [row for row in map(find, features_of(ordered)) if row is not None]
+        starts.append(len(rows))
+    return unseen_vectors(version.arrays, np.array(starts), np.array(rows, int))

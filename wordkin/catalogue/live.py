@@ -152,16 +152,17 @@ class LiveCatalogue:
         return Search(view.extended if options.new_items else version, filters, view, names)
 
     def fields(
-        self, version: Version, words: Sequence[Any], names: Iterable[str] | None
+        self, version: Version, words: Sequence[Any], names: Iterable[str] | None, visible: Visible = None
     ) -> list[dict[str, Any] | None]:
         """With no `names`, every field."""
         from wordkin.catalogue.where import check_field
 
         if not (view := self.view(version)):
             raise NotFound(self._how_to_load)
-        names = list(view.catalogue.kinds) if names is None else as_list(names)
+        kinds = _visible_kinds(view.catalogue, visible)
+        names = list(kinds) if names is None else as_list(names)
         for name in names:
-            check_field(name, view.catalogue.kinds)
+            check_field(name, kinds)
         return view.fields(map(as_key, words), names)
 
     def remove(self) -> None:
@@ -181,8 +182,9 @@ class LiveCatalogue:
 
     def replace(self, table: Any, key_column: str | None, options: TableOptions, name: str | None = None) -> Loaded:
         """`table` is a path or a data frame. `name` is what errors call the file."""
+        from wordkin.catalogue.cells import stray_cell
         from wordkin.catalogue.reading import read_file, read_frame
-        from wordkin.catalogue.snapshot import Catalogue, as_table
+        from wordkin.catalogue.snapshot import Catalogue
 
         if is_frame(table):
             items = read_frame(table, key_column)
@@ -190,11 +192,14 @@ class LiveCatalogue:
             items = read_file(Path(table), name or os.fspath(table), key_column, options)
         else:
             raise BadInput(f"A catalogue is a file's path or a data frame, and not {table!r:.60}.")
-        stored = as_table(items.keys, items.fields)
+        stored = items.table
         self.files.replace(stored)
         kinds = Catalogue(stored).kinds
         listed = ", ".join(f"{field} ({kind or 'empty'})" for field, kind in kinds.items()) or "none"
         message = f"The catalogue of {self.name} has {len(stored):,} items. Its fields: {listed}."
+        for field in kinds:
+            if (stray := stray_cell(stored.column(field))) is not None:
+                message += f" {field} is text, and not numbers, because it has {stray!r:.40}."
         message += "".join(f" Left out the rows that {reason} ({count:,})." for reason, count in items.left_out.items())
         return Loaded(
             model=self.name, items=len(stored), fields=dict(kinds), left_out=dict(items.left_out), message=message

@@ -9,8 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wordkin.arrays import Array, Ints
 from wordkin.catalogue.cells import from_cells, from_typed, from_values
 from wordkin.catalogue.kinds import TEXT, check_field_names
+from wordkin.catalogue.snapshot import as_table, key_index
 from wordkin.errors import BadInput, TooLarge, UnknownColumns
 from wordkin.system.cores import in_parallel
 from wordkin.system.limits import MAX_TOKEN
@@ -27,8 +29,7 @@ _USUAL_KEYS = ("key", "id", "item", "item id", "sku", "product id")
 
 
 class Items(NamedTuple):
-    keys: pa.Array  # distinct
-    fields: dict[str, pa.Array]
+    table: pa.RecordBatch
     left_out: Counter[str]  # rows, by reason
 
 
@@ -64,7 +65,7 @@ def _read(table: Table, key_column: str | None, options: TableOptions) -> Items:
     batches = list(read_columns(table, [key_place, *places], options.null_values, tally := Tally()))
     if not batches:
         raise BadInput(f"{table.name} has no rows.")
-    keys, *cells = (pa.chunked_array(parts).cast(TEXT).combine_chunks() for parts in zip(*batches, strict=True))
+    keys, *cells = (pa.concat_arrays([part.cast(TEXT) for part in parts]) for parts in zip(*batches, strict=True))
     columns = in_parallel(lambda pair: from_cells(*pair), zip(names, cells, strict=True))
     items = _items(table.name, keys, dict(zip(names, columns, strict=True)))
     return items._replace(left_out=items.left_out + tally.left_out)
@@ -114,12 +115,9 @@ def _items(table: str, keys: pa.Array, fields: dict[str, pa.Array]) -> Items:
     left_out = Counter({"have no key": int((~is_kept).sum())})
     if not is_kept.any():
         raise BadInput(f"{table} has no row with a key.")
-    encoded = keys.dictionary_encode()
-    if len(encoded.dictionary) < len(keys) - keys.null_count:
-        rows = np.flatnonzero(is_kept)
-        _, firsts, groups = np.unique(encoded.indices.take(rows).to_numpy(), return_index=True, return_inverse=True)
-        is_again = rows[firsts][groups] != rows
-        again, first = rows[is_again], rows[firsts][groups][is_again]
+    index = key_index(keys.fill_null(""))
+    again, first = _repeats(keys, index, is_kept)
+    if len(again):
         for name, column in fields.items():
             for row, one, other in zip(again, *(column.take(at).to_pylist() for at in (first, again)), strict=True):
                 if one != other:
@@ -128,6 +126,19 @@ def _items(table: str, keys: pa.Array, fields: dict[str, pa.Array]) -> Items:
                         f"{other!r:.40}. Keep one row for each item."
                     )
         is_kept[again], left_out["repeat an earlier row"] = False, len(again)
-    if not is_kept.all():
-        keys, fields = keys.filter(is_kept), {name: column.filter(is_kept) for name, column in fields.items()}
-    return Items(keys, fields, +left_out)
+    if is_kept.all():
+        return Items(as_table(keys, fields, index), Counter())
+    return Items(
+        as_table(keys.filter(is_kept), {name: column.filter(is_kept) for name, column in fields.items()}), +left_out
+    )
+
+
+def _repeats(keys: pa.Array, index: Array, has_key: Array) -> tuple[Ints, Ints]:
+    """The rows whose key an earlier row has, and for each that row. Only keys that share a checksum are compared."""
+    twins = np.flatnonzero(np.diff(index >> np.uint64(32)) == 0)
+    rows = np.unique(index[np.append(twins, twins + 1)] & np.uint64(0xFFFFFFFF)).astype(int)
+    rows = rows[has_key[rows]]
+    ids = keys.take(rows).dictionary_encode().indices.to_numpy()
+    _, firsts, groups = np.unique(ids, return_index=True, return_inverse=True)
+    earliest = rows[firsts][groups]
+    return rows[earliest != rows], earliest[earliest != rows]

@@ -9,6 +9,7 @@ from zlib import crc32
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wordkin.arrays import Array
 from wordkin.catalogue.cells import from_typed
 from wordkin.catalogue.kinds import TEXT, TYPES, Fields, Kinds, as_column, as_typed, kind_of_type, kinds_with
 from wordkin.versions.keys import checksum_index
@@ -17,8 +18,12 @@ Changes = Mapping[str, Fields | None]  # each item's fields as they now are, or 
 _OWN_COLUMNS = 2  # the keys and their index, which come before the fields
 
 
-def as_table(keys: pa.Array, fields: Mapping[str, pa.Array]) -> pa.RecordBatch:
-    index = checksum_index(keys.cast(pa.large_binary()).to_numpy(zero_copy_only=False))
+def key_index(keys: pa.Array) -> Array:
+    return checksum_index(keys.cast(pa.large_binary()).to_numpy(zero_copy_only=False))
+
+
+def as_table(keys: pa.Array, fields: Mapping[str, pa.Array], index: Array | None = None) -> pa.RecordBatch:
+    index = key_index(keys) if index is None else index
     return pa.record_batch([keys, pa.array(index), *fields.values()], names=["$key", "$index", *fields])
 
 

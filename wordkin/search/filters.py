@@ -55,7 +55,9 @@ class RowFilter(NamedTuple):
         for rows, verdict in ((self.allow, False), (self.deny, True)):
             if rows is not None:
                 denied[rows] = verdict
-        return denied if self.ruled_out is None else np.logical_or(denied, self.ruled_out[:size], out=denied)
+        if self.ruled_out is not None:
+            denied[: self.stop] |= self.ruled_out[: self.stop]
+        return denied
 
     def passing(self) -> Ints:
         rows = np.arange(self.stop) if self.allow is None else self.allow[: self.allow.searchsorted(self.stop)]

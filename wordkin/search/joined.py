@@ -12,17 +12,17 @@ from wordkin.search.ranking import Ranked, best
 
 
 class JoinedIndex(Index):
-    """The rows of `vectors` are numbered on from those of `first`, which is shared and not copied."""
+    """The rows of `vectors` are numbered from `start`, and those before it are `first`'s, which is not copied."""
 
-    def __init__(self, first: Index, vectors: Floats) -> None:
+    def __init__(self, first: Index, vectors: Floats, start: int) -> None:
         self.vectors, self.scales = first.vectors, first.scales
         self._first, self._second = first, Index({"vectors": vectors} | codes.build(vectors))
-        self.size = first.size + len(vectors)
+        self._start, self.size = start, start + len(vectors)
 
     def unit_vectors(self, rows: Ints | Sequence[int] | slice) -> Floats:
         rows = np.arange(self.size)[rows] if isinstance(rows, slice) else np.asarray(rows)
-        units, is_new = self._first.unit_vectors(rows % self._first.size), rows >= self._first.size
-        units[is_new] = self._second.unit_vectors(rows[is_new] - self._first.size)
+        units, is_new = self._first.unit_vectors(rows % self._start), rows >= self._start
+        units[is_new] = self._second.unit_vectors(rows[is_new] - self._start)
         return units
 
     def warm(self) -> None:
@@ -48,10 +48,10 @@ class JoinedIndex(Index):
         )
 
     def _parts(self, row_filter: RowFilter) -> list[tuple[Index, int, RowFilter]]:
-        start = self._first.size
+        start = self._start
         parts = [(self._first, 0, row_filter.part(0, start)), (self._second, start, row_filter.part(start, self.size))]
         return parts if row_filter.stop > start else parts[:1]
 
     def _merged(self, found: Sequence[Ranked], k: int) -> Ranked:
-        rows = np.concatenate([rows + at * self._first.size for at, (rows, _) in enumerate(found)])
+        rows = np.concatenate([rows + at * self._start for at, (rows, _) in enumerate(found)])
         return best(rows, np.concatenate([scores for _, scores in found]), k)

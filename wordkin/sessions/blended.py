@@ -15,32 +15,17 @@ from wordkin.search.joined import JoinedIndex
 from wordkin.search.ranking import Ranked, without_empty_places
 from wordkin.sessions import features
 from wordkin.sessions.batch import Sessions
-from wordkin.sessions.blend import FEATURES, LAST, POPULAR, RECENT, SESSION, Blend
+from wordkin.sessions.blend import FEATURES, FOLLOWS, LAST, POPULAR, RECENT, SESSION, Blend
 from wordkin.sessions.features import Candidates, Followers
 from wordkin.sessions.rankers import Ranker
 
-_UNSEEN_QUANTILE = 0.8  # among the items with events. It is high because it also stands in for their followers.
-_UNSEEN_SHARE = 0.25  # of those items, up to which the unseen get it in full
+# An item with no events follows nothing, and would lose to any item that does. Near a session, it is taken to follow it.
+_NEAR, _FOLLOWS_PER_COSINE = 0.67, 10
+_UNSEEN_SHARE = 0.25  # of the items with events. Where there are more, most must be duds, and they share that credit.
 
 
 def followers_of(arrays: Mapping[str, Array]) -> Followers:
     return Followers._make(arrays[f"followers.{part}"] for part in Followers._fields)
-
-
-def _popularity(arrays: Mapping[str, Array], new_items: int = 0) -> Floats:
-    """[items + 1, 2]: the features `popular` and `recent`. The last row is that of any new item.
-
-    An item that is known only by its features has had no chance to be popular, so it gets the benefit of the doubt.
-    Where such items are many, most of them must be duds, and they share that benefit.
-    """
-    counts = arrays["counts"]
-    logs = np.log(np.stack([np.append(counts, 0) + 1.0, np.append(arrays["recent"], 0) + 0.5], 1))
-    if "feature_vectors" in arrays:
-        seen, never = np.flatnonzero(counts), logs[-1].copy()
-        likely = np.quantile(logs[seen[:: 1 + len(seen) // 10_000]], _UNSEEN_QUANTILE, axis=0)
-        for rows, size in ((np.flatnonzero(counts == 0), len(counts) - len(seen)), (-1, new_items)):
-            logs[rows] = np.maximum(likely - np.log(max(1, size / (_UNSEEN_SHARE * len(seen)))), never)
-    return logs
 
 
 class BlendRanker(Ranker):
@@ -48,18 +33,27 @@ class BlendRanker(Ranker):
         self._vectors, self._followers = arrays["vectors"], followers_of(arrays)
         self._fading, self._ordered = float(blend["fading"]), blend["ordered"]
         self._weights = np.array([blend["weights"][name] for name in FEATURES], float)
-        self._arrays, self._new_vectors = arrays, self._vectors[:0]
-        self._popularity = _popularity(arrays)
+        self._new_vectors = self._vectors[:0]
+        # The added counts keep an item that was never seen from being ruled out. The last row is any new item's.
+        self._popularity = np.log(
+            np.stack([np.append(arrays["counts"], 0) + 1.0, np.append(arrays["recent"], 0) + 0.5], 1)
+        )
+        self.first_unseen = len(self._vectors)  # from this row on, items are known by their features alone
+        if "feature_vectors" in arrays:  # they count as the rarest items do, since the weights were fitted on no rarer
+            self.first_unseen = seen = int(np.flatnonzero(arrays["counts"])[-1]) + 1
+            self._popularity[seen:] = self._popularity[seen - 1 - seen // 20 : seen].mean(0)
         self._prior = self._popularity[:-1] @ self._weights[[POPULAR, RECENT]]
         self._cosine_weights = self._weights[[SESSION, LAST]]
         self._scale = float(self._cosine_weights.sum())
         self._index = Index(arrays, bias=(self._prior - self._prior.max()) / self._scale) if self._scale else None
+        if self._index and self.first_unseen < len(self._vectors):  # they score by a rule of their own
+            self._index = JoinedIndex(self._index, self._vectors[self.first_unseen :], self.first_unseen)
 
     def with_new_items(self, vectors: Floats) -> Self:
         extended = copy(self)
-        extended._new_vectors, extended._popularity = vectors.view(), _popularity(self._arrays, len(vectors))
+        extended._new_vectors = vectors.view()
         extended._new_vectors.flags.writeable = False  # as a stored array is, so that one compiled kernel serves both
-        extended._index = self._index and JoinedIndex(self._index, vectors)
+        extended._index = self._index and JoinedIndex(self._index, vectors, len(self._vectors))
         return extended
 
     def warm(self) -> None:
@@ -78,7 +72,7 @@ class BlendRanker(Ranker):
     def candidates(self, sessions: Sessions, scanned: Ints, fading: float | None = None) -> Candidates:
         """Those that were `scanned`, with each session's own items and their followers."""
         fading = self._fading if fading is None else float(fading)
-        return features.candidates(
+        found = features.candidates(
             self._vectors,
             self._new_vectors,
             self._popularity,
@@ -90,11 +84,23 @@ class BlendRanker(Ranker):
             fading=fading,
             ordered=self._ordered,
         )
+        if self._index and self._index.size > self.first_unseen:
+            unseen = np.flatnonzero(found.rows >= self.first_unseen)
+            found.features[unseen, FOLLOWS] = self._credit(found.features[unseen, : LAST + 1] @ self._cosine_weights)
+        return found
+
+    def _credit(self, by_cosines: Floats) -> Floats:
+        """The feature `follows` of items with no events. It rises with their cosines, which keeps the search exact."""
+        unseen = len(self._vectors) + len(self._new_vectors) - self.first_unseen
+        crowding = np.log(max(1, unseen / (_UNSEEN_SHARE * self.first_unseen)))
+        return np.maximum(0, (by_cosines / self._scale - _NEAR) * _FOLLOWS_PER_COSINE - crowding)
 
     def scores(self, row: int) -> Floats:
         """Every item's score, after a session of one item."""
         sessions = Sessions.of([[row]])
-        scores = dots(self._vectors, self._cosine_weights @ self._queries(sessions, self._fading))[0] + self._prior
+        scores = dots(self._vectors, self._cosine_weights @ self._queries(sessions, self._fading))[0]
+        scores[self.first_unseen :] += self._weights[FOLLOWS] * self._credit(scores[self.first_unseen :])
+        scores = scores + self._prior
         few = self.candidates(sessions, scanned=np.zeros((1, 0), int))
         is_own = few.rows < len(scores)
         scores[few.rows[is_own]] = few.features[is_own] @ self._weights

@@ -9,9 +9,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 
+class _WithoutUnusedPackages:
+    """Numba would load SciPy only to offer its BLAS, and Arrow would load pandas only to know its types."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name in ("scipy", "pandas"):
+            raise ModuleNotFoundError(f"Wordkin's own processes don't load {name}.", name=name)
+
+
 def trim_start_and_exit() -> None:
     """Most of a small command's time goes in starting and ending its process."""
-    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would load it only to offer its BLAS
+    sys.meta_path.insert(0, _WithoutUnusedPackages())
     atexit.register(gc.freeze)  # or Python looks through every module for garbage as it exits
 
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from wordkin.errors import BadInput
+from wordkin.system.cores import ordered_map
 from wordkin.system.limits import MAX_ROW
 from wordkin.tables.layout import ONE_COLUMN, SPACES, Layout
 from wordkin.tables.table import DEFAULT_NULLS, Column, Table
@@ -30,10 +31,13 @@ class DelimitedTable(Table):
 
     def read(self, places: Sequence[int]) -> Iterator[list[Column]]:
         header = self._layout.header
-        for line, text in self._blocks():
+
+        def parse(block: tuple[int, str]) -> tuple[pa.Table, bool]:
             # Files that were joined repeat their header. Only a block that may have one is parsed in every column.
-            may_repeat = header is not None and len(header) > 1 and max(header, key=len).replace('"', '""') in text
-            table = self._parse(line, text, range(len(self.columns)) if may_repeat else set(places))
+            may_repeat = header is not None and len(header) > 1 and max(header, key=len).replace('"', '""') in block[1]
+            return self._parse(*block, range(len(self.columns)) if may_repeat else set(places)), may_repeat
+
+        for table, may_repeat in ordered_map(parse, self._blocks(), threads=1):
             if header and may_repeat:
                 table = self._without_rows(table, header)
             yield [table[str(place)].combine_chunks() for place in places]
@@ -56,7 +60,8 @@ class DelimitedTable(Table):
                 line, to_skip = line + len(skipped), to_skip - len(skipped)
             text = self._with_plain_delimiter(text)
             has_quotes = self._has_quotes and '"' in text
-            end = match.end() if has_quotes and (match := self._whole_rows.match(text)) else len(text)
+            is_whole = not has_quotes or self._has_plain_quotes(text)
+            end = match.end() if not is_whole and (match := self._whole_rows.match(text)) else len(text)
             if text[:end].strip():
                 yield line, text[:end]
             line, rest = line + text.count("\n", 0, end), text[end:] + unfinished
@@ -65,6 +70,12 @@ class DelimitedTable(Table):
         if rest:
             fault = "a quotation mark that is not closed" if '"' in rest else f"over {MAX_ROW:,} characters, the limit"
             raise BadInput(f"{self.name}, line {line}: {fault}. {_FIX}")
+
+    def _has_plain_quotes(self, text: str) -> bool:
+        """Whether each mark opens a cell, closes one or is doubled, and no cell has a line end. It is quick to tell."""
+        cell = rf'("([^"\n]|"")*"|[^"\n\x{ord(self._delimiter):02x}]*)'
+        pattern = rf"^({cell}[\n\x{ord(self._delimiter):02x}])*$"
+        return pc.match_substring_regex(pa.scalar(text.encode()), pattern).as_py()
 
     def _with_plain_delimiter(self, text: str) -> str:
         """Arrow takes one ASCII character, and sees no quotation mark after a space."""

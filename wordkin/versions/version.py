@@ -58,7 +58,10 @@ class Version:
     def with_new_items(self, keys: list[str], vectors: Floats) -> "Version":
         """One whose searches and lookups also find these items. Its arrays and its length stay as they are."""
         extended = self.twin()
-        extended.lexicon, extended.index = self.lexicon.with_new_items(keys, vectors), JoinedIndex(self.index, vectors)
+        extended.lexicon, extended.index = (
+            self.lexicon.with_new_items(keys, vectors),
+            JoinedIndex(self.index, vectors, len(self)),
+        )
         extended.ranker = cast("BlendRanker", self.ranker).with_new_items(vectors)
         vars(extended).pop("popularity", None)
         return extended

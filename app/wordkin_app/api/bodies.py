@@ -7,10 +7,11 @@ from typing import Annotated, Any, TypeVar
 import anyio.from_thread
 import orjson
 from fastapi import Query, Request, Response
-from pydantic import Field
+from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from wordkin.catalogue.live import ItemOptions
+from wordkin.config import StrictModel
 from wordkin.errors import BadInput
 from wordkin.queries.answers import dumps
 from wordkin.store.disk import replacing
@@ -27,9 +28,20 @@ FIELDS, NEW_ITEMS = "Fields of the catalogue to show.", "Whether items that join
 WhereQuery = Annotated[str | None, Query(description=WHERE)]
 FieldsQuery = Annotated[list[str] | None, Query(description=f"{FIELDS} Repeat it for each.")]
 NewItemsQuery = Annotated[bool, Query(description=NEW_ITEMS)]
+FieldNames = Annotated[list[str] | None, Field(max_length=500, description=FIELDS)]
 Result = TypeVar("Result")
 FILE: dict[str, Any] = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 FILE_BODY = {"requestBody": {"required": True, **FILE}}
+
+
+class Body(StrictModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # an id may be sent as a number
+
+    model: ModelField = None
+
+
+class WordsBody(Body):
+    words: Words
 
 
 def reply(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:

@@ -84,7 +84,7 @@ def _gain(arrays: Mapping[str, Array], cases: Cases, blend: Blend) -> float:
     """The discounted gain of the vectors' own ranking, with no counts and no repeats to hide how they are doing."""
     if not len(cases.targets):
         return 0
-    items = len(arrays["counts"])
-    lists = BlendRanker(arrays, blend).scan(cases.prefixes, min(_DEPTH, items), RowFilter(items))
+    ranker = BlendRanker(arrays, blend)
+    lists = ranker.scan(cases.prefixes, min(_DEPTH, ranker.first_unseen), RowFilter(ranker.first_unseen))
     ranks = np.nonzero((lists == cases.targets[:, None]) & (lists >= 0))[1]
     return float((1 / np.log2(ranks + 2)).sum())

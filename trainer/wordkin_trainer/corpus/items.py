@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from wordkin.errors import BadInput
 from wordkin.text.tokenizer import Tokenizer
 from wordkin.versions.keys import Keys
 from wordkin.versions.version import Version
-from wordkin_trainer.corpus.ids import EncodedCorpus
 
 _BATCH = 1 << 14  # items
 
@@ -28,7 +27,7 @@ class ItemFeatures(NamedTuple):
     ids: Ints
 
 
-def read_features(path: Path, corpus: EncodedCorpus, tokenizer: Tokenizer, parent: Version | None) -> ItemFeatures:
+def read_features(path: Path, seen: Collection[str], tokenizer: Tokenizer, parent: Version | None) -> ItemFeatures:
     """Only features that an item with events has can be learnt, so the rest go, with the items that have no others."""
     from wordkin.catalogue.features import features_of  # noqa: PLC0415 (Arrow, 40 ms)
     from wordkin.catalogue.files import read_table  # noqa: PLC0415
@@ -45,11 +44,11 @@ def read_features(path: Path, corpus: EncodedCorpus, tokenizer: Tokenizer, paren
     keys, flat = list(map(tokenizer.normalize, catalogue.keys.to_pylist())), np.asarray(ids)
     owners = np.repeat(np.arange(len(keys)), lengths)
     is_learnt = np.arange(len(numbers)) < len(inherited)
-    is_learnt[flat[np.array([key in corpus.ids for key in keys], bool)[owners]]] = True
+    is_learnt[flat[np.array([key in seen for key in keys], bool)[owners]]] = True
     if not is_learnt.any():
         raise BadInput(
             f"No item of the log has a value in {' or '.join(catalogue.columns)}. The log has keys such as "
-            f"{next(iter(corpus.ids), '')!r:.40}, and the catalogue such as {(keys or [''])[0]!r:.40}."
+            f"{next(iter(seen), '')!r:.40}, and the catalogue such as {(keys or [''])[0]!r:.40}."
         )
     is_kept = is_learnt[flat]
     sizes = np.bincount(owners[is_kept], minlength=len(keys))

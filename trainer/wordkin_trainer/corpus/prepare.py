@@ -83,7 +83,7 @@ def prepare(
     if config.phrases:
         known = [word for word in parent.lexicon.keys.all if JOINER in word] if parent else []
         join_phrases(corpus, min_count=min_count, stop_words=stop_words, known=known, group=sharing)
-    features = read_features(workspace / FEATURES, corpus, tokenizer, parent) if catalogue and corpus.ids else None
+    features = read_features(workspace / FEATURES, corpus.ids, tokenizer, parent) if catalogue and corpus.ids else None
     vocabulary = choose_vocabulary(
         corpus,
         min_count=min_count,

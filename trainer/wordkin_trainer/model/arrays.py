@@ -3,12 +3,13 @@
 import numpy as np
 
 from wordkin.arrays import Array, Floats
+from wordkin.sessions.unseen import example_arrays, unseen_vectors
 from wordkin.versions import keys
 from wordkin.versions.version import Version
 from wordkin_trainer.corpus.vocabulary import Vocabulary
 from wordkin_trainer.model.features import item_vectors
 from wordkin_trainer.model.parent import blend_with_parent
-from wordkin_trainer.model.subwords import compose
+from wordkin_trainer.model.subwords import Subwords, compose
 from wordkin_trainer.model.weights import Weights
 
 
@@ -44,7 +45,19 @@ def session_arrays(weights: Weights, vocabulary: Vocabulary, parent: Version | N
     if parent:
         blend_with_parent(arrays, parent, vocabulary, weights.layout)
         _normalize(arrays["vectors"])
+    if layout.has_subwords:
+        _place_unseen_items(arrays, layout.subwords)
     return arrays
+
+
+def _place_unseen_items(arrays: dict[str, Array], parts: Subwords) -> None:
+    """Just as an item that joins the catalogue later is placed."""
+    items, is_seen = len(arrays["counts"]), arrays["counts"] > 0
+    sizes, features = np.diff(parts.starts) - 1, np.delete(parts.parts, parts.starts[:-1]).astype(int) - items
+    arrays |= example_arrays(np.append(0, np.cumsum(sizes)), features, is_seen, len(parts.ngrams))
+    is_placed = ~is_seen & (sizes > 0)
+    starts = np.append(0, np.cumsum(sizes[is_placed]))
+    arrays["vectors"][is_placed] = unseen_vectors(arrays, starts, features[np.repeat(is_placed, sizes)])
 
 
 def _normalize(vectors: Floats) -> Floats:

@@ -46,7 +46,8 @@ def fit_blend(arrays: Mapping[str, Array], cases: Cases, start: Blend) -> Blend:
     """`start` is both the first guess and what few cases can't move the weights far from."""
     if not len(cases.targets):
         return start
-    ranker, items = BlendRanker(arrays, start), len(arrays["counts"])
+    ranker = BlendRanker(arrays, start)
+    items = ranker.first_unseen  # the others are never a case's answer, so the fit would only learn to hide them
     # Every fading is tried on the same candidates, so that their likelihoods compare.
     scanned = ranker.scan(cases.prefixes, min(_SCANNED, items), RowFilter(items))
     found = ranker.candidates(cases.prefixes, scanned)

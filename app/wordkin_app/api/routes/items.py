@@ -12,7 +12,16 @@ from wordkin.store.refs import check_name
 from wordkin.store.workspace import temporary_workspace
 from wordkin.tables.reader import table_options
 from wordkin_app.api.access import Permission
-from wordkin_app.api.bodies import FILE_BODY, MAX_BATCH, reply, reply_when_built, save_body
+from wordkin_app.api.bodies import (
+    FILE_BODY,
+    MAX_BATCH,
+    FieldNames,
+    ModelQuery,
+    WordsBody,
+    reply,
+    reply_when_built,
+    save_body,
+)
 from wordkin_app.api.routing import QUERY, Policy, new_router
 from wordkin_app.api.services import services, visible_fields
 
@@ -25,6 +34,15 @@ class ChangesBody(StrictModel):
     model_config = {"json_schema_extra": {"examples": [{"items": {"85123A": {"in_stock": False}}}]}}  # noqa: RUF012
 
     items: dict[str, Any] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class FieldsBody(WordsBody):
+    fields: FieldNames = None
+
+
+class FieldsAnswer(TypedDict):
+    model: str
+    fields: list[dict[str, Any] | None]
 
 
 class Changed(TypedDict):
@@ -81,3 +99,14 @@ def summary(request: Request, name: str) -> Response:
 @QUERY
 async def item(request: Request, name: str, key: str) -> Response:
     return await reply_when_built(lambda: _catalogue(request, name).item(key, visible_fields(request)), is_quick=True)
+
+
+@router.post("/fields", response_model=FieldsAnswer)
+@QUERY
+async def fields(request: Request, body: FieldsBody, model: ModelQuery = None) -> Response:
+    """The fields of some of a version's items, in order, with null for an item that the catalogue lacks."""
+    version = await services(request).versions.get(body.model or model)
+    catalogue, visible = services(request).catalogue(version.ref), visible_fields(request)
+    return await reply_when_built(
+        lambda: FieldsAnswer(model=version.ref, fields=catalogue.fields(version, body.words, body.fields, visible))
+    )

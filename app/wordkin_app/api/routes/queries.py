@@ -5,7 +5,7 @@ from operator import length_hint
 from typing import Annotated, Any, Self
 
 from fastapi import Query, Request, Response
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from wordkin.catalogue.live import ItemOptions, Search
 from wordkin.config import StrictModel
@@ -16,16 +16,17 @@ from wordkin.queries.filters import Filters
 from wordkin.queries.recommend import known_rows
 from wordkin.versions.version import Version, as_list
 from wordkin_app.api.bodies import (
-    FIELDS,
     MAX_BATCH,
     NEW_ITEMS,
     WHERE,
+    Body,
+    FieldNames,
     FieldsQuery,
-    ModelField,
     ModelQuery,
     NewItemsQuery,
     WhereQuery,
     Words,
+    WordsBody,
     computed,
     item_options,
     reply,
@@ -40,21 +41,10 @@ MAX_K = 10_000
 MAX_RESULTS = 1_000_000
 MAX_FILTER = 1_000_000
 MAX_TERMS = 100
-MAX_FIELDS = 500
 # Up to these, an answer takes about a millisecond at most, and is worked out on the event loop.
 _QUICK_READ, _QUICK_SCAN, _QUICK_K = 1 << 17, 1 << 24, 100  # numbers gathered, numbers scanned, and results
 
 K = Annotated[int, Query(ge=1, le=MAX_K, description="How many results.")]
-
-
-class Body(StrictModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)  # an id may be sent as a number
-
-    model: ModelField = None
-
-
-class WordsBody(Body):
-    words: Words
 
 
 class SearchBody(Body):
@@ -63,7 +53,7 @@ class SearchBody(Body):
     deny: list[str] | None = Field(None, max_length=MAX_FILTER, description="These words may not.")
     min_count: int | None = Field(None, ge=0, le=2**53, description="Nor may words that the corpus had less often.")
     where: dict[str, Any] | None = Field(None, description=WHERE)
-    fields: list[str] | None = Field(None, max_length=MAX_FIELDS, description=FIELDS)
+    fields: FieldNames = None
     new_items: bool = Field(True, description=NEW_ITEMS)
 
 
