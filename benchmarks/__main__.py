@@ -12,6 +12,9 @@ from benchmarks.measure import THREADS, Bench
 GROUPS = {
     "headline": "training",
     "models": "training",
+    "hierarchical": "training",
+    "retrieval": "retrieval",
+    "pretrained": "retrieval",
     "positions": "training",
     "phrases": "training",
     "korean": "training",

@@ -65,8 +65,9 @@ def _imported(cost, output):
     return Trained(*cost[:2], wordkin.import_vectors(output, fresh()))
 
 
-def gensim(bench, corpus, seed=1, architecture="skipgram", **changes):
+def gensim(bench, corpus, seed=1, architecture="skipgram", objective="negative", **changes):
     options = _translated("gensim", changes) | {"seed": seed, "sg": int(architecture == "skipgram")}
+    options |= {"hs": 1, "negative": 0} if objective == "hierarchical" else {}
     return _imported(
         peer("gensim_train", corpus, bench.work / "peer.bin", json.dumps(options)), bench.work / "peer.bin"
     )

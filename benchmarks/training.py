@@ -72,6 +72,14 @@ def models(bench):
     versus(bench, "Subwords, with fastText's noise exponent", [subwords], "fastText", [fasttext(bench, corpus)])
 
 
+def hierarchical(bench):
+    bench.section("The hierarchical softmax on wiki17m")
+    corpus, options = bench.corpus("wiki17m"), {"objective": "hierarchical", "learning_rate": 0.025}
+    compile_for(bench, **options)
+    runs = [ours(corpus, seed=seed, **options) for seed in (1, 2)]
+    versus(bench, "Hierarchical, at rate 0.025", runs, "gensim", [gensim(bench, corpus, **options)])
+
+
 def positions(bench):
     bench.section("Positional skip-gram on wiki17m")
     compile_for(bench)

@@ -9,7 +9,7 @@ import pyarrow.parquet
 
 from docs import options
 from tests.harness.processes import WORDKIN, Server
-from tests.support import browsing, shelves
+from tests.support import as_text, browsing, shelves, topical
 from wordkin_app.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -51,6 +51,16 @@ def test_the_guide_for_a_shop_runs(tmp_path):
     assert re.search(r"24001 .*\(new\)", with_new)
     assert pyarrow.parquet.read_table(tmp_path / "similar.parquet").num_rows == 241 * 20
     assert "hit rate@10" in weekly and "shop@2 is live." in weekly and rolled_back.startswith("shop@1 is live.")
+
+
+def test_the_guide_for_site_search_runs(tmp_path):
+    lines = [
+        [f"topic{'abcdefghij'[int(word[1])]}{word[3:].replace('1', 's').replace('0', '')}" for word in line]
+        for line in topical(topics=10, size=2)
+    ]
+    (tmp_path / "documents.txt").write_text(as_text(lines))
+    *_, found = run_page("docs/site-search.md", tmp_path)
+    assert "topica => topica, topicas" in (tmp_path / "synonyms.txt").read_text() and found.startswith("[0, ")
 
 
 def test_the_textbook_page_runs_and_says_what_happens(tmp_path):

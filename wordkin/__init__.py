@@ -12,32 +12,52 @@ saves a third of a small run, and so the functions here import what they need.
 # ruff: noqa: PLC0415
 
 import os
+import re
 import warnings
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from wordkin.about import __version__
-from wordkin.errors import BadInput, Conflict, NotFound, UnknownColumns, UnknownWords, WordkinError, system_errors
+from wordkin.errors import (
+    BadInput,
+    Conflict,
+    NoKnownWords,
+    NotFound,
+    Refused,
+    Unavailable,
+    UnknownColumns,
+    UnknownWords,
+    WordkinError,
+    system_errors,
+)
 
 if TYPE_CHECKING:
     from wordkin.catalogue.live import Loaded
     from wordkin.config import Promotion
     from wordkin.model import Model
+    from wordkin.remote.model import RemoteModel
+    from wordkin.runs.launch import Progress
     from wordkin.runs.training import Corpus
+    from wordkin.store.registry import Store
     from wordkin.versions.version import Scored
 
 __all__ = [
     "BadInput",
     "Conflict",
     "Model",
+    "NoKnownWords",
     "NotFound",
+    "Refused",
     "Scored",
+    "Unavailable",
     "UnknownColumns",
     "UnknownWords",
     "WordkinError",
     "__version__",
+    "connect",
     "import_vectors",
     "load",
     "set_items",
@@ -56,44 +76,88 @@ def __getattr__(name: str) -> Any:
     return getattr(model, name)
 
 
-def load(ref: str = "default", models: Folder = None) -> "Model":
-    """Opens `name`, `name@3` or `name@alias`. The store is `models`, or else `WORDKIN_MODELS`, or else `./models`.
+def load(ref: str | os.PathLike[str] = "default", models: Folder = None) -> "Model":
+    """Opens `name`, `name@3` or `name@alias`, or the path of a file that `model.save` wrote.
+
+    The store is `models`, or else `WORDKIN_MODELS`, or else `./models`.
 
     >>> wordkin.load("default@1")
     <Model default@1: 5 words, dim 2>
     """
     from wordkin.catalogue.live import LiveCatalogue
+    from wordkin.formats.whole import SUFFIX, read_whole
     from wordkin.model import Model
-    from wordkin.store.refs import parse_ref
+    from wordkin.store.refs import NAME, parse_ref
     from wordkin.store.registry import Store
 
     store = Store(models)
-    return Model(*store.read(ref), LiveCatalogue(store, parse_ref(ref)[0]))
+    if isinstance(ref, str) and not os.path.dirname(ref):
+        is_stored = re.fullmatch(NAME, ref) and store.versions(ref)
+        if is_stored or not (ref.endswith(SUFFIX) or os.path.isfile(ref)):
+            return Model(*store.read(ref), LiveCatalogue(store, parse_ref(ref)[0]))
+    return Model(*read_whole(Path(ref), os.fspath(ref)))
+
+
+def connect(
+    url: str, model: str | None = None, key: str | None = None, *, timeout: float | None = 600
+) -> "RemoteModel":
+    """A server's model, with the queries of a local one, and with training. Left out, `model` is the server's default.
+
+    `key` is the server's, if it has one. `timeout` is the seconds that it may stay silent.
+    """
+    from wordkin.remote.connection import Connection
+    from wordkin.remote.model import RemoteModel
+
+    return RemoteModel(Connection(url, key, timeout), model)
 
 
 def train(
-    corpus: "Corpus", model: str = "default", models: Folder = None, progress: bool = True, **options: Any
+    corpus: "Corpus",
+    model: str = "default",
+    models: Folder = None,
+    progress: "bool | Callable[[Progress], None]" = True,
+    *,
+    keep: bool = True,
+    **options: Any,
 ) -> "Model":
     """Trains on files, folders, token lists or a data frame, and returns the version that it publishes.
 
-    `model` is the name to publish under, in the store `models`. `progress` shows a bar. `options` are the fields of
-    `wordkin.config.TrainConfig`. If the gate holds the version, a warning says why.
+    `model` is the name to publish under, in the store `models`. Without `keep`, the result is in no store and nothing is
+    left on disk. `progress` shows a bar, or is called with each report. `options` are the fields of
+    `wordkin.config.TrainConfig`, and `continue_from` may also be a `Model`. If the gate holds the version, a warning says why.
 
     >>> wordkin.train([["SKU-9", "007"], ["007", "7"]], model="shop", dim=8)
     <Model shop@1: 3 words, dim 8>
     """
     from wordkin.runs.launch import TrainerProcess
 
-    with TrainerProcess() as trainer:
+    with TrainerProcess() as trainer, nullcontext(models) if keep else TemporaryDirectory() as folder:
         from wordkin.config import TrainConfig
+        from wordkin.model import Model
         from wordkin.runs import training
-        from wordkin.runs.progress import training_bar
+        from wordkin.runs.outcome import warn_of
+        from wordkin.runs.progress import reporting
         from wordkin.store.registry import Store
 
+        if (parent := options.get("continue_from")) is not None and not (keep and isinstance(parent, str)):
+            parent = parent if isinstance(parent, Model) else load(parent, models)
+            options["continue_from"] = _in_store(parent, Store(folder), model)
         config = TrainConfig.parse(options)
-        with training_bar() if progress else nullcontext() as report:
-            outcome = training.train(trainer, Store(models), model, corpus, config, on_progress=report)
-    return _with_warning(load(outcome["model"], models), outcome["message"], config.promote)
+        with reporting(progress) as report:
+            outcome = training.train(trainer, Store(folder), model, corpus, config, on_progress=report)
+        trained = load(outcome["model"], folder) if keep else Model(*Store(folder).read(outcome["model"]))
+    warn_of(trained.manifest, outcome["message"], config.promote)
+    return trained
+
+
+def _in_store(parent: "Model", store: "Store", name: str) -> str:
+    """Its ref there. One from elsewhere is first stored under `name`, and not made live."""
+    from wordkin.formats.importing import import_version
+
+    with suppress(WordkinError):
+        if store.describe(parent.ref)["manifest"] == parent.manifest:
+            return parent.ref
+    return import_version(store, name, parent, promote="never")["model"]
 
 
 def import_vectors(
@@ -106,7 +170,9 @@ def import_vectors(
     member: str | None = None,
     ignore_row_count: bool = False,
 ) -> "Model":
-    """Publishes a word2vec, GloVe, fastText `.vec` or Parquet file. `manifest["imported"]` lists any rows left out.
+    """Publishes a word2vec, GloVe, fastText `.vec`, Parquet or `.wordkin` file.
+
+    `manifest["imported"]` lists any rows left out.
 
     `encoding` is that of its keys. `member` picks one file of an archive. `ignore_row_count` overrules its header.
 
@@ -114,13 +180,16 @@ def import_vectors(
     <Model glove@1: 2 words, dim 3>
     """
     from wordkin.formats.importing import ImportOptions, import_file
+    from wordkin.runs.outcome import warn_of
     from wordkin.store.registry import Store
 
     options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count)
     outcome = import_file(Store(models), model, Path(path), promote=promote, options=options)
     if skipped := outcome["skipped"]:
         warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)
-    return _with_warning(load(outcome["model"], models), outcome["message"], promote)
+    imported = load(outcome["model"], models)
+    warn_of(imported.manifest, outcome["message"], promote)
+    return imported
 
 
 def set_items(
@@ -157,14 +226,3 @@ def update_items(items: Mapping[Any, Mapping[str, Any] | None], model: str = "de
 
     with system_errors():
         LiveCatalogue(Store(models), model).files.change(items)
-
-
-def _with_warning(model: "Model", message: str, promote: "Promotion") -> "Model":
-    """Warns of a version that the gate held, or that went live with a caution."""
-    from wordkin.release.safeguards import is_ruined
-
-    left_out = model.manifest["corpus"]["left_out"] if not model.is_imported else {}
-    has_caution = "refresh_vectors" in model.manifest or is_ruined(model) or bool(left_out)
-    if has_caution if model.manifest["went_live"] else promote == "auto":
-        warnings.warn(message, stacklevel=3)
-    return model

@@ -111,7 +111,7 @@ class TrainConfig(StrictModel):
         None,
         gt=0,
         le=1,
-        description="The first rate, which falls to 0. Unset: 0.05, 0.075 for CBOW, or 0.1 for session.",
+        description="The first rate, which falls to 0. Unset: 0.05, 0.075 for CBOW, half of those for hierarchical, or 0.1 for session.",
     )
     architecture: Literal["skipgram", "cbow", "session"] | None = Field(
         None,
@@ -125,8 +125,9 @@ class TrainConfig(StrictModel):
     feature_columns: list[Column] = Field(
         [], max_length=20, description="Fields of the model's catalogue that take part in each item's vector."
     )
-    objective: Literal["negative", "softmax"] = Field(
-        "negative", description=f"Negative sampling, or the exact softmax (up to {MAX_SOFTMAX_WORDS:,} words)."
+    objective: Literal["negative", "hierarchical", "softmax"] = Field(
+        "negative",
+        description=f"Negative sampling, a Huffman tree, or the exact softmax (up to {MAX_SOFTMAX_WORDS:,} words).",
     )
     positional: bool = Field(False, description="Skip-gram with one W' for each offset.")
     subwords: bool = Field(False, description="Learn character n-grams, so that unseen words get vectors.")
@@ -183,9 +184,11 @@ class TrainConfig(StrictModel):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.negatives == 0 and self.objective == "negative":
-            raise ValueError("negatives must be 1 or more, unless objective is softmax.")
+            raise ValueError("negatives must be 1 or more, unless objective is hierarchical or softmax.")
         if self.positional and self.architecture == "cbow":
             raise ValueError("positional is a form of skip-gram, so it can't be used with cbow.")
+        if self.positional and self.objective == "hierarchical":
+            raise ValueError("positional can't be used with the objective hierarchical.")
         if self.positional and self.window > MAX_POSITIONAL_WINDOW:
             raise ValueError(f"A positional model has a W' for each offset: window is at most {MAX_POSITIONAL_WINDOW}.")
         if (self.session_column or self.item_column or self.time_column) and (

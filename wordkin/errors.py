@@ -31,6 +31,17 @@ class UnknownColumns(BadInput):
         return self.message
 
 
+class NoKnownWords(BadInput):
+    """Some texts have no word that the model knows, and so no embedding. `texts` are their places in the batch."""
+
+    def __init__(self, message: str, texts: list[int]) -> None:
+        super().__init__(message, texts)
+        self.message, self.texts = message, texts
+
+    def __str__(self) -> str:
+        return self.message
+
+
 class NotFound(WordkinError, LookupError):
     code = "not_found"
 
@@ -39,6 +50,12 @@ class Conflict(WordkinError):
     """The request is sound, but the model or the store is not in a state to meet it."""
 
     code = "conflict"
+
+
+class Refused(WordkinError):
+    """A server wants a key, or another one."""
+
+    code = "refused"
 
 
 class Busy(WordkinError):
@@ -86,17 +103,30 @@ class UnknownWords(NotFound, KeyError):
         return f"{entry['word']!r} is not in the vocabulary of {self.model}.{close}"
 
 
+def details(error: Exception) -> dict[str, Any]:
+    """What a program can use of an error, beside its code and its message."""
+    if isinstance(error, UnknownWords):
+        return {"model": error.model, "unknown": error.unknown}
+    if isinstance(error, NoKnownWords):
+        return {"texts": error.texts}
+    return {"columns": error.columns} if isinstance(error, UnknownColumns) else {}
+
+
 def as_document(error: WordkinError) -> dict[str, Any]:
     """For another process, which calls `from_document`."""
-    document: dict[str, Any] = {"code": error.code, "message": str(error)}
-    return document | {"columns": error.columns} if isinstance(error, UnknownColumns) else document
+    return {"code": error.code, "message": str(error), **details(error)}
 
 
 def from_document(document: dict[str, Any]) -> WordkinError:
+    code, message = document["code"], document["message"]
+    if "unknown" in document:
+        return UnknownWords(document["model"], document["unknown"])
+    if "texts" in document:
+        return NoKnownWords(message, document["texts"])
     if "columns" in document:
-        return UnknownColumns(document["message"], document["columns"])
-    kinds = (BadInput, TooLarge, NotFound, Conflict, Unavailable, Damaged, DiskFull)
-    return next((kind for kind in kinds if kind.code == document["code"]), WordkinError)(document["message"])
+        return UnknownColumns(message, document["columns"])
+    kinds = {kind.code: kind for kind in (BadInput, TooLarge, NotFound, Conflict, Busy, Unavailable, Damaged, DiskFull)}
+    return (kinds | {"unauthorized": Refused, "forbidden": Refused}).get(code, WordkinError)(message)
 
 
 def from_system(error: Exception) -> WordkinError:

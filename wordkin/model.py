@@ -6,9 +6,12 @@ The examples are on a model of five words, which the tests run them against:
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from wordkin.arrays import Array, Floats
 from wordkin.catalogue.live import ItemOptions, LiveCatalogue, Search
@@ -16,6 +19,7 @@ from wordkin.errors import BadInput, Unknown
 from wordkin.evaluation.compare import Comparison, compare
 from wordkin.evaluation.next_item import evaluate_sessions
 from wordkin.evaluation.scores import Evaluation, evaluate_files
+from wordkin.formats import libraries
 from wordkin.formats.writers import ExportOptions, export_to_path
 from wordkin.queries.analogies import Method, Term, analogy, parse_terms
 from wordkin.queries.contexts import context, shared_contexts
@@ -25,8 +29,12 @@ from wordkin.queries.pooling import pool
 from wordkin.queries.recommend import Item, recommend
 from wordkin.queries.similarity import odd_one_out, similarity
 from wordkin.runs.logs import read_logs
+from wordkin.versions.lexicon import as_key
 from wordkin.versions.manifest import Manifest
 from wordkin.versions.version import Scored, Version, as_list
+
+if TYPE_CHECKING:
+    import torch
 
 
 class Model(Version):
@@ -58,6 +66,53 @@ class Model(Version):
         if options.where or options.fields:
             raise BadInput(f"{self.ref} is in no store, so it has no catalogue.")
         return Search(self, filters)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The words in row order, the most frequent first. `matrix` has their vectors, and is read-only.
+
+        >>> model.keys[:2], model.matrix.shape, list(model) == model.keys
+        (['east', 'near'], (5, 2), True)
+        """
+        return list(self.lexicon.keys.all)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.lexicon.keys.all)
+
+    def __getitem__(self, words: Item | Iterable[Item]) -> Floats:
+        """A word's vector, or a matrix of those of several.
+
+        >>> model["big"], model[["east", "big"]].shape
+        (array([6., 8.], dtype=float32), (2, 2))
+        """
+        if isinstance(words, str) or not isinstance(words, Iterable):
+            return self.vector(as_key(words))
+        return self._now.lexicon.gather(as_list(words))[1].astype(np.float32)
+
+    def to_torch(self, freeze: bool = False) -> "torch.nn.Embedding":
+        """A layer with its own copy of W, which is safe to fine-tune. The row of `keys[i]` is `i`.
+
+        >>> model.to_torch()
+        Embedding(5, 2)
+        """
+        return libraries.to_torch(self, freeze)
+
+    def to_gensim(self) -> Any:
+        """gensim's `KeyedVectors`, with a copy of W and the counts.
+
+        >>> model.to_gensim().most_similar("east", topn=1)[0][0]
+        'near'
+        """
+        return libraries.to_gensim(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the whole version as one file, which `wordkin.load` maps and `wordkin import` publishes.
+
+        >>> model.save("compass.wordkin")
+        >>> wordkin.load("compass.wordkin")
+        <Model default@1: 5 words, dim 2>
+        """
+        self.export(path, "wordkin")
 
     def vector(self, word: str) -> Floats:
         """A copy of the word's row of W, not normalised. An unknown word raises `UnknownWords`.
@@ -259,13 +314,14 @@ class Model(Version):
         """
         return shared_contexts(self._now, a, b, k)
 
-    def embed(self, text: str) -> Floats:
-        """One unit vector for a text: its known words, pooled, with frequent words weighted down.
+    def embed(self, text: str | Iterable[str]) -> Floats:
+        """One unit vector for a text: its known words, pooled, with frequent words weighted down. A list gives a matrix.
 
         >>> model.embed("very big")
         array([0.6, 0.8], dtype=float32)
         """
-        return pool(self, [text]).vectors[0]
+        vectors = pool(self, as_list(text)).vectors
+        return vectors[0] if isinstance(text, str) else vectors
 
     def evaluate(
         self,

@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     read_key: SecretStr | None = None
     public_reads: bool = False
     public_fields: str = ""  # parted by commas
+    embed_placeholders: bool = False
     database_url: SecretStr | None = None
     cached_versions: int = Field(8, ge=1)
     max_queue: int = Field(100, ge=1)

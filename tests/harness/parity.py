@@ -6,19 +6,21 @@ import torch
 from wordkin_trainer.corpus.items import ItemFeatures
 from wordkin_trainer.corpus.tokens import LINE_END
 from wordkin_trainer.engines.autograd.base import make_batch
+from wordkin_trainer.engines.autograd.hierarchical import as_turns
 from wordkin_trainer.model.features import item_parts
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.layout import RowLayout
 from wordkin_trainer.model.network import Word2Vec
-from wordkin_trainer.model.objectives import SampledSoftmax
+from wordkin_trainer.model.objectives import Hierarchical, SampledSoftmax
 from wordkin_trainer.model.session_network import SessionModel
 from wordkin_trainer.model.subwords import NO_SUBWORDS, find_subwords
+from wordkin_trainer.model.tree import huffman_tree
 from wordkin_trainer.model.weights import initial_weights
 from wordkin_trainer.sampling.schedule import Shard
 from wordkin_trainer.sampling.sessions import SessionSampler
 from wordkin_trainer.sampling.windows import WindowSampler
 
-WORDS, WINDOW = 50, 3
+WORDS, TREE_WORDS, WINDOW = 50, 300, 3
 MODELS = {
     "skipgram": {},
     "cbow": {"architecture": "cbow"},
@@ -29,14 +31,17 @@ MODELS = {
 }
 
 
-def one_shard(engine_type, dim, length, rate, architecture="skipgram", positional=False, subwords=False):
+def one_shard(engine_type, dim, length, rate, architecture="skipgram", positional=False, subwords=False, tree=False):
     """An engine on random weights, those weights, and one shard's examples and negatives."""
-    rng = np.random.default_rng(dim)
-    tokens = np.where(rng.random(length) < 0.1, LINE_END, rng.integers(WORDS, size=length)).astype(np.int32)
-    parts = find_subwords([f"word{at}" for at in range(WORDS)]) if subwords else NO_SUBWORDS
-    layout = RowLayout(WORDS, parts, offsets=2 * WINDOW * positional)
+    rng, words = np.random.default_rng(dim), TREE_WORDS if tree else WORDS
+    tokens = np.where(rng.random(length) < 0.1, LINE_END, rng.integers(words, size=length)).astype(np.int32)
+    parts = find_subwords([f"word{at}" for at in range(words)]) if subwords else NO_SUBWORDS
+    layout = RowLayout(
+        words, parts, offsets=2 * WINDOW * positional, tree=huffman_tree(1 / np.arange(1, words + 1)) if tree else None
+    )
     hyper = Hyperparameters(architecture=architecture, window=WINDOW, sample=0, learning_rate=rate)
-    sampler = WindowSampler(tokens, layout, hyper, counts=np.bincount(tokens[tokens >= 0], minlength=WORDS) + 1)
+    hyper = hyper._replace(objective=Hierarchical()) if tree else hyper
+    sampler = WindowSampler(tokens, layout, hyper, counts=np.bincount(tokens[tokens >= 0], minlength=words) + 1)
     weights, shard = initial_weights(layout, dim, seed=0), Shard(0, length, 1, rate)
     for matrix in weights.matrices:
         matrix[:, :dim] = rng.normal(size=(len(matrix), dim)) * dim**-0.25
@@ -53,13 +58,19 @@ def step_errors(engine_type, dim, length=200, **options):
     loss = engine.train(examples, negatives, rate)
     engine.to_host()
 
+    tree = weights.layout.tree
+    examples = as_turns(examples, tree) if tree else examples
     network = Word2Vec(*map(torch.tensor, before), blocks)
     tile_of = np.arange(examples.size) // 2**tiling.run_bits % len(negatives)  # runs are dealt to the tiles in turn
     used, expected = tiling.shared - tiling.shared % blocks, 0
     descent = torch.optim.SGD(network.parameters(), rate)
     for tile, rows in enumerate(torch.tensor(negatives).long()):
         batch = make_batch(examples, np.flatnonzero(tile_of == tile).astype(np.int32))
-        part = network.negative_loss(batch, rows[:used], 5, tiling.outlier_weight)
+        part = (
+            network.hierarchical_loss(batch)
+            if tree
+            else network.negative_loss(batch, rows[:used], 5, tiling.outlier_weight)
+        )
         descent.zero_grad()
         part.backward()
         for parameter, factors in zip(network.parameters(), (tiling.damp_in, tiling.damp_out), strict=True):

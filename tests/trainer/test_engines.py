@@ -6,8 +6,10 @@ import pytest
 
 from tests.harness.parity import MODELS, session_step_errors, step_errors
 from tests.harness.planted import Cell, gensim_purity, mean_of_seeds, wordkin_purity
+from wordkin_trainer.engines.autograd.hierarchical import AutogradHierarchical
 from wordkin_trainer.engines.autograd.negative import AutogradNegative
 from wordkin_trainer.engines.autograd.sampled_softmax import AutogradSampledSoftmax
+from wordkin_trainer.engines.cpu.hierarchical import CpuHierarchical
 from wordkin_trainer.engines.cpu.negative import CpuNegative
 from wordkin_trainer.engines.cpu.sampled_softmax import CpuSampledSoftmax
 
@@ -41,6 +43,13 @@ CELLS = [
 @pytest.mark.parametrize(("dim", "length"), [(3, 5), (100, 200), (300, 70)])
 def test_a_step_is_autograds(engine, model, dim, length):
     assert max(step_errors(engine, dim, length, **MODELS[model])) < 0.01
+
+
+@pytest.mark.parametrize("engine", [CpuHierarchical, AutogradHierarchical])
+@pytest.mark.parametrize("model", ["skipgram", "cbow", "subwords"])
+@pytest.mark.parametrize(("dim", "length"), [(3, 5), (100, 200)])
+def test_a_step_down_the_tree_is_autograds(engine, model, dim, length):
+    assert max(step_errors(engine, dim, length, tree=True, **MODELS[model])) < 0.01
 
 
 @pytest.mark.parametrize("engine", [CpuSampledSoftmax, AutogradSampledSoftmax])

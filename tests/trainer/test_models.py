@@ -1,5 +1,6 @@
 """Each kind of model, trained from text to a version."""
 
+import heapq
 import unicodedata
 from collections import Counter
 
@@ -10,7 +11,9 @@ import wordkin
 from tests.support import SENTENCE, as_text, topical, words_of
 from tests.trainer.reading import counts, lines_of, read
 from wordkin.queries import answers
+from wordkin.search.tree import log_probabilities
 from wordkin.text.subwords import ngrams
+from wordkin_trainer.model.tree import huffman_tree
 
 KINDS = [
     {},
@@ -19,6 +22,8 @@ KINDS = [
     {"positional": True},
     {"subwords": True},
     {"objective": "softmax"},
+    {"objective": "hierarchical"},
+    {"objective": "hierarchical", "architecture": "cbow", "engine": "torch"},
     {"objective": "softmax", "architecture": "cbow"},
 ]
 
@@ -142,3 +147,26 @@ def test_a_batch_of_vectors_marks_stored_composed_and_unknown_words(train):
     assert answer["counts"] == [model.count("t0w1"), 0, None]
     assert np.array_equal(answer["vectors"][:2], [model.vector("t0w1"), model.vector("t0w1x")])
     assert answer["vectors"][2] is None and [entry["word"] for entry in answer["unknown"]] == ["zzz"]
+
+
+def test_the_tree_is_huffmans_and_its_probabilities_are_the_products_of_its_turns():
+    counts = np.sort(np.random.default_rng(0).integers(1, 1000, 300))[::-1]
+    tree, heap, shortest = huffman_tree(counts), sorted(counts.tolist()), 0
+    while len(heap) > 1:
+        heapq.heappush(heap, joined := heapq.heappop(heap) + heapq.heappop(heap))
+        shortest += joined
+    assert counts @ np.diff(tree.starts) == shortest
+    scores = np.random.default_rng(1).normal(size=300).astype(np.float32)
+    of_turns = -np.logaddexp(0, np.where(tree.turns % 2, -1, 1) * scores[tree.turns // 2])
+    expected = np.add.reduceat(of_turns, tree.starts[:-1])
+    assert np.allclose(log_probabilities(tree.links, scores), expected, atol=1e-4) and np.isclose(
+        np.exp(expected).sum(), 1
+    )
+
+
+def test_a_tree_predicts_contexts_and_keeps_them_when_it_is_continued(train):
+    first = train(topical(), objective="hierarchical", dim=16)
+    assert sum(score for word, score in first.context("t3w1", k=100) if word.startswith("t3")) > 0.9
+    second = train([["salt", "pepper", "t0w1"]] * 50, continue_from="default")
+    assert all(word.startswith("t3") for word in words_of(second.context("t3w1") + second.recommend(["t3w1"])))
+    assert "pepper" in words_of(second.context("salt", k=3))

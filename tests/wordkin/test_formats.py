@@ -127,7 +127,7 @@ def test_gensims_files_import_to_the_same_values(load, tmp_path, is_binary):
 
 @pytest.mark.parametrize(
     ("format", "key"),
-    [("word2vec-text", "new york"), ("word2vec-binary", "new york"), ("projector", "a\tb"), ("synonyms", "a\nb")],
+    [("word2vec-text", "new york"), ("word2vec-binary", "new york"), ("projector", "a\tb")],
 )
 def test_a_key_that_would_not_come_back_stops_the_export(models, tmp_path, format, key):
     with pytest.raises(wordkin.Conflict) as caught:
@@ -151,14 +151,6 @@ def test_projector_metadata_has_a_header_only_with_two_columns(models, tmp_path)
     )
     plant(models, COMPASS, counts=[5, 4, 3, 2, 1]).export(tmp_path / "out.zip")
     assert zipfile.ZipFile(tmp_path / "out.zip").read("metadata.tsv").startswith(b"word\tcount\neast\t5\n")
-
-
-def test_synonyms_escape_what_solr_would_read_as_syntax(models, tmp_path):
-    plant(models, {"#a,b": (1, 0), "c=>d\\": (1, 0.1), "far": (0, 1)}).export(tmp_path / "synonyms.txt")
-    assert (tmp_path / "synonyms.txt").read_text().splitlines() == [
-        r"\#a\,b => \#a\,b, c\=\>d\\",
-        r"c\=\>d\\ => c\=\>d\\, \#a\,b",
-    ]
 
 
 NUMBERED = "Room 1{0}0.11 0.25 -0.5\nRoom 2{0}0.75 0.125 1.5\nGate 7{0}0.5 -0.25 0.33\n"

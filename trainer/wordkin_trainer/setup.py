@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from wordkin.arrays import Ints
+from wordkin.arrays import Floats, Ints
 from wordkin.config import TrainConfig
 from wordkin.versions.keys import Keys
 from wordkin.versions.version import Version
@@ -22,10 +22,12 @@ from wordkin_trainer.meter import Report
 from wordkin_trainer.model.features import item_parts
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.layout import RowLayout
-from wordkin_trainer.model.objectives import NegativeSampling, Objective, SampledSoftmax, Softmax
+from wordkin_trainer.model.objectives import Hierarchical, NegativeSampling, Objective, SampledSoftmax, Softmax
 from wordkin_trainer.model.parent import inherit
 from wordkin_trainer.model.subwords import NO_SUBWORDS, find_subwords
+from wordkin_trainer.model.tree import huffman_tree
 from wordkin_trainer.model.weights import initial_weights
+from wordkin_trainer.sampling.examples import keep_chances
 from wordkin_trainer.sampling.sampler import Sampler
 
 _SESSION_NOISE_EXPONENT = 0.5  # the best of 0, 0.5 and 0.75 over three logs
@@ -35,7 +37,7 @@ Kind = TypeVar("Kind", bound=Sampler)
 def objective_of(config: TrainConfig) -> Objective:
     if config.architecture == "session":
         return SampledSoftmax()
-    objectives = NegativeSampling(config.negatives), Softmax()
+    objectives = NegativeSampling(config.negatives), Softmax(), Hierarchical()
     return next(objective for objective in objectives if objective.name == config.objective)
 
 
@@ -56,7 +58,16 @@ class Setup:
         if self.corpus.features:
             subwords = item_parts(words, self.corpus.features)
         offsets = 2 * config.window if config.positional else 0
-        return RowLayout(len(words), subwords=subwords, offsets=offsets, is_tied=config.architecture == "session")
+        tree = None
+        if config.objective == "hierarchical":
+            links = self.parent.arrays.get("tree") if self.parent else None
+            tree = huffman_tree(self._thinned(self.corpus.vocabulary.counts), links, self.corpus.vocabulary.parent_rows)
+        is_tied = config.architecture == "session"
+        return RowLayout(len(words), subwords=subwords, offsets=offsets, is_tied=is_tied, tree=tree)
+
+    def _thinned(self, counts: Ints) -> Floats:
+        """The counts as subsampling leaves them."""
+        return counts * keep_chances(self.corpus.vocabulary.counts, self.corpus.config.sample or 0) + 0.01
 
     def loop(self, name: str = "") -> TrainingLoop:
         """With weights of its own: new ones, the parent's, or those of its checkpoint."""
@@ -83,11 +94,16 @@ class Setup:
         hyper = Hyperparameters(objective=objective_of(config), **plain)
         if config.architecture == "session":
             hyper = hyper._replace(noise_exponent=_SESSION_NOISE_EXPONENT)
+        if tree := self.layout.tree:
+            mean_turns = float(np.average(np.diff(tree.starts), weights=self._thinned(vocabulary.seen)))
+            hyper = hyper._replace(objective=Hierarchical(mean_turns))
         if is_log(config) and self.group.size > 1:
             tokens = _own_sessions(tokens, self.group)
         # An item that only held-out events have must still be drawn now and then. One that has features must not: with
-        # no events to pull it back, it would push them away from every session.
-        least = np.diff(self.layout.subwords.starts) == 1 if self.corpus.features else 1
+        # no events to pull it back, it would push them away from every session. Nor must an import's unused words.
+        least = np.minimum(self.corpus.vocabulary.counts, 1)
+        if self.corpus.features:
+            least *= np.diff(self.layout.subwords.starts) == 1
         return kind(tokens, self.layout, hyper, counts=np.maximum(vocabulary.counts, least), seen=vocabulary.seen)
 
 

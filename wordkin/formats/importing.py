@@ -1,17 +1,19 @@
 """Publishes another tool's vector file as a version."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, system_errors
 from wordkin.formats.readers import open_vectors
+from wordkin.formats.whole import is_whole, read_whole
 from wordkin.release.publish import publish
 from wordkin.store.disk import replacing
 from wordkin.store.files import npy_header
@@ -23,12 +25,25 @@ from wordkin.text.decoding import encoding_named
 from wordkin.text.packing import Member, members
 from wordkin.text.tokenizer import RULES
 from wordkin.versions.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
+from wordkin.versions.version import Version
 
 if TYPE_CHECKING:
     from wordkin.config import Promotion
 
 _LISTED = 100  # skipped rows that are named
 _LARGEST = 1e30  # so that sums of squares stay finite
+_OF_ITS_STORE = (
+    "format",
+    "wordkin",
+    "created",
+    "parent",
+    "job",
+    "alignment",
+    "refresh_vectors",
+    "gate",
+    "went_live",
+    "files",
+)
 _NOT_UTF8 = "the key is not UTF-8"
 
 
@@ -67,6 +82,8 @@ def import_file(
     store.state(model)  # a bad name or a damaged store is refused before the file is read
     options = options._replace(encoding=encoding_named(options.encoding))
     with system_errors():
+        if os.path.isfile(path) and is_whole(path):
+            return import_version(store, model, Version(*read_whole(path, name or str(path), verify=True)), promote)
         chosen, size = _choose_member(path, name or str(path), options), max(1, path.stat().st_size)
         with temporary_workspace(store) as workspace, closing(members(path, name)) as found:
             matrix, member = workspace / "vectors.npy", next(islice(found, chosen, None))
@@ -81,6 +98,23 @@ def import_file(
             )
     return Imported(
         model=outcome["model"], live=outcome["live"], message=outcome["message"], words=len(words), dim=dim, **facts
+    )
+
+
+def import_version(store: Store, model: str, version: Version, promote: "Promotion") -> Imported:
+    """Publishes a whole version from elsewhere, without what its manifest says of its place in that store."""
+    arrays = {name: array for name, array in version.arrays.items() if not name.startswith(("words.", "search."))}
+    facts = cast(Manifest, {name: fact for name, fact in version.manifest.items() if name not in _OF_ITS_STORE})
+    outcome = publish(store, model, version.lexicon.keys.all, arrays, facts, promote=promote)
+    return Imported(
+        model=outcome["model"],
+        live=outcome["live"],
+        message=outcome["message"],
+        words=len(version),
+        dim=version.dim,
+        format="wordkin",
+        skipped_count=0,
+        skipped=[],
     )
 
 

@@ -2,7 +2,7 @@
 
 import io
 import os
-import re
+import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -14,18 +14,26 @@ import numpy as np
 from wordkin.arrays import Floats
 from wordkin.catalogue.live import ItemOptions, LiveCatalogue, Search
 from wordkin.errors import BadInput, Conflict, system_errors
+from wordkin.formats import whole
 from wordkin.queries.answers import dumps
 from wordkin.queries.filters import NO_FILTERS, check_k
-from wordkin.queries.neighbors import neighbors_batch
 from wordkin.store.disk import replacing
+from wordkin.synonyms import rules
 from wordkin.text.packing import compressing, compression_of
-from wordkin.text.tokenizer import JOINER
 from wordkin.versions.version import Version
 
 FormatName = Literal[
-    "word2vec-binary", "word2vec-text", "parquet", "projector", "synonyms", "neighbors", "neighbors-csv"
+    "word2vec-binary",
+    "word2vec-text",
+    "wordkin",
+    "parquet",
+    "projector",
+    "synonyms",
+    "synonyms-wide",
+    "synonyms-table",
+    "neighbors",
+    "neighbors-csv",
 ]
-SYNONYM_WORDS, SYNONYMS, SYNONYM_SCORE = 100_000, 5, 0.7
 
 
 class ExportOptions(NamedTuple):
@@ -121,18 +129,9 @@ def _projector(version: Version) -> Iterator[bytes]:
     yield drain.take()
 
 
-def _synonyms(version: Version) -> Iterator[bytes]:
-    """Solr's format, one way only: `a => a, b` doesn't make b's other synonyms a's."""
-    phrases = version.lexicon.tokenizer.phrases and not version.is_imported
-
-    def term(word: str) -> str:
-        return re.sub(r"[\\,=>#]", r"\\\g<0>", word.replace(JOINER, " ") if phrases else word)
-
-    for start in range(0, min(len(version), SYNONYM_WORDS), 2000):
-        words = [word for word, _ in version.words(limit=2000, offset=start)]
-        for word, found in zip(words, neighbors_batch(version, words, SYNONYMS, NO_FILTERS), strict=True):
-            if close := [other for other, score in found or () if score >= SYNONYM_SCORE]:
-                yield f"{term(word)} => {', '.join(map(term, [word, *close]))}\n".encode()
+def _whole(version: Version) -> Iterator[bytes]:
+    drain = _Drain()
+    return (drain.take() for _ in whole.write_whole(version, drain))
 
 
 def _neighbors(version: Version, options: ExportOptions, as_csv: bool) -> Iterator[bytes]:
@@ -168,7 +167,10 @@ FORMATS: dict[str, Format] = {
     "word2vec-text": Format(".txt", " \t\n\r\v\f", lambda version, _: _word2vec(version, lambda v: _as_text(v, b" "))),
     "parquet": Format(".parquet", "", lambda version, _: _parquet(version)),
     "projector": Format(".zip", "\t\n\r", lambda version, _: _projector(version)),
-    "synonyms": Format(".synonyms.txt", "\n\r", lambda version, _: _synonyms(version)),
+    "wordkin": Format(whole.SUFFIX, "", lambda version, _: _whole(version)),
+    "synonyms": Format(".synonyms.txt", "", lambda version, _: rules.rules(version, wide=False)),
+    "synonyms-wide": Format(".synonyms-wide.txt", "", lambda version, _: rules.rules(version, wide=True)),
+    "synonyms-table": Format(".synonyms.csv", "", lambda version, _: rules.table(version)),
     "neighbors": Format(".neighbors.parquet", "", partial(_neighbors, as_csv=False)),
     "neighbors-csv": Format(".neighbors.csv", "", partial(_neighbors, as_csv=True)),
 }
@@ -189,28 +191,36 @@ def export(version: Version, format: str, options: ExportOptions) -> Iterator[by
     return FORMATS[format].write(version, options)
 
 
-def export_to_path(
-    version: Version, path: str | os.PathLike[str], format: str | None, options: ExportOptions
-) -> list[str]:
-    """With no `format`, the file's name decides. The Projector's files go into a folder, unless `path` is a zip."""
-    path = Path(path)
+def format_for(path: Path, format: str | None) -> str:
+    """With no `format`, the file's name decides."""
     plain = (path.stem if compression_of(path) else path.name).lower()
     by_name = {".vec": "word2vec-text"} | {kind.suffix: name for name, kind in FORMATS.items()}
     format = format or next((by_name[end] for end in reversed(by_name) if f".{plain}".endswith(end)), "word2vec-binary")
-    if format == "neighbors" and plain.endswith(".csv"):
-        format = "neighbors-csv"
+    return "neighbors-csv" if format == "neighbors" and plain.endswith(".csv") else format
+
+
+def export_to_path(
+    version: Version, path: str | os.PathLike[str], format: str | None, options: ExportOptions
+) -> list[str]:
+    """The Projector's files go into a folder, unless `path` is a zip."""
+    path = Path(path)
+    format = format_for(path, format)
     files = {path: export(version, format, options)}
-    with system_errors():
-        if format == "projector" and path.suffix != ".zip":
+    if format == "projector" and path.suffix != ".zip":
+        with system_errors():
             path.mkdir(exist_ok=True)
-            files = {path / name: pieces for name, pieces in _projector_files(version).items()}
-        for target, pieces in files.items():
-            # A pipe or a device, such as /dev/stdout, is written to and never replaced.
-            opened = (
-                target.open("wb")
-                if target.exists() and not target.is_file()
-                else replacing(target.resolve(), sync=False)
-            )
-            with opened as file, compressing(file, compression_of(target)) as sink:
-                sink.writelines(pieces)
+        files = {path / name: pieces for name, pieces in _projector_files(version).items()}
+    for target, pieces in files.items():
+        write_pieces(target, pieces)
     return list(map(str, files))
+
+
+def write_pieces(path: Path, pieces: Iterator[bytes]) -> None:
+    """A pipe or a device, such as /dev/stdout, is written to and never replaced. Synonyms with no rules give a warning."""
+    with system_errors():
+        opened = path.open("wb") if path.exists() and not path.is_file() else replacing(path.resolve(), sync=False)
+        with opened as file, compressing(file, compression_of(path)) as sink:
+            sink.write(first := next(pieces, b""))
+            sink.writelines(pieces)
+    if first.startswith(rules.NONE_FOUND.encode()):
+        warnings.warn(first[2:].decode().strip(), stacklevel=4)

@@ -108,6 +108,7 @@ class Embedding(TypedDict):
     object: Literal["embedding"]
     index: int
     embedding: Vector | str
+    placeholder: NotRequired[bool]  # for a text with no known word
 
 
 class Usage(TypedDict):
@@ -249,11 +250,15 @@ def words(version: Version, prefix: str, limit: int, offset: int) -> WordsAnswer
     return WordsAnswer(model=version.ref, words=page, next_offset=offset + limit if len(found) > limit else None)
 
 
-def embeddings(version: Version, texts: Sequence[str], base64: bool = False) -> Embeddings:
-    pooled = pool(version, texts)
+def embeddings(
+    version: Version, texts: Sequence[str], *, base64: bool = False, placeholders: bool = False
+) -> Embeddings:
+    pooled = pool(version, texts, placeholders=placeholders)
     data = [
         Embedding(object="embedding", index=at, embedding=b64encode(row.data).decode() if base64 else row)
         for at, row in enumerate(pooled.vectors)
     ]
+    for at in pooled.placeholders:
+        data[at]["placeholder"] = True
     usage = Usage(prompt_tokens=pooled.tokens, total_tokens=pooled.tokens)
     return Embeddings(object="list", data=data, model=version.ref, usage=usage)

@@ -14,6 +14,7 @@ from wordkin.errors import BadInput, Conflict
 from wordkin.queries.filters import check_k
 from wordkin.search.dots import dots
 from wordkin.search.ranking import top
+from wordkin.search.tree import log_probabilities
 from wordkin.versions.version import Scored, Version
 
 if TYPE_CHECKING:
@@ -52,6 +53,8 @@ def _probabilities(version: Version, word: str, offset: int | None = None) -> Fl
     vector, chances = version.lexicon.require([word])[0].vector[None], []
     for block in blocks:
         (odds,) = dots(block, vector)
+        if "tree" in version.arrays:
+            odds = log_probabilities(version.arrays["tree"], odds)
         odds += version.arrays["context_bias"]
         odds -= odds.max()
         np.exp(odds, out=odds)

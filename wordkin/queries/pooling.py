@@ -1,12 +1,13 @@
 """One vector for a text: its known words, pooled, with frequent words weighted down (Arora et al., 2017)."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from wordkin.arrays import Floats, normalized
-from wordkin.errors import BadInput
+from wordkin.errors import BadInput, NoKnownWords
 from wordkin.text.tokenizer import JOINER, Tokenizer
 from wordkin.versions.version import Version
 
@@ -18,9 +19,11 @@ _CHUNK = 4096  # rows gathered at once, so that a long text takes bounded memory
 class Pooled(NamedTuple):
     vectors: Floats  # a unit vector for each text
     tokens: int  # in all the texts
+    placeholders: list[int]  # the texts that have no known word
 
 
-def pool(version: Version, texts: Sequence[str]) -> Pooled:
+def pool(version: Version, texts: Sequence[str], *, placeholders: bool = False) -> Pooled:
+    """A text with no known word is an error, or with `placeholders` gets a vector that means nothing."""
     pooled, total = np.zeros((len(texts), version.dim)), 0
     for at, text in enumerate(texts):
         tokens = _tokens(version, text)
@@ -35,12 +38,27 @@ def pool(version: Version, texts: Sequence[str]) -> Pooled:
         if "ngram_vectors" in version.arrays:
             unseen = (version.lexicon.find(token) for token, row in zip(tokens, found, strict=True) if row is None)
             pooled[at] += sum(entry.vector for entry in unseen if entry)
-    for at in np.flatnonzero(~pooled.any(1)).tolist():
-        raise BadInput(f"Text {at}, {texts[at][:60]!r}, has no word that {version.ref} knows, so it has no embedding.")
-    return Pooled(normalized(pooled).astype(np.float32), total)
+    empty = np.flatnonzero(~pooled.any(1)).tolist()
+    if empty and not placeholders:
+        listed = ", ".join(f"{at} ({texts[at][:30]!r})" for at in empty)
+        raise NoKnownWords(
+            f"A text has no embedding if it has no word that {version.ref} knows. These texts have none: {listed}. "
+            "To give them placeholders, start the server with WORDKIN_EMBED_PLACEHOLDERS=true.",
+            empty,
+        )
+    for at in empty:
+        pooled[at] = _placeholder(texts[at], version.dim)
+    return Pooled(normalized(pooled).astype(np.float32), total, empty)
+
+
+def _placeholder(text: str, dim: int) -> Floats:
+    """From a hash alone, so that no upgrade of a random generator can change it."""
+    return np.frombuffer(hashlib.shake_256(text.encode(errors="surrogatepass")).digest(2 * dim), "<i2") + 0.5
 
 
 def _tokens(version: Version, text: str) -> list[str]:
+    if not isinstance(text, str):
+        raise BadInput(f"A text is a string, and {text!r:.60} is not.")
     text = text.replace("\0", " ").encode(errors="replace").decode()
     if not version.is_imported:
         return version.lexicon.tokenizer.split(text)

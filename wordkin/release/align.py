@@ -15,8 +15,13 @@ _CHUNK = 4096
 _PARTS = "ngram_vectors", "feature_vectors"
 
 
-def align(words: Sequence[str], arrays: Mapping[str, Array], live: Version | None) -> Alignment:
-    """Rotates W, W', the n-grams and the features in place."""
+def align(
+    words: Sequence[str], arrays: Mapping[str, Array], live: Version | None, *, is_aligned: bool = False
+) -> Alignment:
+    """Rotates W, W', the n-grams and the features in place.
+
+    A version that continues the live one `is_aligned` already, and its words that had no new text must stay put.
+    """
     vectors = arrays["vectors"]
     if live is None:
         return Alignment(onto=None, reason="No version was live.")
@@ -26,6 +31,8 @@ def align(words: Sequence[str], arrays: Mapping[str, Array], live: Version | Non
     if len(pairs) < 2:
         return Alignment(onto=None, reason=f"It shares fewer than two words with {live.ref}.")
     new, old = normalized(vectors[pairs[:, 0]]), live.index.unit_vectors(pairs[:, 1])
+    if is_aligned:
+        return Alignment(onto=live.ref, anchors=len(pairs), fit=round(float(np.vecdot(new, old).mean()), 4))
     left, agreement, right = np.linalg.svd(new.T @ old)
     rotation = (left @ right).astype(np.float32)
     for matrix in (vectors, *arrays.get("contexts", ()), *(arrays[name] for name in _PARTS if name in arrays)):

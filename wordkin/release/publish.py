@@ -98,7 +98,7 @@ def _manifest(
     manifest = Manifest(format=FORMAT, wordkin=__version__, created=datetime.now(UTC).isoformat(timespec="seconds"))
     manifest |= Manifest(words=len(words), dim=arrays["vectors"].shape[1]) | facts
     if rotate:
-        manifest["alignment"] = align(words, arrays, live)
+        manifest["alignment"] = align(words, arrays, live, is_aligned=bool(live and facts.get("parent") == live.ref))
     if live and (cause := why_refresh(words, arrays["vectors"], live, manifest.get("alignment"))):
         manifest["refresh_vectors"] = f"Vectors that you stored from {live.ref} need refreshing: {cause}."
     return manifest

@@ -6,7 +6,7 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.evaluation.agreement import agreement
-from wordkin.versions.manifest import CheckResult, Fitness, NextItemScores
+from wordkin.versions.manifest import CheckResult, Fitness, NextItemScores, is_ruined
 from wordkin.versions.version import Version
 
 _TRIAL_TOKENS = 10_000
@@ -23,23 +23,19 @@ def safeguards(new: Version, live: Version) -> Iterator[CheckResult]:
     """A trial needs no protection, but for a hit rate that it has shown. Nor does a ruined version, from a sound one."""
     if (now := new.manifest.get("holdout")) and (before := live.manifest.get("holdout")):
         yield _popularity(now, before, live)
-    if _is_trial(live, new) or (is_ruined(live) and new.manifest.get("fitness", {}).get("verdict") == "sound"):
+    if _is_trial(live, new) or (is_ruined(live.manifest) and new.manifest.get("fitness", {}).get("verdict") == "sound"):
         return
     yield _vocabulary(new, live)
     yield _dim(new, live)
     if not new.is_imported:
         yield _size(new, live)
-    if is_ruined(live):
+    if is_ruined(live.manifest):
         return
     if new.is_imported:
         yield _neighbors(new, live)
     elif fitness := new.manifest.get("fitness"):
         yield _corpus(new, live)
         yield _learning(fitness, live)
-
-
-def is_ruined(model: Version) -> bool:
-    return model.manifest.get("fitness", {}).get("verdict") in ("shuffled", "untrained")
 
 
 def result(

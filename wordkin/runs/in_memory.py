@@ -32,6 +32,21 @@ def write_sentences(workspace: Path, sentences: Iterable[Iterable[str | int]]) -
             writer.write_batch(pa.record_batch([column], schema))
 
 
+def as_table(workspace: Path) -> Path:
+    """The sentences that were written there, as a Parquet file with one column of lists, which can be sent elsewhere."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    schema, path = pa.schema([("text", pa.list_(pa.string()))]), workspace / "sentences.parquet"
+    with pa.ipc.open_stream(workspace / SENTENCES) as batches, pq.ParquetWriter(path, schema) as writer:
+        for tokens in (batch[0] for batch in batches):
+            ends = np.flatnonzero(tokens.is_null().to_numpy(zero_copy_only=False))
+            starts = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
+            writer.write_batch(pa.record_batch([pa.ListArray.from_arrays(starts, tokens.drop_null())], schema))
+    return path
+
+
 def _as_column(tokens: list[Any]) -> Any:
     import pyarrow as pa
 

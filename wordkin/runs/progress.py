@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from tqdm import tqdm
 
@@ -36,3 +36,8 @@ def training_bar() -> Iterator[Callable[[Progress], None]]:
             return show(now["fraction"], f"epoch {now['epoch']}/{now['epochs']}", detail)
 
         yield report
+
+
+def reporting(progress: bool | Callable[[Progress], None]) -> AbstractContextManager[Callable[[Progress], None] | None]:
+    """A user's callback, a bar, or nothing."""
+    return nullcontext(progress) if callable(progress) else training_bar() if progress else nullcontext()

@@ -64,6 +64,11 @@ def check_columns(path: Path, name: str, config: TrainConfig) -> None:
             break
 
 
+def check_for_sentences(config: TrainConfig) -> None:
+    if config.text_column or config.session_column or config.tokenizer == "korean":
+        raise BadInput("Sentences are taken as they are: column options and the korean tokenizer don't apply to them.")
+
+
 def write_request(
     store: Store,
     workspace: Path,
@@ -75,8 +80,8 @@ def write_request(
     ranks: bool = False,
 ) -> None:
     store.state(model)  # a bad name or a damaged store is refused now, and not after the run
-    if not sources and (config.text_column or config.session_column or config.tokenizer == "korean"):
-        raise BadInput("Sentences are taken as they are: column options and the korean tokenizer don't apply to them.")
+    if not sources:
+        check_for_sentences(config)
     parent = store.pin(config.continue_from) if config.continue_from else None
     # Under the lock, the parent is either deleted before this or known to be needed.
     with model_lock(store, parse_ref(parent)[0]) if parent else nullcontext():
@@ -109,9 +114,12 @@ def read_request(workspace: Path) -> Request:
 
 def _continuing(store: Store, parent: str, config: TrainConfig) -> dict[str, Any]:
     version, given = store.load(parent), config.given()
+    old: dict[str, Any] = {"feature_columns": []} | version.manifest.get("config", {})
     if version.is_imported:
-        raise Conflict(f"{parent} was imported, so it has no W' to continue from.")
-    old: dict[str, Any] = {"feature_columns": []} | version.manifest["config"]
+        if config.architecture == "session" or config.session_options or config.subwords:
+            raise Conflict(f"{parent} was imported, so only skip-gram or CBOW without subwords can continue from it.")
+        old = {"dim": version.dim, "lowercase": version.lexicon.tokenizer.lowercase}
+        old["architecture"] = config.architecture or "skipgram"
     for name in (*_FIXED, "window") if old.get("positional") else _FIXED:
         if name in old and given.get(name) not in (None, old[name]):
             raise BadInput(f"{parent} has {name} {old[name]}, and a run that continues from it can't change that.")

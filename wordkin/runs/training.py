@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from wordkin.errors import BadInput, system_errors
 from wordkin.release.publish import Published
 from wordkin.runs.in_memory import write_frame, write_records, write_sentences
 from wordkin.runs.launch import Progress, TrainerProcess
-from wordkin.runs.request import Source, corpus_files, write_request
+from wordkin.runs.request import Source, check_for_sentences, corpus_files, write_request
 from wordkin.store.refs import check_name
 from wordkin.store.registry import Store
 from wordkin.store.workspace import temporary_workspace
@@ -34,13 +34,29 @@ def train(
 ) -> Published:
     check_name(model)
     with system_errors():
-        files = _files(corpus)
+        sources = _files(corpus)  # so that a wrong path leaves no store behind
         with temporary_workspace(store) as workspace:
-            sources, sentences = (files, None) if files else _write_if_table(workspace, corpus, config)
-            write_request(store, workspace, model, config, sources, ranks=ranks)
-            if sentences is not None:
-                write_sentences(workspace, sentences)
+            write_request(
+                store, workspace, model, config, sources or write_corpus(workspace, corpus, config), ranks=ranks
+            )
             return trainer.run(store, workspace, on_progress)
+
+
+def write_corpus(workspace: Path, corpus: Any, config: TrainConfig) -> list[Source]:
+    """Its files, which for a table in memory are written here. None for lists of tokens, which become SENTENCES."""
+    if files := _files(corpus):
+        return files
+    if is_frame(corpus):
+        return [write_frame(workspace, corpus, config.columns)]
+    if isinstance(corpus, Mapping) or not hasattr(corpus, "__iter__"):
+        raise BadInput(f"A corpus is paths, lists of tokens, a data frame or a list of rows, and not {corpus!r:.60}.")
+    items: Iterator[Any] = iter(corpus)
+    first = list(islice(items, 1))
+    if first and isinstance(first[0], Mapping):
+        return [write_records(workspace, chain(first, items))]
+    check_for_sentences(config)  # before a long stream of them is read
+    write_sentences(workspace, chain(first, items))
+    return []
 
 
 def _files(corpus: Corpus) -> list[Source]:
@@ -59,16 +75,3 @@ def _files(corpus: Corpus) -> list[Source]:
 
 def _reads_as_text(string: str) -> bool:
     return not re.search(r"\.\w{1,8}$|^\S*/", string)
-
-
-def _write_if_table(workspace: Path, corpus: Any, config: TrainConfig) -> tuple[list[Source], Iterable[Any] | None]:
-    """The table's file, or else the corpus's sentences."""
-    if is_frame(corpus):
-        return [write_frame(workspace, corpus, config.columns)], None
-    if isinstance(corpus, Mapping) or not hasattr(corpus, "__iter__"):
-        raise BadInput(f"A corpus is paths, lists of tokens, a data frame or a list of rows, and not {corpus!r:.60}.")
-    items = iter(corpus)
-    first = list(islice(items, 1))
-    if first and isinstance(first[0], Mapping):
-        return [write_records(workspace, chain(first, items))], None
-    return [], chain(first, items)

@@ -10,6 +10,7 @@ from wordkin.search.dots import dots
 from wordkin.search.filters import RowFilter
 from wordkin.search.index import Index
 from wordkin.search.ranking import Ranked, best, contenders
+from wordkin.search.tree import log_probabilities
 from wordkin.sessions.batch import Sessions
 
 FADING = 0.7  # where none has been picked; it is about the middle of what real logs pick
@@ -60,6 +61,7 @@ class ContextRanker(Ranker):
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         blocks = arrays["contexts"]  # a positional model's for the offset 1 is the first of the second half
         self._vectors, self._contexts, self._bias = arrays["vectors"], blocks[len(blocks) // 2], arrays["context_bias"]
+        self._tree = arrays.get("tree")
 
     def _top(self, sessions: Sessions, k: int, row_filter: RowFilter, repeats: bool) -> list[Ranked]:
         queries, found = _faded_means(self._vectors[sessions.rows], sessions).astype(np.float32), []
@@ -68,6 +70,8 @@ class ContextRanker(Ranker):
             part = queries[start : start + step]
             products = dots(self._contexts, part) if len(part) <= _FEW_SESSIONS else part @ self._contexts.T
             for at, scores in enumerate(products, start):
+                if self._tree is not None:
+                    scores = log_probabilities(self._tree, scores)
                 scores += self._bias
                 scores[row_filter.stop :] = scores[: len(denied)][denied] = -np.inf
                 if not repeats:

@@ -29,7 +29,7 @@ def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array |
             return path.name, FileFacts(bytes=path.stat().st_size, crc32=_checksum(path))
         facts = FileFacts(bytes=0, crc32=0)
         with replacing(path, mode=0o444) as file:
-            for piece in _npy(array):
+            for piece in npy_pieces(array):
                 facts = FileFacts(bytes=facts["bytes"] + file.write(piece), crc32=crc32(piece, facts["crc32"]))
         return path.name, facts
 
@@ -47,7 +47,7 @@ def npy_header(descr: str, shape: tuple[int, ...]) -> bytes:
     return header.getvalue()
 
 
-def _npy(array: Array) -> Iterator[bytes | memoryview]:
+def npy_pieces(array: Array) -> Iterator[bytes | memoryview]:
     """The `.npy` file in pieces. `np.save` would not say that the disk is full, only that it wrote too little."""
     yield npy_header(array.dtype.str, array.shape)
     rows = max(1, _CHUNK // max(1, array[:1].nbytes))
@@ -56,8 +56,11 @@ def _npy(array: Array) -> Iterator[bytes | memoryview]:
 
 
 def map_array(path: Path) -> Array:
-    """Not as a `memmap`, which joblib would send to its workers as a path that may not exist there."""
-    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False).data)
+    """Not as a `memmap`, which joblib would send to its workers as a path that may not exist there.
+
+    It is copied on write. torch ignores NumPy's read-only flag, and a write to a read-only map would kill the process.
+    """
+    return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False).data)
 
 
 def _checksum(path: Path) -> int:
@@ -67,10 +70,7 @@ def _checksum(path: Path) -> int:
 def read_manifest(folder: Path, ref: str) -> Manifest:
     try:
         manifest: Manifest = json.loads((folder / "manifest.json").read_bytes())
-        if manifest["format"] > FORMAT:
-            raise Damaged(f"{ref} has format {manifest['format']}, from a newer Wordkin. Upgrade to open it.")
-        if not _is_whole(manifest):
-            raise ValueError
+        check_manifest(manifest, ref)
         for name, facts in manifest["files"].items():
             if Path(name).name != name or (folder / name).is_symlink():
                 raise _damaged(ref, f"{name} lies outside its folder")
@@ -81,6 +81,13 @@ def read_manifest(folder: Path, ref: str) -> Manifest:
     except (ValueError, LookupError, TypeError, AttributeError):
         raise _damaged(ref, "manifest.json is not a whole manifest") from None
     return manifest
+
+
+def check_manifest(manifest: Manifest, ref: str) -> None:
+    if manifest["format"] > FORMAT:
+        raise Damaged(f"{ref} has format {manifest['format']}, from a newer Wordkin. Upgrade to open it.")
+    if not _is_whole(manifest):
+        raise ValueError("its manifest is not whole")
 
 
 def _is_whole(manifest: Manifest) -> bool:

@@ -49,5 +49,5 @@ def decode(name: str, blocks: Iterable[bytes], encoding: str = "utf-8", errors: 
     yield newlines.decode("", True)
 
 
-def read_text(path: Path) -> str:
-    return "".join(block for member in members(path) for block in decode(member.name, member.blocks()))
+def read_text(path: Path, encoding: str = "utf-8") -> str:
+    return "".join(block for member in members(path) for block in decode(member.name, member.blocks(), encoding))

@@ -52,7 +52,7 @@ class Lexicon:
         self._ngrams = Keys("ngrams", arrays) if "ngram_vectors" in arrays else None
         config = manifest.get("config", {})
         self._stop_words = set(map(self.tokenizer.normalize, config.get("stop_words", ())))
-        self._has_ids = bool(config.get("item_column")) or "blend" in manifest  # whose close spellings mean nothing
+        self.has_ids = bool(config.get("item_column")) or "blend" in manifest  # whose close spellings mean nothing
         self.new_keys: Sequence[str] = ()  # of items that joined the catalogue after training
         self._new: dict[str, Entry] = {}
 
@@ -149,7 +149,7 @@ class Lexicon:
             if self.tokenizer.normalize(word) in self._stop_words:
                 unknown.append(Unknown(word=word, reason="stop_word", suggestions=[]))
             else:
-                suggestions = self._close(word) if suggest and at < _EXPLAINED and not self._has_ids else []
+                suggestions = self._close(word) if suggest and at < _EXPLAINED and not self.has_ids else []
                 unknown.append(Unknown(word=word, reason="not_in_vocabulary", suggestions=suggestions))
         return unknown
 

@@ -151,3 +151,7 @@ class Manifest(TypedDict, total=False):
     gate: GateReport
     went_live: bool
     files: dict[str, FileFacts]
+
+
+def is_ruined(manifest: Manifest) -> bool:
+    return manifest.get("fitness", {}).get("verdict") in ("shuffled", "untrained")

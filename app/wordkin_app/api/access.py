@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from enum import Enum, auto
 
 from fastapi import Response
+from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from wordkin.catalogue.live import Visible
-from wordkin_app.api.problems import problem
+from wordkin_app.api.problems import from_error
 from wordkin_app.settings import Settings, is_loopback
 
 _FORWARDED = {b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip"}
@@ -44,9 +45,9 @@ class Access:
         if self._reader is not None and hmac.compare_digest(key, self._reader):
             if needed is not Permission.ADMIN:
                 return None
-            return problem(403, "forbidden", "This key is read-only. `wordkin key` shows the admin key.")
+            return _refusal(403, "This key is read-only. `wordkin key` shows the admin key.", scope)
         detail = "Send the header `Authorization: Bearer KEY`. On the server, `wordkin key` shows the key."
-        return problem(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
+        return _refusal(401, detail, scope)
 
     def visible_fields(self, headers: Mapping[bytes, bytes]) -> Visible:
         """Of a catalogue, for a request that has been let in."""
@@ -69,9 +70,14 @@ class Access:
         else:
             self._local_host = host
             return None
-        return problem(403, "forbidden", f"{cause}, and the server has no key. To allow it, set WORDKIN_API_KEY.")
+        return _refusal(403, f"{cause}, and the server has no key. To allow it, set WORDKIN_API_KEY.", scope)
 
 
 def _key(headers: Mapping[bytes, bytes]) -> bytes:
     scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
     return key.strip() if scheme.lower() == b"bearer" else b""
+
+
+def _refusal(status: int, detail: str, scope: Scope) -> Response:
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return from_error(HTTPException(status, detail.removesuffix("."), headers), scope["path"])

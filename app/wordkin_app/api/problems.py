@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem documents."""
 
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, NotRequired
@@ -33,7 +34,8 @@ class Problem(TypedDict):
     status: int
     code: str
     detail: str
-    error: NotRequired[dict[str, str]]
+    error: NotRequired[dict[str, str | None]]
+    texts: NotRequired[list[int]]
     model: NotRequired[str]
     columns: NotRequired[list[str]]
     unknown: NotRequired[list[errors.Unknown]]
@@ -46,14 +48,18 @@ def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | No
 
 
 def from_error(error: Exception, path: str = "") -> Response:
-    more: dict[str, Any] = {}
     status, code, detail, headers = _explain(error)
-    if isinstance(error, errors.UnknownWords):
-        more = {"model": error.model, "unknown": error.unknown}
-    if isinstance(error, errors.UnknownColumns):
-        more = {"columns": error.columns}
-    if path.startswith("/v1/"):  # where OpenAI's clients look
-        more["error"] = {"message": detail, "code": code}
+    more = errors.details(error)
+    if path.startswith("/v1/"):  # OpenAI's clients look for this, and expect a 400
+        status, place = 400 if status == 422 else status, re.match(r"(\w+)[\w.]*: ", detail)
+        param = "input" if "texts" in more else "model" if status == 404 else place and place[1]
+        kind = "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
+        more["error"] = {
+            "message": detail.encode(errors="replace").decode(),
+            "type": kind,
+            "param": param,
+            "code": code,
+        }
     return problem(status, code, detail, headers, **more)
 
 

@@ -1,5 +1,6 @@
 """Other tools' vector files."""
 
+import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -29,7 +30,7 @@ def import_vectors(
     models: str | None,
     json: bool,
 ) -> None:
-    """Publish a word2vec, GloVe, fastText .vec or Parquet file as a version."""
+    """Publish a word2vec, GloVe, fastText .vec, Parquet or .wordkin file as a version."""
     from wordkin.formats.importing import ImportOptions, import_file  # noqa: PLC0415 (25 ms that `export` would pay)
     from wordkin.runs.progress import bar  # noqa: PLC0415 (33 ms)
 
@@ -57,7 +58,10 @@ def export(
 ) -> None:
     """Write a version in another tool's format."""
     version = load(model, models)
-    files = export_to_path(version, file, format, ExportOptions(k, items_asked, catalogue(model, models)))
+    with warnings.catch_warnings(record=True) as cautions:
+        files = export_to_path(version, file, format, ExportOptions(k, items_asked, catalogue(model, models)))
+    for caution in cautions:
+        note(str(caution.message))
     if json:
         show(json, {"model": version.ref, "files": files}, str)
     else:

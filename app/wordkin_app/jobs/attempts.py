@@ -25,19 +25,19 @@ def run_job(store: Store, id: str, model: str) -> dict[str, Any]:
     def cancelled() -> bool:
         return not (workspace / REQUEST).exists()
 
-    attempts, failure = MOST_ATTEMPTS, "The job's files are gone."
+    attempts, failure = MOST_ATTEMPTS, {"error": "The job's files are gone."}
     while True:
         with suppress(NotFound):
             return dict(outcome_of(store, model, id))
         if cancelled() or not attempts:
-            return {"error": failure}
+            return failure
         log("job started", job=id, model=model)
         try:
             with TrainerProcess() as trainer:
                 return dict(trainer.run(store, workspace, report, cancelled))
         except Killed as error:
-            attempts, failure = attempts - 1, f"{error} That happened {MOST_ATTEMPTS} times."
+            attempts, failure = attempts - 1, {"error": f"{error} That happened {MOST_ATTEMPTS} times."}
             log("job cancelled" if cancelled() else "training process died", "warning", job=id)
         except WordkinError as error:
-            attempts, failure = 0, str(error)
+            attempts, failure = 0, {"error": str(error), "error_code": error.code}
             log("job failed", "warning", job=id, code=error.code)  # the message may quote the corpus

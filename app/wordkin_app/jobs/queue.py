@@ -55,6 +55,7 @@ class Job(TypedDict):
     corpus: CorpusFacts | None
     holdout: NextItemScores | None
     error: str | None
+    error_code: str | None
 
 
 class Jobs:
@@ -177,6 +178,7 @@ class Jobs:
             corpus=output.get("corpus"),
             holdout=output.get("holdout"),
             error=output.get("error"),
+            error_code=output.get("error_code", "failed") if state == "failed" else None,
         )
 
 

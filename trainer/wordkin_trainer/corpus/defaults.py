@@ -39,6 +39,7 @@ def pick_training(config: TrainConfig, counts: Ints) -> dict[str, Any]:
         # In a small vocabulary every word is frequent, and thinning them all out would only waste the text.
         "sample": sample and float(f"{max(sample, 1 / len(counts)):.1g}"),
         "epochs": int(np.clip(round(25 * (1e6 / tokens) ** 0.25), 5, 500)),
-        "learning_rate": 0.075 if config.architecture == "cbow" else 0.05,
+        "learning_rate": (0.075 if config.architecture == "cbow" else 0.05)
+        / (2 if config.objective == "hierarchical" else 1),
     }
     return {name: value for name, value in picks.items() if getattr(config, name) is None}

@@ -101,7 +101,7 @@ def prepare(
             f"The full softmax takes up to {MAX_SOFTMAX_WORDS:,} words, and this vocabulary has "
             f"{len(vocabulary.words):,}. Use the objective `negative`, or set max_vocab."
         )
-    picked |= pick_training(config, vocabulary.counts)
+    picked |= pick_training(config, vocabulary.counts[vocabulary.counts > 0])
     config = config.model_copy(update={**picked, "tokenizer": tokenizer.name, "lowercase": tokenizer.lowercase})
     return PreparedCorpus(
         tokens=corpus.tokens,
@@ -127,12 +127,13 @@ def _has_order(corpus: EncodedCorpus, tally: Tally) -> bool:
 
 def _tokenizer(config: TrainConfig, parent: Version | None, has_tokens: bool) -> Tokenizer:
     """Tokens that come ready cut are only normalised. A parent's tokenizer stays, as it also reads the queries."""
-    name = "whitespace" if has_tokens and not parent else config.tokenizer
+    imported = parent.lexicon.tokenizer if parent and parent.is_imported else None
+    name = "whitespace" if has_tokens and (imported or not parent) else config.tokenizer
     return Tokenizer(
         name=name,
         lowercase=name != "whitespace" if config.lowercase is None else config.lowercase,
-        phrases=config.phrases,
-        rules=parent.lexicon.tokenizer.rules if parent else RULES,
+        phrases=config.phrases or bool(imported and imported.phrases),
+        rules=parent.lexicon.tokenizer.rules if parent and not imported else RULES,
     )
 
 

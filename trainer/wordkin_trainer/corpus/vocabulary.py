@@ -49,7 +49,7 @@ def choose_vocabulary(
     counts, joining = seen.copy(), seen >= min_count
     joining[with_features] = True
     if parent:
-        counts[inherited] += parent.arrays["counts"]
+        counts[inherited] += 0 if parent.counts is None else parent.counts
         joining[inherited] = False
     joiners = np.flatnonzero(joining)
     if ties_by_word:

@@ -15,6 +15,7 @@ from wordkin_trainer.engines.base import Engine
 ENGINES = {
     "negative": {"autograd": "AutogradNegative", "cpu": "CpuNegative", "gpu": "GpuNegative"},
     "softmax": {"autograd": "AutogradSoftmax"},
+    "hierarchical": {"autograd": "AutogradHierarchical", "cpu": "CpuHierarchical"},
     "sampled_softmax": {"autograd": "AutogradSampledSoftmax", "cpu": "CpuSampledSoftmax"},
 }
 

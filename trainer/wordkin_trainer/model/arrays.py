@@ -27,6 +27,8 @@ def word2vec_arrays(
     if (subwords := layout.subwords).ngrams:
         arrays["vectors"] = compose(weights.w_in, subwords.starts, subwords.parts)[:, :dim]
         arrays |= {"ngram_vectors": weights.w_in[layout.words :, :dim], **keys.pack("ngrams", subwords.ngrams)}
+    if layout.tree:
+        arrays["tree"] = layout.tree.links
     if parent:
         blend_with_parent(arrays, parent, vocabulary, layout)
     return arrays

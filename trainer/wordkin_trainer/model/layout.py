@@ -3,7 +3,8 @@
 W     a row for each word, the most frequent first, and then one for each n-gram or item feature
 W'    a block with a row for each word; a positional model has a block for each offset, from -window to window
 
-A session model has no W' of its own, as its W serves for both.
+A session model has no W' of its own, as its W serves for both. With a hierarchical softmax, the rows of W' are the
+nodes of a tree, and one is left over.
 """
 
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 
 from wordkin.arrays import Array
 from wordkin_trainer.model.subwords import NO_SUBWORDS, Subwords
+from wordkin_trainer.model.tree import Tree
 
 
 class RowLayout(NamedTuple):
@@ -19,6 +21,7 @@ class RowLayout(NamedTuple):
     subwords: Subwords = NO_SUBWORDS
     offsets: int = 0  # that have a block of their own
     is_tied: bool = False  # whether W' is W
+    tree: Tree | None = None
 
     @property
     def has_subwords(self) -> bool:

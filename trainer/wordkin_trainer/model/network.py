@@ -37,6 +37,12 @@ class Word2Vec(nn.Module):
         scores = (self.hidden(batch) @ self.w_out.T).unflatten(1, (self.blocks, self.words))
         return -scores.log_softmax(2).flatten(1)[batch.pair_bags, batch.pair_rows].sum()
 
+    def hierarchical_loss(self, batch: Batch) -> Tensor:
+        """Each pair is here one turn on a word's way down the tree: `2 * a node + a side`."""
+        nodes, sides = batch.pair_rows // 2, batch.pair_rows % 2
+        scores = (self.hidden(batch)[batch.pair_bags] * functional.embedding(nodes, self.w_out, sparse=True)).sum(1)
+        return functional.binary_cross_entropy_with_logits(scores, sides.to(scores.dtype), reduction="sum")
+
     def negative_loss(self, batch: Batch, negatives: Tensor, per_pair: int, outlier_weight: float = 1) -> Tensor:
         """Tells each true pair from `per_pair` noise words.
 

@@ -56,6 +56,17 @@ class Softmax(Objective):
         return math.log(words)
 
 
+@dataclass(frozen=True)
+class Hierarchical(Objective):
+    """A word's probability is the product of a logistic choice at each node on its way down a tree."""
+
+    name, has_row_rates = "hierarchical", False
+    mean_turns: float = 1  # on a word's way down
+
+    def untrained_loss(self, words: int) -> float:
+        return math.log(2) * self.mean_turns
+
+
 class SampledSoftmax(Objective):
     """The session model's: a softmax over cosines, with its sum taken over the true item and some drawn ones."""
 

@@ -48,16 +48,17 @@ class WindowSampler(Sampler):
         kept_tokens = seen @ self._keep
         kept_share = seen * self._keep / kept_tokens
         context_share = seen / seen.sum() if layout.is_positional else kept_share
+        output_share = np.tile(np.maximum(context_share, self.noise) / layout.blocks, layout.blocks)
         return RowUsage(
             examples=float(kept_tokens) * self.hyper.epochs,
             pairs_per_example=1 if is_cbow else mean_window,
             input_share=layout.spread_over_inputs(kept_share * mean_window if is_cbow else kept_share),
-            output_share=np.tile(np.maximum(context_share, self.noise) / layout.blocks, layout.blocks),
+            output_share=layout.tree.spread_over_nodes(context_share) if layout.tree else output_share,
         )
 
     def context_bias(self) -> Floats:
         """What turns the learnt scores into the log probabilities of the corpus as it was written."""
         thinning = 0 if self.layout.is_positional else np.log(self._keep)  # which keeps all of its contexts
-        return np.broadcast_to(self.hyper.objective.score_shift(self.noise) - thinning, len(self._keep)).astype(
-            np.float32
-        )
+        return np.broadcast_to(
+            self.hyper.objective.score_shift(np.maximum(self.noise, 1e-30)) - thinning, len(self._keep)
+        ).astype(np.float32)

@@ -1,20 +1,19 @@
 """OpenAI's embeddings API."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from fastapi import Request, Response
 from pydantic import Field, field_validator
+from typing_extensions import TypedDict
 
 from wordkin.config import StrictModel
-from wordkin.errors import BadInput
+from wordkin.errors import BadInput, Damaged, NotFound
 from wordkin.queries import answers
-from wordkin_app.api.bodies import (
-    ModelField,
-    ModelQuery,
-    Words,
-    reply_when_built,
-)
-from wordkin_app.api.routing import QUERY, new_router
+from wordkin.store.registry import Store
+from wordkin_app.api.access import Permission
+from wordkin_app.api.bodies import ModelField, ModelQuery, Words, reply, reply_when_built
+from wordkin_app.api.routing import QUERY, Policy, new_router
 from wordkin_app.api.services import services
 
 router = new_router("queries")
@@ -23,29 +22,69 @@ _SHORT = 1000  # characters
 
 
 class EmbeddingsBody(StrictModel):
-    input: str | Words
+    input: Words = Field(description="A text, or a list of them.")
     model: ModelField = None
-    encoding_format: Literal["float", "base64"] = "float"
+    encoding_format: Literal["float", "base64"] | None = None
     dimensions: int | None = Field(None, description="If given, it must be the model's dim.")
     user: str | None = Field(None, description="Ignored.")
 
-    @field_validator("input", mode="before")
+    @field_validator("input", mode="before", json_schema_input_type=str | Words)
     @classmethod
-    def _not_token_ids(cls, given: Any) -> Any:
+    def _texts(cls, given: Any) -> Any:
         if isinstance(given, list) and given and isinstance(given[0], int | list):
             raise ValueError("Send text, not token ids. In LangChain, set check_embedding_ctx_length=False.")
-        return given
+        return [given] if isinstance(given, str) else given
+
+
+class OpenAiModel(TypedDict):
+    id: str
+    object: Literal["model"]
+    created: int
+    owned_by: str
+
+
+class OpenAiModels(TypedDict):
+    object: Literal["list"]
+    data: list[OpenAiModel]
 
 
 @router.post("/v1/embeddings", response_model=answers.Embeddings)
 @QUERY
 async def embeddings(request: Request, body: EmbeddingsBody, model: ModelQuery = None) -> Response:
     """One unit vector for each text: its known words, pooled, with frequent words weighted down."""
-    version = await services(request).versions.get(body.model or model)
+    version, texts = await services(request).versions.get(body.model or model), body.input
     if body.dimensions not in (None, version.dim):
-        raise BadInput(f"{version.ref} has dim {version.dim}, and its vectors can't be cut to {body.dimensions}.")
-    texts = [body.input] if isinstance(body.input, str) else body.input
+        raise BadInput(
+            f"dimensions: {version.ref} has dim {version.dim}, and its vectors can't be cut to {body.dimensions}."
+        )
+    options = {
+        "base64": body.encoding_format == "base64",
+        "placeholders": services(request).settings.embed_placeholders,
+    }
     quick = len(texts) == 1 and len(texts[0]) <= _SHORT and version.lexicon.tokenizer.name != "korean"
-    return await reply_when_built(
-        lambda: answers.embeddings(version, texts, body.encoding_format == "base64"), is_quick=quick
-    )
+    return await reply_when_built(lambda: answers.embeddings(version, texts, **options), is_quick=quick)
+
+
+def _as_openai(store: Store, ref: str) -> OpenAiModel:
+    manifest = store.describe(ref)["manifest"]
+    created = int(datetime.fromisoformat(manifest["created"]).timestamp()) if manifest else 0
+    return OpenAiModel(id=ref, object="model", created=created, owned_by="wordkin")
+
+
+@router.get("/v1/models", response_model=OpenAiModels)
+@Policy(Permission.READ)
+def models(request: Request) -> Response:
+    """The models that have a live version."""
+    store, found = services(request).settings.store, []
+    for name in store.names():
+        try:
+            found.append(_as_openai(store, name))
+        except (NotFound, Damaged):
+            continue
+    return reply(OpenAiModels(object="list", data=found))
+
+
+@router.get("/v1/models/{ref}", response_model=OpenAiModel)
+@Policy(Permission.READ)
+def one_model(request: Request, ref: str) -> Response:
+    return reply(_as_openai(services(request).settings.store, ref))

@@ -6,9 +6,10 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.engines.cpu.negative_kernel import Matrices, Scratch, StepOptions, train_tiles
+from wordkin_trainer.engines.cpu.negative_kernel import Scratch, StepOptions, train_tiles
 from wordkin_trainer.engines.cpu.rows import row_type_of
 from wordkin_trainer.engines.cpu.scratch import product_scratch
+from wordkin_trainer.engines.cpu.steps import Matrices
 from wordkin_trainer.engines.tiling import plan_tiles
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.weights import Weights

@@ -6,24 +6,23 @@ work, which is most of it, becomes three small matrix products that stay in cach
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy import float32, uint64
 
 from wordkin.arrays import Floats, Ints
 from wordkin.kernels.loops import span
 from wordkin.kernels.simd import LANES, inline, non_allocating_kernel, splat, store
 from wordkin_trainer.engines.cpu.products import multiply, transpose
-from wordkin_trainer.engines.cpu.rows import RowType, dot, load_row, plus, scaled, store_row
-from wordkin_trainer.engines.tiling import MAX_STEP, example_at
-from wordkin_trainer.model.objectives import OUTLIER
+from wordkin_trainer.engines.cpu.rows import RowType, dot, load_row, plus, store_row
+from wordkin_trainer.engines.cpu.steps import (
+    Matrices,
+    loss_and_steps,
+    mean_of_bag,
+    rows_to_fetch,
+    step_bag,
+    step_output,
+)
+from wordkin_trainer.engines.tiling import example_at
 from wordkin_trainer.sampling.examples import Examples
-
-
-class Matrices(NamedTuple):
-    w_in: Floats
-    w_out: Floats
-    damp_in: Floats  # each row's factor on the rate
-    damp_out: Floats
 
 
 class StepOptions(NamedTuple):
@@ -50,49 +49,6 @@ class Scratch(NamedTuple):
     pair_scores: Floats  # [pairs]: the same for the true outputs
     pair_weights: Floats
     upcoming_rows: Ints  # rows that the next tile needs
-
-
-@inline
-def _step_limit(step: tuple[object, ...]) -> float:
-    """The largest factor that keeps a step within MAX_STEP."""
-    return float32(MAX_STEP) / np.sqrt(dot(step, step) + float32(1e-12))
-
-
-@inline
-def _loss_and_steps(scores: Floats, weights: Floats, count: int, rate: float, outlier_weight: float) -> float:
-    """Returns the weighted sum of -log sigmoid(-score), and replaces each score by its step down that loss."""
-    loss, one = float32(0), float32(1)
-    for k in range(count):
-        x = scores.flat[k]
-        t = min(abs(x), float32(16)) * float32(-1 / 32)
-        e = one + t * (one + t * (float32(1 / 2) + t * float32(1 / 6)))
-        for _ in range(5):
-            e *= e  # exp(-|x|), as exp(t)^32
-        # log(1 + e), to within 0.001. It only feeds the loss that is reported.
-        log1p = e * (float32(0.99712) + e * (float32(-0.46999) + e * (float32(0.22428) + e * float32(-0.05840))))
-        loss += weights.flat[k] * (max(x, float32(0)) + log1p)
-        scores.flat[k] = (
-            -rate * weights.flat[k] * (outlier_weight if x > OUTLIER else one) * (one if x > 0 else e) / (one + e)
-        )
-    return loss  # type: ignore[return-value]
-
-
-@inline
-def _rows_to_fetch(
-    starts: Ints, rows: Ints, tile: int, tiles: int, size: int, run_bits: int, sliding: bool, out: Ints
-) -> int:
-    """Lists the rows of a tile's examples in `out`, and returns how many there are.
-
-    Where the rows are a `sliding` window, each example brings one that its neighbour didn't have: its last.
-    """
-    found, count = 0, len(starts) - 1
-    for slot in span(0, size):
-        example = min(example_at(tile, slot, tiles, run_bits), count - 1)
-        stop = starts[example + 1]
-        for at in span(stop - 1 if sliding else starts[example], stop):
-            out[uint64(found)] = rows[at]
-            found += 1
-    return found
 
 
 @inline
@@ -123,7 +79,7 @@ def train_tiles(
     row_type: RowType,
 ) -> float:
     """Takes one step for each row of `negatives`, and returns the summed loss."""
-    w_in, w_out, damp_in, damp_out = matrices
+    w_in, w_out, _, damp_out = matrices
     input_starts, inputs, output_starts, outputs = examples
     hidden, hidden_step, shared, shared_step = scratch.hidden, scratch.hidden_step, scratch.shared, scratch.shared_step
     scores, weights, pair_scores, packed = scratch.scores, scratch.weights, scratch.pair_scores, scratch.packed
@@ -141,34 +97,26 @@ def train_tiles(
         for slot in span(0, size):
             example, start, stop = example_at(tile, slot, tiles, run_bits), 0, 0
             if example < count:
-                start, stop = input_starts[example], input_starts[example + 1]
-                mean = load_row(w_in, inputs[start], row_type)
-                if stop - start > 1:
-                    for at in span(start + 1, stop):
-                        mean = plus(mean, 1, load_row(w_in, inputs[at], row_type))
-                    mean = scaled(float32(1) / float32(stop - start), mean)
+                mean = mean_of_bag(w_in, inputs, input_starts[example], input_starts[example + 1], row_type)
                 store_row(hidden, slot, mean)
                 start, stop, slots = output_starts[example], output_starts[example + 1], slot + 1
                 for at in span(start, stop):
                     pair_scores[uint64(pairs)] = -dot(mean, load_row(w_out, outputs[at], row_type))
                     pairs += 1
             _weigh_negatives(weights, slot, outputs, start, stop, blocks, words, options.negatives_per_pair)
-        loss += _loss_and_steps(pair_scores, scratch.pair_weights, pairs, -rate, outlier_weight)
+        loss += loss_and_steps(pair_scores, scratch.pair_weights, pairs, -rate, outlier_weight)
 
         # The negatives, as three products, during which the next tile's rows are fetched.
         following = min(tile + 1, tiles - 1)
-        found = _rows_to_fetch(input_starts, inputs, following, tiles, size, run_bits, options.inputs_slide, upcoming)
+        found = rows_to_fetch(input_starts, inputs, following, tiles, size, run_bits, options.inputs_slide, upcoming)
         multiply(
             scores, hidden, False, scratch.shared_transposed, options.dim, packed, (w_in, upcoming[:found], row_type)
         )
-        loss += _loss_and_steps(scores, weights, scores.size, rate, outlier_weight)
+        loss += loss_and_steps(scores, weights, scores.size, rate, outlier_weight)
         multiply(shared_step, scores, True, hidden, slots, packed, (w_out, negatives[following], row_type))
         for k in span(0, len(shared)):
-            row, step = uint64(negatives[tile, k]), load_row(shared_step, k, row_type)
-            store_row(w_out, row, plus(load_row(w_out, row, row_type), min(damp_out[row], _step_limit(step)), step))
-        found = _rows_to_fetch(
-            output_starts, outputs, following, tiles, size, run_bits, options.outputs_slide, upcoming
-        )
+            step_output(matrices, negatives[tile, k], load_row(shared_step, k, row_type), row_type)
+        found = rows_to_fetch(output_starts, outputs, following, tiles, size, run_bits, options.outputs_slide, upcoming)
         multiply(hidden_step, scores, False, shared, len(shared), packed, (w_out, upcoming[:found], row_type))
 
         # The true pairs' steps, and each example's whole step onto its bag.
@@ -182,8 +130,5 @@ def train_tiles(
                 step = plus(step, pull, output)
                 store_row(w_out, row, plus(output, pull * damp_out[row], mean))
                 pairs += 1
-            limit = _step_limit(step)
-            for at in span(input_starts[example], input_starts[example + 1]):
-                row = uint64(inputs[at])
-                store_row(w_in, row, plus(load_row(w_in, row, row_type), min(damp_in[row], limit), step))
+            step_bag(matrices, inputs, input_starts[example], input_starts[example + 1], step, row_type)
     return loss

@@ -14,6 +14,7 @@ from wordkin.arrays import Floats
 from wordkin.kernels import simd
 from wordkin.kernels.simd import I64, LANES, vector
 
+Row = tuple[object, ...]
 RowType = tuple[int, ...]  # its items mean nothing: its length tells the compiler how many vectors a row has
 
 

@@ -13,11 +13,9 @@ from wordkin.arrays import Floats, Ints
 from wordkin.kernels.loops import span
 from wordkin.kernels.simd import inline, non_allocating_kernel
 from wordkin_trainer.engines.cpu.products import multiply, transpose
-from wordkin_trainer.engines.cpu.rows import RowType, dot, load_row, plus, scaled, store_row
+from wordkin_trainer.engines.cpu.rows import Row, RowType, dot, load_row, plus, scaled, store_row
 from wordkin_trainer.engines.tiling import example_at
 from wordkin_trainer.sampling.examples import Examples
-
-Row = tuple[object, ...]
 
 
 class Items(NamedTuple):

@@ -1,0 +1,1 @@
+"""`wordkin.connect`: a server's models and jobs, from Python."""

@@ -1,0 +1,359 @@
+"""A server's model, with the methods of a local one. `wordkin.model` documents them."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import orjson
+
+from wordkin.arrays import Floats
+from wordkin.config import TrainConfig
+from wordkin.errors import BadInput, Unknown, UnknownWords, system_errors
+from wordkin.evaluation.compare import Comparison
+from wordkin.evaluation.scores import Evaluation
+from wordkin.formats.writers import format_for, write_pieces
+from wordkin.queries.analogies import Method, Term
+from wordkin.queries.filters import check_k
+from wordkin.queries.neighbors import Query
+from wordkin.queries.recommend import Item
+from wordkin.remote import jobs
+from wordkin.remote.connection import Connection, segment
+from wordkin.remote.jobs import Job
+from wordkin.runs.launch import Progress
+from wordkin.runs.outcome import warn_of
+from wordkin.runs.progress import reporting
+from wordkin.runs.training import Corpus
+from wordkin.tables.frames import as_arrow, is_frame
+from wordkin.text.decoding import read_text
+from wordkin.text.packing import require_file
+from wordkin.versions.lexicon import as_key, is_key
+from wordkin.versions.manifest import Manifest
+from wordkin.versions.version import Scored, as_list
+
+_BATCH, _RESULTS = 10_000, 1_000_000  # the server's limits on one request
+Where = Mapping[str, Any] | None
+Words = Iterable[str] | None
+
+
+def _scored(results: Iterable[Mapping[str, Any]]) -> list[Scored]:
+    return [Scored(result["word"], result["score"]) for result in results]
+
+
+def _keys(words: Iterable[Any]) -> list[str]:
+    return list(map(as_key, as_list(words)))
+
+
+def _search(k: int, allow: Words, deny: Words, min_count: int | None, where: Where, new_items: bool) -> dict[str, Any]:
+    check_k(k)
+    listed = {name: _keys(words) for name, words in (("allow", allow), ("deny", deny)) if words is not None}
+    return {"k": min(k, _BATCH), **listed, "min_count": min_count, "where": where, "new_items": new_items}
+
+
+class RemoteModel:
+    """From `wordkin.connect`. A name or an alias follows promotions, and `name@3` stays on that version."""
+
+    def __init__(self, connection: Connection, model: str | None) -> None:
+        self._connection, self._model = connection, model
+
+    def __repr__(self) -> str:
+        return f"<RemoteModel {self._model or '(default)'} at {self._connection.url}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def _get(self, path: str, **query: Any) -> Any:
+        return self._connection.ask("GET", path, **{"model": self._model} | query)
+
+    def _post(self, path: str, **body: Any) -> Any:
+        return self._connection.ask("POST", path, body={"model": self._model} | body)
+
+    def _in_batches(self, path: str, name: str, items: Sequence[Any], **body: Any) -> Iterator[Any]:
+        """The answers, all from the version that gave the first."""
+        size = min(_BATCH, _RESULTS // body.get("k", 1))
+        for start in range(0, len(items), size):
+            yield (answer := self._post(path, **body, **{name: items[start : start + size]}))
+            body["model"] = answer["model"]
+
+    @property
+    def ref(self) -> str:
+        """The version that answers now."""
+        return self._get("/words", limit=1)["model"]
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._connection.ask("GET", f"/models/{self.ref}")["manifest"]
+
+    @property
+    def dim(self) -> int:
+        return self.manifest["dim"]
+
+    @property
+    def keys(self) -> list[str]:
+        return [word for word, _ in self.words()]
+
+    def __len__(self) -> int:
+        return self.manifest["words"]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys)
+
+    def __contains__(self, word: object) -> bool:
+        if not is_key(word):
+            return False
+        answer = self._post("/vectors", words=_keys([word]))
+        return not answer["unknown"] and "composed" not in answer
+
+    def __getitem__(self, words: Item | Iterable[Item]) -> Floats:
+        vectors = self._required(_keys(words))["vectors"]  # type: ignore[arg-type]
+        return np.array(vectors[0] if is_key(words) else vectors, np.float32)
+
+    def _required(self, words: list[str]) -> dict[str, list[Any]]:
+        answers = list(self._in_batches("/vectors", "words", words))
+        if unknown := [entry for answer in answers for entry in answer["unknown"]]:
+            raise UnknownWords(answers[0]["model"], unknown)
+        return {part: [value for answer in answers for value in answer[part]] for part in ("vectors", "counts")}
+
+    def vector(self, word: str) -> Floats:
+        return self[as_key(word)]
+
+    def vectors(self, words: Iterable[str]) -> list[Floats | None]:
+        found = chain.from_iterable(answer["vectors"] for answer in self._in_batches("/vectors", "words", _keys(words)))
+        return [vector and np.array(vector, np.float32) for vector in found]
+
+    def count(self, word: str) -> int | None:
+        return self._required([as_key(word)])["counts"][0]
+
+    def unknown(self, words: Iterable[str]) -> list[Unknown]:
+        answers = self._in_batches("/vectors", "words", list(dict.fromkeys(_keys(words))))
+        return [entry for answer in answers for entry in answer["unknown"]]
+
+    def composed(self, words: Iterable[str]) -> list[str]:
+        answers = self._in_batches("/vectors", "words", list(dict.fromkeys(_keys(words))))
+        return [word for answer in answers for word in answer.get("composed", ())]
+
+    def fields(self, words: Iterable[Item], names: Iterable[str] | None = None) -> list[dict[str, Any] | None]:
+        answers = self._in_batches("/fields", "words", _keys(words), fields=None if names is None else as_list(names))
+        return [fields for answer in answers for fields in answer["fields"]]
+
+    def words(self, prefix: str = "", limit: int | None = None, offset: int = 0) -> list[tuple[str, int | None]]:
+        found: list[tuple[str, int | None]] = []
+        page: Any = {"model": self._model, "next_offset": offset}
+        while page["next_offset"] is not None and (wanted := _BATCH if limit is None else limit - len(found)) > 0:
+            page = self._get(
+                "/words", model=page["model"], prefix=prefix, limit=min(wanted, _BATCH), offset=page["next_offset"]
+            )
+            found += [(entry["word"], entry["count"]) for entry in page["words"]]
+        return found
+
+    def neighbors(
+        self,
+        word: Query,
+        k: int = 10,
+        *,
+        allow: Words = None,
+        deny: Words = None,
+        min_count: int | None = None,
+        where: Where = None,
+        new_items: bool = True,
+    ) -> list[Scored]:
+        asked = {"words": [as_key(word)]} if is_key(word) else {"vectors": [word]}
+        answer = self._post("/neighbors", **asked, **_search(k, allow, deny, min_count, where, new_items))
+        if answer["unknown"]:
+            raise UnknownWords(answer["model"], answer["unknown"])
+        return _scored(answer["results"][0])
+
+    def neighbors_batch(
+        self,
+        words: Iterable[Query],
+        k: int = 10,
+        *,
+        allow: Words = None,
+        deny: Words = None,
+        min_count: int | None = None,
+        where: Where = None,
+        new_items: bool = True,
+    ) -> list[list[Scored] | None]:
+        asked, search = as_list(words), _search(k, allow, deny, min_count, where, new_items)
+        found: dict[int, Any] = {}
+        for name, are_keys in (("words", True), ("vectors", False)):
+            part = {
+                at: as_key(query) if are_keys else query for at, query in enumerate(asked) if is_key(query) == are_keys
+            }
+            answers = list(self._in_batches("/neighbors", name, list(part.values()), **search))
+            found |= dict(zip(part, chain.from_iterable(answer["results"] for answer in answers), strict=True))
+            search |= {"model": answers[0]["model"]} if answers else {}
+        return [None if found[at] is None else _scored(found[at]) for at in range(len(asked))]
+
+    def analogy(
+        self,
+        a: str | None = None,
+        b: str | None = None,
+        c: str | None = None,
+        k: int = 10,
+        *,
+        positive: Iterable[Term] = (),
+        negative: Iterable[Term] = (),
+        method: Method = "add",
+        allow: Words = None,
+        deny: Words = None,
+        min_count: int | None = None,
+        where: Where = None,
+        new_items: bool = True,
+    ) -> list[Scored]:
+        terms = {"a": a, "b": b, "c": c, "positive": as_list(positive), "negative": as_list(negative), "method": method}
+        return _scored(
+            self._post("/analogy", **terms, **_search(k, allow, deny, min_count, where, new_items))["results"]
+        )
+
+    def recommend(
+        self,
+        items: Iterable[Item],
+        k: int = 10,
+        repeats: bool = False,
+        *,
+        allow: Words = None,
+        deny: Words = None,
+        min_count: int | None = None,
+        where: Where = None,
+        new_items: bool = True,
+    ) -> list[Scored]:
+        search = _search(k, allow, deny, min_count, where, new_items)
+        return _scored(self._post("/recommend", items=_keys(items), repeats=bool(repeats), **search)["results"])
+
+    def recommend_batch(
+        self,
+        sessions: Iterable[Iterable[Item]],
+        k: int = 10,
+        repeats: bool = False,
+        *,
+        allow: Words = None,
+        deny: Words = None,
+        min_count: int | None = None,
+        where: Where = None,
+        new_items: bool = True,
+    ) -> list[list[Scored]]:
+        search, asked = _search(k, allow, deny, min_count, where, new_items), list(map(_keys, as_list(sessions)))
+        answers = self._in_batches("/recommend", "sessions", asked, repeats=bool(repeats), **search)
+        return [_scored(results) for answer in answers for results in answer["results"]]
+
+    def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
+        return self._post("/similarity", a=_keys(a), b=_keys(b))["score"]
+
+    def odd_one_out(self, words: Sequence[str]) -> list[Scored]:
+        return _scored(self._post("/odd-one-out", words=_keys(words))["results"])
+
+    def context(self, word: str, offset: int | None = None, k: int = 10) -> list[Scored]:
+        return _scored(self._get(f"/context/{segment(as_key(word))}", offset=offset, k=min(k, _BATCH))["results"])
+
+    def shared_contexts(self, a: str, b: str, k: int = 10) -> list[Scored]:
+        return _scored(self._get("/shared-contexts", a=as_key(a), b=as_key(b), k=min(k, _BATCH))["results"])
+
+    def embed(self, text: str | Iterable[str]) -> Floats:
+        answers = self._in_batches("/v1/embeddings", "input", as_list(text))
+        vectors = np.array([entry["embedding"] for answer in answers for entry in answer["data"]], np.float32)
+        return vectors[0] if isinstance(text, str) else vectors if len(vectors) else vectors.reshape(0, self.dim)
+
+    def evaluate(
+        self,
+        *files: str | os.PathLike[str],
+        restrict_vocab: int | None = None,
+        sessions: Iterable[Iterable[Item]] | None = None,
+        k: int = 10,
+        last_only: bool = False,
+        **columns: Any,
+    ) -> Evaluation:
+        encoding = columns.pop("encoding", "utf-8")
+        are_distinct = len({Path(file).name for file in files}) == len(files)
+        texts = {
+            Path(file).name if are_distinct else os.fspath(file): read_text(Path(file), encoding) for file in files
+        }
+        asked = {"restrict_vocab": restrict_vocab, "sessions": None if sessions is None else list(map(_keys, sessions))}
+        given = {name: value for name, value in asked.items() if value is not None}
+        return self._post("/evaluate", files=texts, k=k, last_only=last_only, **given, **columns)
+
+    def compare(self, new: "RemoteModel", limit: int = 100) -> Comparison:
+        if not isinstance(new, RemoteModel) or new._connection.url != self._connection.url:
+            raise BadInput("A server compares only its own versions. `save` one, and load it to compare it here.")
+        return self._connection.ask("GET", "/compare", old=self.ref, new=new.ref, limit=limit)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        format: str | None = None,
+        k: int = 10,
+        *,
+        where: Where = None,
+        fields: Iterable[str] | None = None,
+        new_items: bool = True,
+    ) -> list[str]:
+        """The Projector's files always come as a zip."""
+        asked = {
+            "format": format_for(Path(path), format),
+            "k": k,
+            "fields": fields and as_list(fields),
+            "new_items": new_items,
+        }
+        filter_text = orjson.dumps(where).decode() if where else None
+        with self._connection.stream("GET", f"/models/{self.ref}/export", where=filter_text, **asked) as response:
+            write_pieces(Path(path), response.iter_bytes())
+        return [str(Path(path))]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self.export(path, "wordkin")
+
+    def train(
+        self,
+        corpus: Corpus | None = None,
+        progress: bool | Callable[[Progress], None] = True,
+        *,
+        server_corpus: str | None = None,
+        **options: Any,
+    ) -> "RemoteModel":
+        """As `wordkin.train`, on the server and under this model's name. Returns the version that it publishes.
+
+        `corpus` is sent from here. `server_corpus` names a file in the server's corpora folder instead.
+        """
+        job = self.submit(corpus, server_corpus=server_corpus, **options)
+        with reporting(progress) as report:
+            status = job.wait(report)
+        trained = RemoteModel(self._connection, status["model"])
+        warn_of(trained.manifest, status["message"], options.get("promote", "auto"))
+        return trained
+
+    def submit(self, corpus: Corpus | None = None, *, server_corpus: str | None = None, **options: Any) -> Job:
+        """As `train`, but it returns as soon as the job is queued."""
+        with system_errors():
+            name = self._model and self._model.partition("@")[0]
+            return jobs.submit(self._connection, name, corpus, server_corpus, TrainConfig.parse(options))
+
+    def job(self, id: str) -> Job:
+        return Job(self._connection, id)
+
+    def set_items(self, table: Any, key_column: str | None = None, **options: Any) -> dict[str, Any]:
+        """As `wordkin.set_items`, for this model."""
+        if is_frame(table):
+            import pyarrow.parquet  # noqa: PLC0415 (54 ms)
+
+            pyarrow.parquet.write_table(as_arrow(table), buffer := io.BytesIO())
+            return self._connection.ask("PUT", self._items, content=buffer.getvalue(), key_column=key_column)
+        require_file(Path(table))
+        with open(table, "rb") as file:
+            return self._connection.ask("PUT", self._items, content=file, key_column=key_column, **options)
+
+    def update_items(self, items: Mapping[Any, Mapping[str, Any] | None]) -> None:
+        """As `wordkin.update_items`, for this model."""
+        self._connection.ask("PATCH", self._items, body={"items": items})
+
+    @property
+    def _items(self) -> str:
+        return f"/models/{(self._model or self.ref).partition('@')[0]}/items"
