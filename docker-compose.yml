@@ -4,7 +4,8 @@
 # docker compose --profile gpu up --scale trainer=0   a trainer with a GPU instead
 
 x-environment: &environment
-  WORDKIN_DATABASE_URL: postgresql://wordkin:${POSTGRES_PASSWORD:-wordkin}@postgres/wordkin
+  WORDKIN_DATABASE_URL: postgresql://wordkin@postgres/wordkin
+  PGPASSWORD: ${POSTGRES_PASSWORD:-wordkin} # not in the address, where some characters would need escaping
 
 x-wordkin: &wordkin
   build:

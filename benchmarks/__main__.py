@@ -36,7 +36,11 @@ GROUPS = {
     "filters": "catalogue",
     "gate": "gate",
     "continuing": "continuing",
+    "overload": "overload",
+    "memory": "overload",
     "trials": "trials",
+    "kills": "trials",
+    "soak": "soak",
     "chart": "chart",
 }
 

@@ -27,10 +27,19 @@ TEXT = "\n".join(" ".join(f"w{random.Random(line * 9 + at).randrange(300)}" for 
 
 def trials(bench):
     bench.section("Trials", ["Result"])
-    for trial in (promotions, two_workers, faults, schema, kills):
-        with tempfile.TemporaryDirectory() as folder:
-            bench.plain(trial.__doc__, trial(Path(folder)))
+    for trial in (promotions, two_workers, faults, full_disk, schema):
+        run_trial(bench, trial)
     _while_training(bench)
+
+
+def kills(bench):
+    bench.section("Kills", ["Result"])
+    run_trial(bench, _kills)
+
+
+def run_trial(bench, trial):
+    with tempfile.TemporaryDirectory() as folder:
+        bench.plain(trial.__doc__, trial(Path(folder)))
 
 
 @contextmanager
@@ -52,8 +61,8 @@ def repeating(*actions):
         thread.result()
 
 
-def kills(folder):
-    """50 kills of the server, the worker or the trainer, at random moments"""
+def _kills(folder):
+    """300 kills of the server, the worker or the trainer, at random moments"""
     rng, accepted, killed = random.Random(0), set(), 0
     with Server(folder, max_queue=3) as server:
 
@@ -64,7 +73,7 @@ def kills(folder):
                     accepted.add(response.json()["id"])
 
         with repeating(submit):
-            while killed < 50:
+            while killed < 300:
                 time.sleep(rng.uniform(0, 1.6))
                 kind = rng.choice(["server", "worker", *["wordkin_trainer"] * 3])
                 for victim in [server.process] if kind == "server" else server.family(kind):
@@ -124,26 +133,58 @@ def two_workers(folder):
     return "20 distinct versions, and `live` never moved back"
 
 
+@contextmanager
+def small_disk(folder):
+    folder.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "tmpfs", folder], check=True)  # needs root
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def full_disk(folder):
+    """A disk that is wholly full for a moment, under SQLite, six times; then read-only"""
+    ended = []
+    with small_disk(folder / "models"):
+        with Server(folder) as server:
+            server.train(text=TEXT, epochs=1)
+            for delay in (0, 0.1, 0.4, 0.8, 1.2, 2):
+                job = server.submit(text=TEXT, epochs=200, promote="never")
+                time.sleep(delay)
+                with (folder / "models/filler").open("wb", buffering=0) as filler:
+                    for _ in range(400):  # and whatever the job frees
+                        with suppress(OSError):
+                            while filler.write(bytes(4096)):
+                                pass
+                        time.sleep(0.01)
+                    server.get("/neighbors/w1").raise_for_status()
+                (folder / "models/filler").unlink()
+                ended.append(server.finish(job, 60))
+        subprocess.run(["mount", "-o", "remount,ro", folder / "models"], check=True)
+        with Server(folder, "--workers", 2) as server:
+            for path in ("/neighbors/w1", "/metrics", "/models"):
+                server.get(path).raise_for_status()
+            assert "read-only" in server.put("/models/default/aliases/live", json={"version": 1}).text
+    assert all("disk is full" in job["error"] for job in ended if job["state"] != "succeeded")
+    return f"every job ended: {sum(job['state'] == 'succeeded' for job in ended)} succeeded, and the others named the cause"
+
+
 def faults(folder):
     """A full disk; a corrupt version; PostgreSQL restarted"""
-    (folder / "models").mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "tmpfs", folder / "models"], check=True)  # needs root
-    try:
-        with Postgres() as database, Server(folder, database_url=database.url) as server:
-            server.train(text=TEXT, epochs=1), server.train(text=TEXT, epochs=1, promote="never")
-            with repeating(lambda: time.sleep(0.01) or server.get("/neighbors/w1").json()["model"]) as answers:
-                (folder / "models/filler").write_bytes(bytes(shutil.disk_usage(folder / "models").free - 300_000))
-                assert "disk is full" in server.train(text=TEXT, epochs=1, dim=300)["error"]
-                assert "disk is full" in server.post("/train", json={"text": TEXT * 9}).json()["detail"]
-                (folder / "models/filler").unlink()
-                (folder / "models/default/2/vectors.npy").unlink()
-                assert "vectors.npy" in server.put("/models/default/aliases/live", json={"version": 2}).json()["detail"]
-                database.stop()
-                assert "PostgreSQL" in server.post("/train", json={"text": TEXT}).json()["detail"]
-                database.start()
-                assert server.train(text=TEXT, epochs=1, promote="never")["state"] == "succeeded"
-    finally:
-        subprocess.run(["umount", "--lazy", folder / "models"], check=True)
+    with small_disk(folder / "models"), Postgres() as database, Server(folder, database_url=database.url) as server:
+        server.train(text=TEXT, epochs=1), server.train(text=TEXT, epochs=1, promote="never")
+        with repeating(lambda: time.sleep(0.01) or server.get("/neighbors/w1").json()["model"]) as answers:
+            (folder / "models/filler").write_bytes(bytes(shutil.disk_usage(folder / "models").free - 300_000))
+            assert "disk is full" in server.train(text=TEXT, epochs=1, dim=300)["error"]
+            assert "disk is full" in server.post("/train", json={"text": TEXT * 9}).json()["detail"]
+            (folder / "models/filler").unlink()
+            (folder / "models/default/2/vectors.npy").unlink()
+            assert "vectors.npy" in server.put("/models/default/aliases/live", json={"version": 2}).json()["detail"]
+            database.stop()
+            assert "PostgreSQL" in server.post("/train", json={"text": TEXT}).json()["detail"]
+            database.start()
+            assert server.train(text=TEXT, epochs=1, promote="never")["state"] == "succeeded"
     assert set(answers) == {"default@1"}
     return f"the live model gave all {len(answers):,} answers, and each error named its cause"
 

@@ -4,7 +4,15 @@ import difflib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from wordkin.errors import BadInput
 from wordkin.evaluation.files import Analogy, RatedPair
@@ -13,11 +21,21 @@ from wordkin.text.decoding import encoding_named
 
 MAX_SOFTMAX_WORDS = 20_000
 MAX_POSITIONAL_WINDOW = 16
+MAX_QUESTIONS = 100_000  # analogies or rated pairs, of one check or one request
 
 # The options that only word2vec has.
 WORD2VEC_OPTIONS = "window", "negatives", "sample", "noise_exponent", "objective", "positional", "subwords", "phrases"
 
 Promotion = Literal["auto", "always", "never"]
+
+
+def _failing_fast(schema: Any) -> Any:
+    """Makes every list stop at its first bad item. Pydantic would make an error of each, at a kilobyte apiece."""
+    if isinstance(schema, dict) and schema.get("type") in ("list", "tuple", "dict"):
+        schema["fail_fast"] = True
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list | tuple) else ():
+        _failing_fast(part)
+    return schema
 
 
 class StrictModel(BaseModel):
@@ -30,9 +48,13 @@ class StrictModel(BaseModel):
     def _known_fields(cls, given: Any) -> Any:
         for name in given if isinstance(given, dict) else ():
             if name not in cls.__pydantic_fields__:
-                close = difflib.get_close_matches(_GENSIM_NAMES.get(name, str(name)), cls.__pydantic_fields__, 1)
-                raise ValueError(f"Unknown option {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+                close = difflib.get_close_matches(_GENSIM_NAMES.get(name, str(name)[:80]), cls.__pydantic_fields__, 1)
+                raise ValueError(f"Unknown option {name!r:.80}." + (f" Did you mean {close[0]!r}?" if close else ""))
         return given
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        return _failing_fast(handler(source))
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -62,10 +84,14 @@ class Check(StrictModel):
     """A test that a new version must pass to go live. Give one of `pairs`, `analogies` and `word`."""
 
     name: str | None = Field(None, description="What the report calls it.")
-    pairs: list[RatedPair] | None = Field(None, min_length=3, description="Scored by Spearman's rho.")
-    analogies: list[Analogy] | None = Field(None, min_length=1, description="Scored by the share answered right.")
+    pairs: list[RatedPair] | None = Field(
+        None, min_length=3, max_length=MAX_QUESTIONS, description="Scored by Spearman's rho."
+    )
+    analogies: list[Analogy] | None = Field(
+        None, min_length=1, max_length=MAX_QUESTIONS, description="Scored by the share answered right."
+    )
     word: str | None = Field(None, description="Scored by the share of `neighbors` among this word's `k` nearest.")
-    neighbors: list[str] | None = Field(None, min_length=1)
+    neighbors: list[str] | None = Field(None, min_length=1, max_length=1000)
     k: int = Field(10, ge=1, le=1000)
     floor: float | None = Field(None, ge=-1, le=1, description="The lowest score that passes.")
     max_drop: float | None = Field(None, ge=0, le=2, description="How far under the live version's score passes.")
@@ -136,7 +162,7 @@ class TrainConfig(StrictModel):
         "words", description="Words without punctuation, tokens as typed, or morphemes.", json_schema_extra=_COMMON
     )
     lowercase: bool | None = Field(None, description="Unset: on, except where tokens are taken as typed.")
-    stop_words: list[str] = Field([], description="Words to leave out.")
+    stop_words: list[str] = Field([], max_length=100_000, description="Words to leave out.")
     noise_exponent: float = Field(0.75, ge=-2, le=2, description="Negatives are drawn by count to this power.")
     max_vocab: int | None = Field(None, ge=2, le=2**31, description="Keep only this many of the most frequent words.")
     encoding: str = Field("utf-8", description="Of corpus files that have no byte-order mark.")

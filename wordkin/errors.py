@@ -136,6 +136,8 @@ def from_system(error: Exception) -> WordkinError:
     where = f" ({error.filename})" if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return DiskFull(f"The disk is full{where}: {error.strerror}. Free some space and try again.")
+    if error.errno == errno.EROFS:
+        return Conflict(f"The volume is read-only{where}, so nothing on it can be changed.")
     return WordkinError(f"{error.strerror or error}{where}.")
 
 

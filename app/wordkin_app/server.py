@@ -7,7 +7,8 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from tempfile import TemporaryDirectory
 
 import uvicorn
 
@@ -16,7 +17,7 @@ from wordkin.store.workspace import temporary_workspace
 from wordkin_app.demo import ensure_demo
 from wordkin_app.jobs.queue import check_queue
 from wordkin_app.logs import log, start_logging
-from wordkin_app.settings import Settings
+from wordkin_app.settings import GRACE, Settings
 
 
 def serve(settings: Settings) -> None:
@@ -26,17 +27,22 @@ def serve(settings: Settings) -> None:
     if settings.needs_key:
         settings.admin_key()
         log("requests need a key, which `wordkin key` shows")
-    if settings.demo:
+    if settings.demo and not settings.store.is_read_only:
         log("preparing the demo model")
         ensure_demo(settings.store)
     with ExitStack() as running:
-        if not settings.no_trainer:
+        if is_read_only := settings.store.is_read_only:
+            log("the store is read-only, so this server only answers queries")
+        elif not settings.no_trainer:
             settings.corpora.mkdir(parents=True, exist_ok=True)
             if not settings.database_url:  # PostgreSQL may be down for now, and queries needn't wait for it
                 check_queue(settings)
             running.enter_context(_worker())
         if settings.workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(running.enter_context(temporary_workspace(settings.store)))
+            folder: AbstractContextManager[object] = (
+                TemporaryDirectory() if is_read_only else temporary_workspace(settings.store)
+            )
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(running.enter_context(folder))
         uvicorn.run(
             "wordkin_app.api.factory:create_app",
             factory=True,
@@ -48,7 +54,7 @@ def serve(settings: Settings) -> None:
             proxy_headers=False,
             server_header=False,
             ws="none",
-            timeout_graceful_shutdown=20,
+            timeout_graceful_shutdown=GRACE,
             timeout_worker_healthcheck=60,
         )
 

@@ -15,7 +15,9 @@ from wordkin.config import describe
 from wordkin.errors import BadInput
 from wordkin.store.disk import replacing
 from wordkin.store.refs import REF
-from wordkin.store.registry import Store
+from wordkin.store.registry import API_KEY, Store
+
+GRACE = 17  # seconds that open requests get after SIGTERM, so that the server is gone within 20
 
 
 class Settings(BaseSettings):
@@ -39,6 +41,7 @@ class Settings(BaseSettings):
     max_queue: int = Field(100, ge=1)
     max_body: ByteSize = ByteSize(32 * 10**6)
     max_upload: ByteSize = ByteSize(50 * 10**9)
+    body_timeout: float = Field(30, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @classmethod
@@ -64,8 +67,10 @@ class Settings(BaseSettings):
         """`WORDKIN_API_KEY`, or else one that is made once and kept beside the models."""
         if self.api_key:
             return self.api_key.get_secret_value()
-        path = self.store.root / ".api-key"
+        path = self.store.root / API_KEY
         if not (path.exists() and path.read_text().strip()):
+            if self.store.is_read_only:
+                raise BadInput("The store is read-only, so no key can be kept in it. Set WORDKIN_API_KEY.")
             with FileLock(path.with_suffix(".lock")):
                 if not (path.exists() and path.read_text().strip()):
                     with replacing(path, mode=0o600) as file:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import numpy as np
 import pytest
-from openai import OpenAI, UnprocessableEntityError
+from openai import BadRequestError, OpenAI
 
 from tests.harness.processes import Server
 from tests.support import COMPASS, SENTENCE, named, plant, run, run_json, words_of, write
@@ -55,7 +55,10 @@ def test_no_route_ignores_a_query_parameter(server):
     for path, methods in paths.items():
         for method in methods:
             response = server.http.request(method, re.sub(r"\{\w+\}", "x", path) + "?topn=3")
-            assert (response.status_code, "'topn'" in response.json()["detail"]) == (422, True), (method, path)
+            assert (response.status_code, "'topn'" in response.json()["detail"]) == (
+                400 if path.startswith("/v1") else 422,
+                True,
+            ), (method, path)
     assert len(paths) > 20
     assert server.post("/neighbors?k=1", json={"words": ["east"]}).status_code == 422
     assert server.get("/vector/east?k=1").status_code == server.get("/neighbors/east?k=1&k=2").status_code == 422
@@ -157,7 +160,7 @@ def test_the_openai_client_gets_embeddings(server):
     assert (
         embeddings.create(model="default", input="east", encoding_format="base64").data[0].embedding == "AACAPwAAAAA="
     )
-    with pytest.raises(UnprocessableEntityError, match="has no word"):
+    with pytest.raises(BadRequestError, match="has no word"):
         embeddings.create(model="default", input="zzz")
 
 

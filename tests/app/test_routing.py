@@ -51,7 +51,7 @@ def test_a_direct_call_skips_fastapis_dependencies_and_answers_as_they_would(app
         direct = ask(app, QUERIES)
     for route in app.routes:
         monkeypatch.setattr(route, "policy", route.policy._replace(direct=False))
-    assert direct == ask(app, QUERIES) and {status for status, _ in direct} == {200, 404, 422}
+    assert direct == ask(app, QUERIES) and {status for status, _ in direct} == {200, 400, 404, 422}
 
 
 def test_searches_that_arrive_together_share_a_pass(app, monkeypatch):

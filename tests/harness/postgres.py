@@ -5,7 +5,10 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
 
 from tests.harness.processes import free_port
 
@@ -37,6 +40,19 @@ class Postgres:
 
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=immediate", check=False)
+
+    @contextmanager
+    def frozen(self):
+        """It still accepts connections, and answers nothing."""
+        main = psutil.Process(int((self.folder / "data/postmaster.pid").read_text().split()[0]))
+        main.suspend()
+        for child in (children := main.children()):
+            child.suspend()
+        try:
+            yield
+        finally:
+            for process in (*children, main):
+                process.resume()
 
     def __exit__(self, *_):
         self.stop()

@@ -75,6 +75,23 @@ def test_after_a_rank_dies_a_restart_resumes_from_the_checkpoint(tmp_path):
     assert wordkin.load(models=run.models).manifest["resumed_after_epoch"] >= 1
 
 
+def test_two_agents_resume_after_a_rank_freezes(tmp_path):
+    write(tmp_path / "corpus.txt", as_text(topical(100_000)))
+    launcher = [
+        Path(sys.executable).with_name("torchrun"),
+        "--nnodes=2",
+        "--rdzv-backend=c10d",
+        "--local-addr=127.0.0.1",
+    ]
+    launcher += [f"--rdzv-endpoint=127.0.0.1:{free_port()}", "--max-restarts=3", "--no-python"]
+    command = [*launcher, *WORDKIN, "train", "corpus.txt", "--epochs", "25"]
+    with Service(tmp_path, command, rank_timeout=15) as first, Service(tmp_path, command, rank_timeout=15) as second:
+        wait_for(lambda: list(first.models.glob(".work/checkpoints/*.npz")))
+        second.family("wordkin_trainer")[0].suspend()
+        assert (first.process.wait(200), second.process.wait(30)) == (0, 0), first.log.read_text()
+    assert wordkin.load(models=first.models).manifest["resumed_after_epoch"] >= 1
+
+
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
 def test_when_a_rank_dies_or_freezes_the_other_fails_cleanly(tmp_path, fate):
     write(tmp_path / "corpus.txt", as_text(topical()))

@@ -108,8 +108,8 @@ def test_continuing_is_refused_where_it_cannot_work(train, models):
     with pytest.raises(wordkin.NotFound):
         train(SENTENCE, continue_from="default@1")
     plant(models, COMPASS, "imported")
-    with pytest.raises(wordkin.Conflict, match="no W'"):
-        train(SENTENCE, continue_from="imported")
+    with pytest.raises(wordkin.Conflict, match="imported"):
+        train(SENTENCE, continue_from="imported", architecture="session")
     train(SENTENCE)
     with pytest.raises(wordkin.BadInput, match="has dim 100"):
         train(SENTENCE, continue_from="default", dim=3)

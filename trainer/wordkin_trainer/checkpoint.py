@@ -14,6 +14,7 @@ from wordkin_trainer.distributed.group import ProcessGroup
 from wordkin_trainer.model.weights import Weights
 
 _WORTHWHILE = 50  # times the cost of a save that must have been spent on training since the last one
+_CHUNK = 4096  # rows
 _BYTES_A_SECOND = 1e9  # a guess at that cost, until a save has been timed
 
 
@@ -52,10 +53,19 @@ class Checkpoint:
         return history
 
     def _restore(self, weights: Weights) -> str | None:
+        """Straight into the weights, so that no second copy of them is made."""
         try:
             with np.load(self._path, allow_pickle=False) as saved:
-                w_in, w_out, history = saved["w_in"], saved["w_out"], saved["history"]
+                history = saved["history"].item()
+                if saved.zip.testzip() or not {"w_in", "w_out"} <= set(saved):
+                    return None
+                for name, matrix in zip(("w_in", "w_out"), weights.matrices, strict=True):
+                    with saved.zip.open(f"{name}.npy") as file:
+                        np.lib.format.read_magic(file)
+                        np.lib.format.read_array_header_1_0(file)
+                        for start in range(0, len(matrix), _CHUNK):
+                            rows = matrix[start : start + _CHUNK]
+                            rows[:] = np.frombuffer(file.read(rows.nbytes), np.float32).reshape(rows.shape)
         except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
             return None
-        weights.w_in[:], weights.w_out[:] = w_in, w_out
-        return history.item()
+        return history

@@ -9,6 +9,7 @@ import numpy as np
 
 from wordkin.arrays import Floats, Ints
 from wordkin.config import TrainConfig
+from wordkin.system.limits import check_memory
 from wordkin.versions.keys import Keys
 from wordkin.versions.version import Version
 from wordkin_trainer.checkpoint import Checkpoint
@@ -18,6 +19,7 @@ from wordkin_trainer.corpus.vocabulary import Vocabulary
 from wordkin_trainer.distributed.group import ProcessGroup
 from wordkin_trainer.engines.base import Engine
 from wordkin_trainer.loop import TrainingLoop
+from wordkin_trainer.memory import peak_memory
 from wordkin_trainer.meter import Report
 from wordkin_trainer.model.features import item_parts
 from wordkin_trainer.model.hyperparameters import Hyperparameters
@@ -72,6 +74,10 @@ class Setup:
     def loop(self, name: str = "") -> TrainingLoop:
         """With weights of its own: new ones, the parent's, or those of its checkpoint."""
         config = self.corpus.config
+        what = f"A model of {self.layout.words:,} words and dim {config.dim}"
+        distinct, ranks = self.corpus.facts["distinct"], self.group.size
+        needed = peak_memory(self.layout, config.dim, distinct=distinct, is_log=is_log(config), ranks=ranks)
+        check_memory(what, needed, "Lower dim, or set max_vocab or min_count.")
         weights = initial_weights(
             self.layout, config.dim, seed=config.seed, architecture=config.architecture or "skipgram"
         )

@@ -9,7 +9,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -21,9 +21,10 @@ from wordkin.catalogue.kinds import kinds_with
 from wordkin.catalogue.snapshot import Catalogue, Changes, empty_table
 from wordkin.errors import BadInput, Damaged, TooLarge
 from wordkin.store.disk import replacing, to_disk
+from wordkin.store.files import checksum
 from wordkin.store.registry import JOURNAL
 from wordkin.system.limits import MAX_TOKEN
-from wordkin.system.quick import slow_work
+from wordkin.system.pace import slow_work
 from wordkin.versions.lexicon import as_key
 
 _FORMAT = 1
@@ -49,6 +50,22 @@ class CatalogueFiles:
 
     def read(self) -> Catalogue | None:
         return position.catalogue if (position := self._catch_up()) else None
+
+    def verify(self) -> None:
+        """Tests the checksum of the table that was last read."""
+        if self._position:
+            header = orjson.loads(self._position.first_line)
+            with suppress(FileNotFoundError):  # it has just been replaced
+                if checksum(self.folder / header["table"]) != header["crc32"]:
+                    raise self._damaged("its table does not match its checksum")
+
+    def forget_replaced(self) -> bool:
+        """Whether the table that was last read has been replaced or removed. It is then let go, which frees its disk space."""
+        position = self._position
+        if position and (self.folder / orjson.loads(position.first_line)["table"]).exists():
+            return False
+        self._position = None
+        return True
 
     def _catch_up(self) -> _Position | None:
         try:
@@ -109,7 +126,9 @@ class CatalogueFiles:
         name = f"{secrets.token_hex(8)}.arrow"
         write_table(self.folder / name, table)
         with replacing(self._journal) as journal:
-            journal.write(orjson.dumps({"format": _FORMAT, "table": name}) + b"\n")
+            journal.write(
+                orjson.dumps({"format": _FORMAT, "table": name, "crc32": checksum(self.folder / name)}) + b"\n"
+            )
         self._remove_tables(but=name)
 
     def _remove_tables(self, but: str = "") -> None:

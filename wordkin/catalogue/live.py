@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from wordkin.errors import BadInput, NotFound
 from wordkin.queries.filters import Filters
 from wordkin.store.registry import ITEMS, JOURNAL, Store
-from wordkin.system.quick import slow_work
+from wordkin.system.pace import slow_work
 from wordkin.tables.frames import is_frame
 from wordkin.tables.table import TableOptions
 from wordkin.versions.lexicon import as_key
@@ -102,8 +102,21 @@ class LiveCatalogue:
 
         return CatalogueFiles(self._folder)
 
-    def read(self) -> "Catalogue | None":
-        return self.files.read() if "files" in vars(self) or os.path.exists(self._journal) else None
+    def read(self, verify: bool = False) -> "Catalogue | None":
+        if "files" not in vars(self) and not os.path.exists(self._journal):
+            return None
+        catalogue = self.files.read()
+        if verify:
+            self.files.verify()
+        return catalogue
+
+    def release_replaced(self) -> None:
+        """Lets go of any table that has been replaced, without opening the new one."""
+        with self._lock:
+            current = None if "files" not in vars(self) or self.files.forget_replaced() else self.files.read()
+            for version, view in list(self._views.items()):
+                if current is None or view.catalogue.table is not current.table:
+                    del self._views[version]
 
     def require(self) -> "Catalogue":
         if (catalogue := self.read()) is None:

@@ -16,7 +16,7 @@ from wordkin.catalogue.kinds import TEXT, Fields
 from wordkin.catalogue.snapshot import Catalogue
 from wordkin.catalogue.where import Where, passes
 from wordkin.search.filters import RowFilter
-from wordkin.system.quick import slow_work
+from wordkin.system.pace import slow_work
 from wordkin.versions.version import Version
 
 _QUICK_ROWS, _QUICK_CHANGES = 20_000, 200  # that are filtered, or taken in, in under a millisecond

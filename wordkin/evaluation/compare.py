@@ -1,5 +1,7 @@
 """What changed between two versions. It works on neighbours, so the two need not share axes or even a dim."""
 
+from typing import NamedTuple
+
 import numpy as np
 from typing_extensions import TypedDict
 
@@ -61,16 +63,29 @@ class Comparison(TypedDict):
     changed: list[Change]
 
 
-def compare(old: Version, new: Version, limit: int = 100) -> Comparison:
-    if limit < 1:
-        raise BadInput("limit is 1 or more.")
-    old_words, new_words = old.lexicon.keys.all, new.lexicon.keys.all
-    places = dict(zip(old_words, range(len(old)), strict=True))
-    in_old = np.array([places.get(word, -1) for word in new_words])
+class Differences(NamedTuple):
+    """The costly part of a comparison. It holds no version, so it can be kept."""
+
+    added: Ints  # rows of the new version
+    dropped: Ints  # rows of the old
+    new_rows: Ints  # of the words that were compared
+    change: Floats  # of each of those
+    overall: Agreement | None
+
+
+def differences(old: Version, new: Version) -> Differences:
+    places = dict(zip(old.lexicon.keys.all, range(len(old)), strict=True))
+    in_old = np.array([places.get(word, -1) for word in new.lexicon.keys.all])
     added, dropped = np.flatnonzero(in_old < 0), np.setdiff1d(np.arange(len(old)), in_old)
     new_rows = np.flatnonzero(in_old >= 0)[:MOST_WORDS]
-    old_rows = in_old[new_rows]
-    change, overall = _changes(old, old_rows, new, new_rows) if len(new_rows) > 1 else (np.zeros(0), None)
+    change, overall = _changes(old, in_old[new_rows], new, new_rows) if len(new_rows) > 1 else (np.zeros(0), None)
+    return Differences(added, dropped, new_rows, change, overall)
+
+
+def compare(old: Version, new: Version, limit: int = 100, known: Differences | None = None) -> Comparison:
+    if limit < 1:
+        raise BadInput("limit is 1 or more.")
+    added, dropped, new_rows, change, overall = known or differences(old, new)
     nearly_all = overall is None or (overall.can_be_judged and (overall.kept < _FEW_KEPT or not overall.beats_chance))
     score = _against_similar_words(change)
     order = np.lexsort((-change, -score))[:limit]

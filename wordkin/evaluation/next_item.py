@@ -1,6 +1,7 @@
 """Scores a version on what came next in sessions, beside the baselines. Repeats are allowed, as in the papers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from wordkin.versions.manifest import NextItemScores, RankingScores
 from wordkin.versions.version import Version, as_list
 
 LONGEST_PREFIX = 200  # items of a session that a case keeps, so that the cases grow only as the log does
+_BATCH = 5000  # cases
 
 
 class Cases(NamedTuple):
@@ -28,22 +30,35 @@ class Cases(NamedTuple):
     @classmethod
     def of(cls, sessions: Iterable[tuple[Sequence[int], int]]) -> "Cases":
         """From sessions of rows, negative for unknown items, each with how many of its last events are predicted."""
-        prefixes: list[list[int]] = []
-        targets: list[int] = []
-        cold_targets: list[int] = []
-        for rows, predicted in sessions:
-            known: list[int] = []
-            for at, row in enumerate(rows):
-                if at >= max(1, len(rows) - predicted):
-                    prefixes += [known[-LONGEST_PREFIX:]] if known else []
-                    (targets if known else cold_targets).append(max(row, -1))
-                if row >= 0:
-                    known.append(row)
-        return cls(Sessions.of(prefixes), np.array(targets, np.int64), np.array(cold_targets, np.int64))
+        return cls._from(list(_each_case(sessions)))
+
+    @classmethod
+    def in_batches(cls, sessions: Iterable[tuple[Sequence[int], int]]) -> Iterator["Cases"]:
+        """The same, in bounded memory."""
+        cases = _each_case(sessions)
+        while batch := list(islice(cases, _BATCH)):
+            yield cls._from(batch)
+
+    @classmethod
+    def _from(cls, cases: list[tuple[list[int], int]]) -> "Cases":
+        targets = (
+            np.array([row for prefix, row in cases if bool(prefix) == known], np.int64) for known in (True, False)
+        )
+        return cls(Sessions.of([prefix for prefix, _ in cases if prefix]), *targets)
 
     @property
     def size(self) -> int:
         return len(self.targets) + len(self.cold_targets)
+
+
+def _each_case(sessions: Iterable[tuple[Sequence[int], int]]) -> Iterator[tuple[list[int], int]]:
+    for rows, predicted in sessions:
+        known: list[int] = []
+        for at, row in enumerate(rows):
+            if at >= max(1, len(rows) - predicted):
+                yield known[-LONGEST_PREFIX:], max(row, -1)
+            if row >= 0:
+                known.append(row)
 
 
 def top_lists(ranker: Ranker, prefixes: Sessions, k: int, items: int, *, repeats: bool = True) -> Ints:
@@ -56,22 +71,33 @@ def top_lists(ranker: Ranker, prefixes: Sessions, k: int, items: int, *, repeats
 
 
 def score_rankers(
-    model: Ranker, baselines: Mapping[str, Ranker], popularity: PopularRanker, cases: Cases, *, k: int, items: int
+    model: Ranker,
+    baselines: Mapping[str, Ranker],
+    popularity: PopularRanker,
+    batches: Iterable[Cases],
+    *,
+    k: int,
+    items: int,
 ) -> NextItemScores:
-    popular = np.tile(popularity.popular(k, RowFilter(items))[0], (len(cases.cold_targets), 1))
-    targets = np.concatenate([cases.targets, cases.cold_targets])
-
-    def scores(ranker: Ranker) -> RankingScores:
-        lists = np.concatenate([top_lists(ranker, cases.prefixes, k, items), popular])
-        ranks = np.nonzero(lists == targets[:, None])[1] + 1
-        return RankingScores(
-            hit_rate=round(len(ranks) / cases.size, 4),
-            mrr=round(float((1 / ranks).sum()) / cases.size, 4),
-            coverage=round(len(np.unique(lists[lists >= 0])) / items, 4),
+    rankers, popular, total = [model, *baselines.values()], popularity.popular(k, RowFilter(items))[0], 0
+    at_rank, shown = np.zeros((len(rankers), len(popular))), np.zeros((len(rankers), items), bool)
+    for cases in batches:
+        targets, total = np.concatenate([cases.targets, cases.cold_targets]), total + cases.size
+        for at, ranker in enumerate(rankers):
+            lists = np.concatenate(
+                [top_lists(ranker, cases.prefixes, k, items), np.tile(popular, (len(cases.cold_targets), 1))]
+            )
+            at_rank[at] += (lists == targets[:, None]).sum(0)
+            shown[at, lists[lists >= 0]] = True
+    own, *others = (
+        RankingScores(
+            hit_rate=round(float(shares.sum()), 4),
+            mrr=round(float(shares @ (1 / np.arange(1, len(shares) + 1))), 4),
+            coverage=round(float(is_shown.mean()), 4),
         )
-
-    others = {name: scores(ranker) for name, ranker in baselines.items()}
-    return NextItemScores(**scores(model), k=k, cases=cases.size, baselines=others)
+        for shares, is_shown in zip(at_rank / max(total, 1), shown, strict=True)
+    )
+    return NextItemScores(**own, k=k, cases=total, baselines=dict(zip(baselines, others, strict=True)))
 
 
 def evaluate_sessions(
@@ -87,9 +113,9 @@ def evaluate_sessions(
     evaluation = Evaluation(model=version.ref, results=[])
     for name, sessions in logs.items():
         rows = ([-1 if row is None else row for row in version.lexicon.rows(as_list(items))] for items in sessions)
-        cases = Cases.of((session, 1 if last_only else len(session)) for session in rows)
-        if not cases.size:
-            raise BadInput(f"No session of {name} has two items, so there is nothing to predict.")
+        cases = Cases.in_batches((session, 1 if last_only else len(session)) for session in rows)
         scores = score_rankers(version.ranker, baselines, version.popularity, cases, k=k, items=len(version))
+        if not scores["cases"]:
+            raise BadInput(f"No session of {name} has two items, so there is nothing to predict.")
         evaluation["results"].append(SessionScores(kind="sessions", name=name, **scores))
     return evaluation

@@ -17,7 +17,7 @@ from wordkin.errors import BadInput, Conflict, system_errors
 from wordkin.formats import whole
 from wordkin.queries.answers import dumps
 from wordkin.queries.filters import NO_FILTERS, check_k
-from wordkin.store.disk import replacing
+from wordkin.store.disk import remove_abandoned, replacing
 from wordkin.synonyms import rules
 from wordkin.text.packing import compressing, compression_of
 from wordkin.versions.version import Version
@@ -218,6 +218,7 @@ def export_to_path(
 def write_pieces(path: Path, pieces: Iterator[bytes]) -> None:
     """A pipe or a device, such as /dev/stdout, is written to and never replaced. Synonyms with no rules give a warning."""
     with system_errors():
+        remove_abandoned(path.resolve().parent)
         opened = path.open("wb") if path.exists() and not path.is_file() else replacing(path.resolve(), sync=False)
         with opened as file, compressing(file, compression_of(path)) as sink:
             sink.write(first := next(pieces, b""))

@@ -8,6 +8,7 @@ import numpy as np
 
 from wordkin.arrays import Floats, normalized
 from wordkin.errors import BadInput, NoKnownWords
+from wordkin.system.pace import check_stop
 from wordkin.text.tokenizer import JOINER, Tokenizer
 from wordkin.versions.version import Version
 
@@ -26,6 +27,7 @@ def pool(version: Version, texts: Sequence[str], *, placeholders: bool = False) 
     """A text with no known word is an error, or with `placeholders` gets a vector that means nothing."""
     pooled, total = np.zeros((len(texts), version.dim)), 0
     for at, text in enumerate(texts):
+        check_stop()
         tokens = _tokens(version, text)
         total += len(tokens)
         if version.lexicon.tokenizer.phrases:

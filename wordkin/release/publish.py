@@ -18,6 +18,7 @@ from wordkin.release.safeguards import describe, result
 from wordkin.search import codes
 from wordkin.store.changes import LiveMoved, add_version, publishing
 from wordkin.store.files import map_array, read_manifest
+from wordkin.store.leftovers import clear_leftovers
 from wordkin.store.refs import LIVE
 from wordkin.store.registry import Store
 from wordkin.versions import keys
@@ -67,6 +68,7 @@ def publish(
 ) -> Published:
     """A path in `given` is of a `.npy` file, which the version takes over. `corpus_pairs` is a run's sample."""
     arrays = {part: map_array(array) if isinstance(array, Path) else array for part, array in given.items()}
+    clear_leftovers(store)
     with publishing(store, name):
         if job := facts.get("job"):
             with suppress(NotFound):

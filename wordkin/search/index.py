@@ -11,6 +11,7 @@ from wordkin.search.dots import dots
 from wordkin.search.filters import RowFilter
 from wordkin.search.ranking import GRAIN, Ranked, best, contenders, without_empty_places
 from wordkin.system.cores import cores, in_parallel
+from wordkin.system.pace import check_stop
 
 _SMALL = 1 << 16  # numbers; NumPy reads fewer than these as quickly as the scan does
 _LARGEST_K = 1000  # of the scan, which keeps its best rows by insertion
@@ -73,6 +74,7 @@ class Index:
 
         Every row gets a cheap ceiling, and only those whose ceiling reaches a sure score get a closer look.
         """
+        check_stop()
         rows = (
             np.arange(row_filter.stop)
             if row_filter.allow is None
@@ -132,6 +134,7 @@ class Index:
 
     def _scan(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> Ranked:
         scan, denied, stop = self._scanner, row_filter.denied(len(self.vectors)), row_filter.stop
+        check_stop()
         if queries.size * stop < _SHARED_WORK and len(queries) <= _BATCH:
             return scan(queries, skip, denied, 0, stop, k)
         if len(queries) >= 8 * cores():

@@ -12,9 +12,10 @@ from wordkin.search.index import Index
 from wordkin.search.ranking import Ranked, best, contenders
 from wordkin.search.tree import log_probabilities
 from wordkin.sessions.batch import Sessions
+from wordkin.system.pace import check_stop
 
 FADING = 0.7  # where none has been picked; it is about the middle of what real logs pick
-_SESSIONS_AT_ONCE = 500  # which bounds the memory of their candidates
+_SESSIONS_AT_ONCE, _ITEMS_AT_ONCE = 500, 20_000  # which bound the memory of their candidates
 _SCORES_AT_ONCE = 1 << 24
 _FEW_SESSIONS = 8  # for more, one product with BLAS's threads beats a pass for each
 
@@ -23,10 +24,15 @@ class Ranker(ABC):
     def top(self, sessions: Sessions, k: int, row_filter: RowFilter, *, repeats: bool) -> list[Ranked]:
         """For each session, the best `k` rows. Without `repeats`, its own are left out."""
         k = max(1, min(k, row_filter.stop))
-        if sessions.size <= _SESSIONS_AT_ONCE:
+        if sessions.size == 1:
             return self._top(sessions, k, row_filter, repeats)
-        parts = (sessions.part(at, at + _SESSIONS_AT_ONCE) for at in range(0, sessions.size, _SESSIONS_AT_ONCE))
-        return [ranked for part in parts for ranked in self._top(part, k, row_filter, repeats)]
+        found: list[Ranked] = []
+        while (start := len(found)) < sessions.size:
+            check_stop()
+            fitting = int(sessions.starts.searchsorted(sessions.starts[start] + _ITEMS_AT_ONCE, "right")) - 1
+            stop = min(start + _SESSIONS_AT_ONCE, max(fitting, start + 1))
+            found += self._top(sessions.part(start, stop), k, row_filter, repeats)
+        return found
 
     def warm(self) -> None:  # noqa: B027
         """Loads any kernels now, and not at the first question."""
@@ -67,6 +73,7 @@ class ContextRanker(Ranker):
         queries, found = _faded_means(self._vectors[sessions.rows], sessions).astype(np.float32), []
         denied, step = row_filter.denied(len(self._bias)), max(1, _SCORES_AT_ONCE // len(self._bias))
         for start in range(0, sessions.size, step):
+            check_stop()
             part = queries[start : start + step]
             products = dots(self._contexts, part) if len(part) <= _FEW_SESSIONS else part @ self._contexts.T
             for at, scores in enumerate(products, start):

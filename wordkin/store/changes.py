@@ -1,8 +1,9 @@
 """Changes the store. Each change is one rename, made under the model's lock."""
 
 import json
+import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,12 +12,14 @@ from filelock import FileLock
 from wordkin.arrays import Array
 from wordkin.errors import Conflict, Damaged, NotFound
 from wordkin.store.disk import replacing, to_disk
-from wordkin.store.files import write_version
+from wordkin.store.files import read_manifest, read_version, write_version
 from wordkin.store.refs import LIVE, check_alias, parse_ref
 from wordkin.store.registry import State, Store, VersionEntry
 from wordkin.store.seals import fingerprint, remove_seal, write_seal
 from wordkin.store.workspace import REQUEST, job_folder, parents_in_use
 from wordkin.versions.manifest import Manifest
+
+STAGING = ".staging"
 
 
 class LiveMoved(Exception):
@@ -26,6 +29,10 @@ class LiveMoved(Exception):
 def model_lock(store: Store, name: str) -> FileLock:
     """Held to change a model's aliases, or which versions it has."""
     return FileLock(store.folder(name) / ".state.lock")
+
+
+def publish_lock(store: Store, name: str) -> FileLock:
+    return FileLock(store.folder(name) / ".publish.lock")
 
 
 def _state(store: Store, name: str) -> State:
@@ -43,7 +50,7 @@ def _save(store: Store, name: str, state: State) -> None:
 def publishing(store: Store, name: str) -> Iterator[None]:
     """One publisher at a time, so that each is judged against the one before. It doesn't hold up a rollback."""
     store.folder(name).mkdir(parents=True, exist_ok=True)
-    with FileLock(store.folder(name) / ".publish.lock"):
+    with publish_lock(store, name):
         yield
 
 
@@ -51,7 +58,7 @@ def add_version(
     store: Store, name: str, manifest: Manifest, arrays: Mapping[str, Array | Path], judged_against: int | None
 ) -> int:
     """Call inside `publishing`. The version appears, and goes live, in one step or not at all."""
-    staging = store.folder(name) / ".staging"
+    staging = store.folder(name) / STAGING
     shutil.rmtree(staging, ignore_errors=True)  # from a publisher that was killed
     try:
         write_version(staging, manifest, arrays)
@@ -86,6 +93,42 @@ def _move_in(staging: Path, number: int) -> int:
     return number
 
 
+def adopt_version(store: Store, name: str, source: Path, highest: int) -> None:
+    """Copies in the folder of a version from another store, in the place of any with its number. No alias moves."""
+    with publishing(store, name):
+        staging, number = store.folder(name) / STAGING, int(source.name)
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            staging.mkdir()
+            for file in ("manifest.json", *read_manifest(source, f"{name}@{number}")["files"]):
+                with (source / file).open("rb") as original, replacing(staging / file, mode=0o444) as copy:
+                    shutil.copyfileobj(original, copy, 1 << 22)
+            read_version(staging, f"{name}@{number}", verify=True)
+            remove_seal(staging)
+            with model_lock(store, name):
+                with suppress(Damaged):  # `adopt_state` repairs that
+                    state = _state(store, name)
+                    _save(store, name, state | {"highest": max(state["highest"], highest, number)})
+                doomed = [_take_out(store, name, number)] if (store.folder(name) / str(number)).exists() else []
+                _move_in(staging, number)
+            _remove(doomed)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def adopt_state(store: Store, name: str, other: State) -> None:
+    """Takes another store's aliases in the place of its own. No number is ever used again."""
+    with model_lock(store, name):
+        versions, highest = store.versions(name), other["highest"]
+        if missing := set(other["aliases"].values()) - set(versions):
+            raise Damaged(
+                f"The aliases of {name} were left as they were, because one names the missing {name}@{min(missing)}."
+            )
+        with suppress(Damaged):
+            highest = max(highest, store.state(name)["highest"])
+        _save(store, name, State(highest=max([highest, *versions]), aliases=other["aliases"]))
+
+
 def promote(store: Store, ref: str, alias: str = LIVE) -> VersionEntry:
     """Points an alias at a version, once every byte of it has been verified.
 
@@ -118,29 +161,48 @@ def remove_alias(store: Store, name: str, alias: str) -> None:
         _save(store, name, state)
 
 
-def why_needed(store: Store, entry: VersionEntry) -> str | None:
-    if entry["aliases"]:
-        return f"the alias {entry['aliases'][0]!r} names it. Point that at another version first"
-    if entry["model"] in parents_in_use(store):
-        return "a job continues from it. Wait for the job, or cancel it"
-    return None
+def _needed(store: Store, name: str) -> dict[int, str]:
+    """The versions that can't be deleted, and why."""
+    parents = (parse_ref(ref) for ref in parents_in_use(store))
+    needed = {
+        int(number): "a job continues from it. Wait for the job, or cancel it" for of, number in parents if of == name
+    }
+    aliases = sorted(store.state(name)["aliases"].items(), reverse=True)
+    return needed | {
+        number: f"the alias {alias!r} names it. Point that at another version first" for alias, number in aliases
+    }
 
 
 def delete(store: Store, ref: str) -> None:
     name, number = store.resolve(ref)
+    delete_versions(store, name, [number])
+
+
+def delete_versions(store: Store, name: str, numbers: Sequence[int]) -> None:
+    """All of them, or none if any is needed."""
     with model_lock(store, name):
-        if reason := why_needed(store, store.describe(f"{name}@{number}")):
-            raise Conflict(f"{name}@{number} can't be deleted: {reason}.")
-        # The number must be on record before its folder goes. It nearly always is, so this works on a full disk.
-        if store.state(name)["highest"] < number:
+        needed = _needed(store, name)
+        for number in filter(needed.__contains__, numbers):
+            raise Conflict(f"{name}@{number} can't be deleted: {needed[number]}.")
+        # A number must be on record before its folder goes. It nearly always is, so this works on a full disk.
+        if store.state(name)["highest"] < max(numbers, default=0):
             _save(store, name, _state(store, name))
-        remove_seal(store.folder(name) / str(number))
-        doomed: Path = (store.folder(name) / str(number)).rename(store.folder(name) / f".deleted-{number}")
-    shutil.rmtree(doomed)
+        doomed = [_take_out(store, name, number) for number in set(numbers) & set(store.versions(name))]
+    _remove(doomed)
 
 
-def prunable(store: Store, name: str, keep: int) -> list[str]:
+def _take_out(store: Store, name: str, number: int) -> Path:
+    folder = store.folder(name) / str(number)
+    remove_seal(folder)
+    return folder.rename(folder.with_name(f".deleted-{number}-{os.urandom(4).hex()}"))
+
+
+def _remove(folders: list[Path]) -> None:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)  # `clear_leftovers` may be at it too
+
+
+def prunable(store: Store, name: str, keep: int) -> list[int]:
     """The versions that nothing needs, but for the newest `keep`."""
-    store.state(name)  # where it is damaged, no one knows which versions the aliases need
-    versions = store.entry(name)["versions"]
-    return [entry["model"] for entry in versions[: max(0, len(versions) - keep)] if not why_needed(store, entry)]
+    needed, versions = _needed(store, name), store.versions(name)
+    return [number for number in versions[: max(0, len(versions) - keep)] if number not in needed]

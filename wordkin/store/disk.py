@@ -1,11 +1,15 @@
 """Writes that survive a crash."""
 
+import fcntl
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+
+SETTLED = 2  # seconds after which a new file or folder has surely been locked by its maker
 
 
 def to_disk(path: Path) -> None:
@@ -30,11 +34,13 @@ def replacing(path: Path, mode: int = 0o666, sync: bool = True) -> Iterator[IO[b
     partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            with suppress(OSError):  # a file system may have no locks
+                fcntl.flock(file, fcntl.LOCK_EX)  # which tells `remove_abandoned` that its writer lives
             yield file
             file.flush()
             if sync:
                 os.fsync(file.fileno())
-        partial.replace(path)
+            partial.replace(path)
         if sync:
             to_disk(path.parent)
     except OSError as error:
@@ -43,3 +49,13 @@ def replacing(path: Path, mode: int = 0o666, sync: bool = True) -> Iterator[IO[b
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Removes the files that `replacing` was writing there when its process was killed."""
+    with suppress(OSError):
+        for path in folder.glob(f".{'[0-9a-f]' * 16}.partial"):
+            with suppress(OSError), path.open("rb") as file:
+                if time.time() - os.fstat(file.fileno()).st_mtime > SETTLED:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    path.unlink()

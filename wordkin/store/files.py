@@ -26,7 +26,7 @@ def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array |
         array, path = arrays[name], folder / f"{name}.npy"
         if isinstance(array, Path):
             move_in(array, path)
-            return path.name, FileFacts(bytes=path.stat().st_size, crc32=_checksum(path))
+            return path.name, FileFacts(bytes=path.stat().st_size, crc32=checksum(path))
         facts = FileFacts(bytes=0, crc32=0)
         with replacing(path, mode=0o444) as file:
             for piece in npy_pieces(array):
@@ -63,7 +63,7 @@ def map_array(path: Path) -> Array:
     return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False).data)
 
 
-def _checksum(path: Path) -> int:
+def checksum(path: Path) -> int:
     return crc32(np.memmap(path, mode="r").data)
 
 
@@ -112,7 +112,7 @@ def read_version(folder: Path, ref: str, verify: bool = False) -> tuple[Manifest
     verify = verify or not is_sealed(folder, files)
     for name, facts in manifest["files"].items():
         path = folder / name
-        if verify and _checksum(path) != facts["crc32"]:
+        if verify and checksum(path) != facts["crc32"]:
             remove_seal(folder)
             raise _damaged(ref, f"{name} does not match its checksum")
         try:

@@ -15,6 +15,7 @@ from wordkin.store.refs import LIVE, NAME, VERSION, check_name, parse_ref
 from wordkin.versions.manifest import Manifest
 from wordkin.versions.version import Version
 
+API_KEY = ".api-key"
 ITEMS, JOURNAL = "items", "journal.jsonl"  # the folder of a model's catalogue, and the file that says it has one
 
 
@@ -36,6 +37,8 @@ class ModelEntry(TypedDict):
     name: str
     aliases: dict[str, int]
     versions: list[VersionEntry]
+    total: int  # of its versions
+    next_offset: int | None
     error: NotRequired[str]
 
 
@@ -47,17 +50,37 @@ class Store:
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
         self.root = Path(root or os.environ.get("WORDKIN_MODELS") or "models").absolute()
 
+    @property
+    def is_read_only(self) -> bool:
+        return not os.access(next(folder for folder in (self.root, *self.root.parents) if folder.exists()), os.W_OK)
+
     def folder(self, name: str) -> Path:
         folder = self.root / check_name(name)
         if folder.is_symlink():
             raise BadInput(f"The model {name!r} is a symbolic link, and the store follows none.")
         return folder
 
+    def folder_names(self) -> list[str]:
+        return sorted(_folders(self.root, NAME))
+
     def names(self) -> list[str]:
-        return sorted(name for name in _folders(self.root, NAME) if self.versions(name))
+        """Of the models that have a version, or that may have, as their folder can't be read."""
+        return [name for name in self.folder_names() if not _is_readable(self.folder(name)) or self.versions(name)]
+
+    def has_anything(self, name: str) -> bool:
+        return bool(self.versions(name)) or (self.folder(name) / ITEMS / JOURNAL).exists()
 
     def versions(self, name: str) -> list[int]:
-        return sorted(map(int, _folders(self.folder(name), VERSION)))
+        try:
+            return sorted(map(int, _folders(self.folder(name), VERSION)))
+        except PermissionError as error:
+            raise Damaged(
+                f"The folder of {name} can't be read ({error.strerror}). Check its owner and its mode."
+            ) from None
+
+    def _has_version(self, name: str, number: int) -> bool:
+        folder = self.folder(name) / str(number)
+        return os.path.isdir(folder) and not folder.is_symlink()
 
     def state(self, name: str) -> State:
         path = self.folder(name) / "state.json"
@@ -74,7 +97,7 @@ class Store:
         if not _is_state(stored):
             raise self._damaged_state(name, "damaged")
         state = State(highest=stored["highest"], aliases=stored["aliases"])
-        if "arriving" in stored and stored["arriving"] in self.versions(name):
+        if "arriving" in stored and self._has_version(name, stored["arriving"]):
             state["aliases"][LIVE] = stored["arriving"]
         return state
 
@@ -88,6 +111,8 @@ class Store:
     def resolve(self, ref: str) -> tuple[str, int]:
         name, tag = parse_ref(ref)
         number = tag if isinstance(tag, int) else self.state(name)["aliases"].get(tag)
+        if number and self._has_version(name, number):
+            return name, number
         if not (versions := self.versions(name)):
             others = f"The store has: {', '.join(names)}." if (names := self.names()) else "Train or import one."
             raise NotFound(f"There is no model named {name!r}. {others}")
@@ -118,17 +143,21 @@ class Store:
         name, number = self.resolve(ref)
         return self._entry(name, number, self.state(name)["aliases"])
 
-    def entry(self, name: str) -> ModelEntry:
-        entry = ModelEntry(name=name, aliases={}, versions=[])
+    def entry(self, name: str, limit: int | None = None, offset: int = 0) -> ModelEntry:
+        """With its newest `limit` versions after the newest `offset`. The first page also has any that an alias names."""
+        entry, numbers = ModelEntry(name=name, aliases={}, versions=[], total=0, next_offset=None), []
         try:
+            numbers = self.versions(name)
             entry["aliases"] = self.state(name)["aliases"]
-        except Damaged as error:  # its versions are still worth listing
+        except Damaged as error:  # its versions may still be worth listing
             entry["error"] = str(error)
-        entry["versions"] = [self._entry(name, number, entry["aliases"]) for number in self.versions(name)]
-        return entry
+        end = len(numbers) if limit is None else offset + limit
+        page = {*numbers[::-1][offset:end], *(set(entry["aliases"].values()) & set(numbers) if not offset else ())}
+        entry["versions"] = [self._entry(name, number, entry["aliases"]) for number in sorted(page)]
+        return entry | {"total": len(numbers), "next_offset": end if end < len(numbers) else None}
 
-    def listing(self) -> Listing:
-        return Listing(models=[self.entry(name) for name in self.names()])
+    def listing(self, limit: int | None = None, offset: int = 0, name: str | None = None) -> Listing:
+        return Listing(models=[self.entry(each, limit, offset) for each in self.names() if name in (None, each)])
 
     def _entry(self, name: str, number: int, targets: dict[str, int]) -> VersionEntry:
         aliases = sorted(alias for alias, target in targets.items() if target == number)
@@ -152,3 +181,7 @@ def _folders(parent: Path, pattern: str) -> list[str]:
         return []
     with os.scandir(parent) as entries:
         return [e.name for e in entries if e.is_dir(follow_symlinks=False) and re.fullmatch(pattern, e.name)]
+
+
+def _is_readable(folder: Path) -> bool:
+    return os.access(folder, os.R_OK | os.X_OK)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from wordkin.store.disk import SETTLED
 from wordkin.store.registry import Store
 
 REQUEST = "request.json"
@@ -32,7 +33,7 @@ def job_folder(store: Store, job: str) -> Path:
 @contextmanager
 def temporary_workspace(store: Store) -> Iterator[Path]:
     """A folder that lasts as long as this process needs it, unless it is moved elsewhere."""
-    _sweep(store)
+    sweep_workspaces(store)
     folder = work_folder(store, "runs", secrets.token_hex(8))
     try:
         with FileLock(folder / ".lock"):
@@ -41,18 +42,18 @@ def temporary_workspace(store: Store) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _sweep(store: Store) -> None:
+def sweep_workspaces(store: Store) -> None:
     """Removes the folders of processes that were killed."""
     for folder in store.root.glob(".work/runs/*"):
-        with suppress(Timeout, FileNotFoundError):
-            if time.time() - folder.stat().st_mtime > 5:  # a new one may not be locked yet
+        with suppress(Timeout, OSError):
+            if time.time() - folder.stat().st_mtime > SETTLED:
                 with FileLock(folder / ".lock", timeout=0):
                     shutil.rmtree(folder, ignore_errors=True)
 
 
 def parents_in_use(store: Store) -> set[str]:
     """The versions that queued or running jobs continue from."""
-    _sweep(store)
+    sweep_workspaces(store)
     parents = set()
     for request in [*store.root.glob(f".work/runs/*/{REQUEST}"), *store.root.glob(f".work/jobs/*/{REQUEST}")]:
         with suppress(FileNotFoundError):

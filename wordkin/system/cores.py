@@ -1,11 +1,16 @@
 """How many threads to use, and a pool of them."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent import futures  # its pools load at their first use
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
+
+from wordkin.system import quotas
+from wordkin.system.pace import check_stop
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -13,23 +18,45 @@ Result = TypeVar("Result")
 
 @cache
 def cores() -> int:
-    """`WORDKIN_THREADS`, or the cores that this process may run on."""
+    """`WORDKIN_THREADS`, or the cores that this process may run on, within its container's quota."""
     if (asked := os.environ.get("WORDKIN_THREADS", "")).isdigit():
         return max(1, int(asked))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, math.ceil(min(allowed, quotas.cpus())))
 
 
 @cache
-def _pool(process: int) -> Any:
+def _pool(process: int, priority: int) -> Any:
+    """Threads don't survive a fork, and each has the priority of the thread that started it."""
     return futures.ThreadPoolExecutor(cores())
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """For work that releases the GIL, and that doesn't itself call this."""
-    todo = list(items)
-    if len(todo) < 2 or cores() == 1:
-        return [work(item) for item in todo]
-    return list(_pool(os.getpid()).map(work, todo))  # threads don't survive a fork, so each process has its own
+    """For work that releases the GIL. The caller works too, so it never waits behind another caller's items."""
+    todo: deque[tuple[int, Item]] = deque(enumerate(items))
+    results: list[Any] = [None] * len(todo)
+
+    def take_items() -> None:
+        try:
+            while True:
+                try:
+                    at, item = todo.popleft()
+                except IndexError:
+                    return
+                check_stop()
+                results[at] = work(item)
+        finally:
+            todo.clear()  # after a failure, the others stop too
+
+    wanted = min(cores(), len(todo)) - 1
+    helpers = [_pool(os.getpid(), os.nice(0)).submit(copy_context().run, take_items) for _ in range(wanted)]
+    try:
+        take_items()
+    finally:
+        failures = [helper.exception() for helper in helpers if not helper.cancel()]
+    for failure in filter(None, failures):
+        raise failure
+    return results
 
 
 def ordered_map(

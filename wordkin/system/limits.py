@@ -1,10 +1,9 @@
 """Limits on input that hold through every interface. They lie above real use, and each refusal names its limit."""
 
 import os
-from contextlib import suppress
-from pathlib import Path
 
 from wordkin.errors import BadInput, TooLarge
+from wordkin.system import quotas
 
 MAX_TOKEN = 4096  # characters in a word of the vocabulary
 MAX_ROW = 1 << 26  # characters in a row of a table
@@ -32,11 +31,13 @@ def check_unpacked(name: str, count: int) -> None:
         raise TooLarge(f"{name} unpacks to more than {size(limit)}, the limit that WORDKIN_MAX_UNPACKED sets.")
 
 
+def memory_limit() -> int:
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return _bytes("WORDKIN_MAX_MEMORY") or int(0.8 * min(physical, quotas.memory()))
+
+
 def check_memory(what: str, count: float, remedy: str) -> None:
-    if not (limit := _bytes("WORDKIN_MAX_MEMORY")):
-        limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        with suppress(OSError, ValueError):
-            limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-        limit = int(0.8 * limit)
-    if count > limit:
-        raise TooLarge(f"{what} needs {size(count)} of memory, and WORDKIN_MAX_MEMORY allows {size(limit)}. {remedy}")
+    if count > (limit := memory_limit()):
+        raise TooLarge(
+            f"{what} needs about {size(count)} of memory, and WORDKIN_MAX_MEMORY allows {size(limit)}. {remedy}"
+        )

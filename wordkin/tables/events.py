@@ -13,12 +13,14 @@ import pyarrow.compute as pc
 
 from wordkin.errors import BadInput, WordkinError
 from wordkin.system.cores import cores, ordered_map
+from wordkin.system.limits import memory_limit
 from wordkin.tables.columns import with_line_ends
 from wordkin.tables.table import Column
 from wordkin.tables.tally import Tally
 from wordkin.tables.times import sort_key
 
-_MEMORY = "1GB"  # past it, DuckDB works on disk
+_MEMORY = 10**9  # past it, DuckDB works on disk
+_LEAST_MEMORY = 250e6  # with which it can still sort on disk
 _MOST_THREADS = 4  # each takes a share of that memory
 _BATCH = 1 << 20  # sorted events
 _FIELDS = "session", "item", "time"
@@ -98,7 +100,10 @@ def _events(batch: list[Column], tally: Tally) -> pa.Table:
 def _database(spill: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     shutil.rmtree(spill, ignore_errors=True)  # from an attempt that was killed
     spill.mkdir()
-    settings: dict[str, Any] = {"memory_limit": _MEMORY, "threads": min(cores(), _MOST_THREADS)}
+    settings: dict[str, Any] = {
+        "memory_limit": f"{min(_MEMORY, max(memory_limit() // 2, _LEAST_MEMORY))}B",
+        "threads": min(cores(), _MOST_THREADS),
+    }
     settings |= {"temp_directory": str(spill), "autoinstall_known_extensions": False}
     try:
         with duckdb.connect(config=settings) as database:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wordkin.arrays import Array, Floats
 from wordkin.errors import BadInput, Unknown, UnknownWords
-from wordkin.system.quick import slow_work
+from wordkin.system.pace import slow_work
 from wordkin.text.subwords import ngrams
 from wordkin.text.tokenizer import Tokenizer
 from wordkin.versions.keys import Keys
@@ -16,6 +16,8 @@ from wordkin.versions.manifest import Manifest
 
 _REMEMBERED = 100_000  # keys whose rows are kept in a dict, which is quicker than the mapped table
 _EXPLAINED = 100  # unknown words of one request that get suggestions
+_COMPARISONS = 1_000_000  # of spellings for one request, which take about 50 ms
+_COMPARED_AT_ONCE = 10_000  # keys, while no other thread can run
 
 
 class Entry(NamedTuple):
@@ -145,23 +147,27 @@ class Lexicon:
 
     def explain(self, words: Iterable[str], suggest: bool = True) -> list[Unknown]:
         unknown = []
-        for at, word in enumerate(dict.fromkeys(map(as_key, words))):
+        asked = dict.fromkeys(map(as_key, words))
+        among = _COMPARISONS // min(len(asked) or 1, _EXPLAINED)
+        for at, word in enumerate(asked):
             if self.tokenizer.normalize(word) in self._stop_words:
                 unknown.append(Unknown(word=word, reason="stop_word", suggestions=[]))
             else:
-                suggestions = self._close(word) if suggest and at < _EXPLAINED and not self.has_ids else []
+                suggestions = self._close(word, among) if suggest and at < _EXPLAINED and not self.has_ids else []
                 unknown.append(Unknown(word=word, reason="not_in_vocabulary", suggestions=suggestions))
         return unknown
 
-    def _close(self, word: str) -> list[str]:
-        """The word's own pieces, then the keys that are fewest edits away, the more frequent first."""
+    def _close(self, word: str, among: int) -> list[str]:
+        """The word's own pieces, then those of the first `among` keys that are fewest edits away, the more frequent first."""
         slow_work()
         from rapidfuzz import distance, process  # noqa: PLC0415 (12 ms)
 
         word = self.tokenizer.normalize(word[:100].encode(errors="replace").decode())
         pieces = [word.lower(), word.title(), word.upper(), *Tokenizer(lowercase=False).split(word)]
-        near = process.extract(
-            word, self.keys.all, scorer=distance.OSA.distance, score_cutoff=1 + (len(word) > 4), limit=5
-        )
+        keys, near = self.keys.all, []
+        for start in range(0, min(among, len(keys)), _COMPARED_AT_ONCE):
+            part = keys[start : min(start + _COMPARED_AT_ONCE, among)]
+            near += process.extract(word, part, scorer=distance.OSA.distance, score_cutoff=1 + (len(word) > 4), limit=5)
+        near.sort(key=lambda found: found[1])
         known = [piece for piece in pieces if self.keys.find(piece) is not None]
         return list(dict.fromkeys(known + [key for key, _, _ in near]))[:5]

@@ -1,22 +1,18 @@
 """What the bodies of requests and answers share."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
 
-import anyio.from_thread
-import orjson
 from fastapi import Query, Request, Response
 from pydantic import ConfigDict, Field
-from starlette.concurrency import run_in_threadpool
 
 from wordkin.catalogue.live import ItemOptions
 from wordkin.config import StrictModel
-from wordkin.errors import BadInput
 from wordkin.queries.answers import dumps
-from wordkin.store.disk import replacing
-from wordkin.system.quick import TooSlow, must_be_quick
-from wordkin_app.api.services import visible_fields
+from wordkin.system.pace import TooSlow, must_be_quick
+from wordkin_app.api.lanes import while_connected
+from wordkin_app.api.receiving import parse_json
+from wordkin_app.api.services import services, visible_fields
 
 MAX_BATCH = 10_000
 _MODEL = "`name`, `name@3` or `name@alias`. Left out, the default model."
@@ -30,6 +26,7 @@ FieldsQuery = Annotated[list[str] | None, Query(description=f"{FIELDS} Repeat it
 NewItemsQuery = Annotated[bool, Query(description=NEW_ITEMS)]
 FieldNames = Annotated[list[str] | None, Field(max_length=500, description=FIELDS)]
 Result = TypeVar("Result")
+Cost = Literal["quick", "small", "large"]  # up to about a millisecond, up to some tens of them, or more
 FILE: dict[str, Any] = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 FILE_BODY = {"requestBody": {"required": True, **FILE}}
 
@@ -49,12 +46,12 @@ def reply(document: Any, status: int = 200, headers: dict[str, str] | None = Non
     return Response(dumps(document), status, headers, "application/json")
 
 
-async def computed(work: Callable[[], Result], *, is_quick: bool = False) -> Result:
-    """Work that could hold up other requests goes to a thread. For quick work, that would cost more than the work.
+async def computed(request: Request, work: Callable[[], Result], cost: Cost) -> Result:
+    """Quick work is done on the event loop, since a thread would cost more than the work.
 
     Work that proves slow, as for a word that is not stored or a filter that is new, goes to a thread after all.
     """
-    if is_quick:
+    if cost == "quick":
         token = must_be_quick.set(True)
         try:
             return work()
@@ -62,36 +59,16 @@ async def computed(work: Callable[[], Result], *, is_quick: bool = False) -> Res
             pass
         finally:
             must_be_quick.reset(token)
-    return await run_in_threadpool(work)
+    if cost == "large":
+        return await while_connected(request, services(request).lanes["heavy"].run(work))
+    return await services(request).lanes["queries"].run(work)
 
 
-async def reply_when_built(build: Callable[[], Any], *, is_quick: bool = False) -> Response:
-    return await computed(lambda: reply(build()), is_quick=is_quick)
-
-
-def parse_json(text: bytes | str, what: str = "The body") -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        raise BadInput(f"{what} is not valid JSON: {error.msg}.") from None
+async def reply_when_built(request: Request, build: Callable[[], Any], cost: Cost) -> Response:
+    return await computed(request, lambda: reply(build()), cost)
 
 
 def item_options(request: Request, where: Any, fields: list[str] | None, new_items: bool) -> ItemOptions:
     """`where` is JSON text where it comes from an address."""
     where = parse_json(where, "`where`") if isinstance(where, str) else where
     return ItemOptions(where, fields, new_items, visible_fields(request))
-
-
-def save_body(request: Request, path: Path) -> None:
-    """From a route's thread. The body streams to disk, and `path` appears only when it is whole."""
-    chunks = request.stream()
-
-    async def next_chunk() -> bytes:
-        return await anext(chunks, b"")
-
-    def body() -> Iterator[bytes]:
-        while chunk := anyio.from_thread.run(next_chunk):
-            yield chunk
-
-    with replacing(path) as file:
-        file.writelines(body())

@@ -1,8 +1,11 @@
 """Builds the app."""
 
+import asyncio
 import gc
 import multiprocessing
+import os
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -19,8 +22,9 @@ from wordkin_app.api.problems import Problem
 from wordkin_app.api.routes import corpora, embeddings, evaluation, items, models, pages, queries, status, training
 from wordkin_app.api.services import Services
 from wordkin_app.logs import log, start_logging
-from wordkin_app.settings import Settings
+from wordkin_app.settings import GRACE, Settings
 
+_SWITCH_INTERVAL = 0.0001  # seconds
 _ROUTE_MODULES = queries, embeddings, status, items, training, corpora, models, evaluation, pages  # the busiest first
 
 
@@ -60,21 +64,29 @@ async def _lifespan(app: App) -> AsyncIterator[None]:
     given = app.services
     if parent := multiprocessing.parent_process():
         exit_with_parent(parent.join)
-    _notice_signals(given.stopping)
-    given.versions.preload()
+    _notice_signals(given)
+    # A thread that runs Python gives way only this often, and the event loop needs the GIL several times for a request.
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    await given.versions.preload()
     gc.freeze()  # so that no request waits for a collection of everything that was imported
+    housekeeping = asyncio.create_task(given.keep_house())
     log("listening", url=f"http://{given.settings.host}:{given.settings.port}")
     yield
+    housekeeping.cancel()
     given.jobs.close()
     log("stopped")
 
 
-def _notice_signals(stopping: threading.Event) -> None:
-    """Uvicorn lets open requests finish when it is told to stop. Event streams never would, unless they hear too."""
+def _notice_signals(given: Services) -> None:
+    """Uvicorn gives open requests their time, and then cancels them. Whatever still runs after that is cut off."""
+    loop = asyncio.get_running_loop()
     for ending in (signal.SIGTERM, signal.SIGINT):
 
         def handler(number: int, frame: Any, before: Any = signal.getsignal(ending)) -> None:  # noqa: B008
-            stopping.set()
+            last_resort = threading.Timer(GRACE + 2, os._exit, [0])
+            last_resort.daemon = True
+            last_resort.start()
+            loop.call_soon_threadsafe(given.job_events.close)
             before(number, frame)
 
         signal.signal(ending, handler)

@@ -1,10 +1,11 @@
 """Wordkin's kind of route, which holds each request to the policy that the route declares."""
 
+import asyncio
+import inspect
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, wraps
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
-import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.dependencies.utils import request_params_to_args
 from fastapi.exceptions import RequestValidationError
@@ -12,13 +13,14 @@ from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
 from fastapi.routing import APIRoute
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import QueryParams
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
-from wordkin.errors import BadInput, TooLarge
-from wordkin.system.limits import size
+from wordkin.config import describe
+from wordkin.errors import BadInput
 from wordkin_app.api.access import Permission
-from wordkin_app.api.bodies import parse_json
+from wordkin_app.api.lanes import LaneName, while_connected
 from wordkin_app.api.problems import MEDIA_TYPE
+from wordkin_app.api.receiving import SMALL_BODY, Body, parse_json
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 _REMEMBERED_QUERY = 200  # bytes; `k=5&model=news` comes again and again, and a long list of words doesn't
@@ -33,6 +35,7 @@ class Policy(NamedTuple):
     # Called without FastAPI's dependency machinery, which costs more than a lookup does. It is for an async endpoint
     # that takes the request, text from the path, query parameters and one body, and that returns a Response.
     direct: bool = False
+    lane: LaneName = "store"  # where an endpoint runs that is not async
 
     def __call__(self, endpoint: Endpoint) -> Endpoint:
         endpoint.policy = self  # type: ignore[attr-defined]
@@ -40,6 +43,8 @@ class Policy(NamedTuple):
 
 
 QUERY = Policy(Permission.READ, direct=True)
+UPLOAD = Policy(body_limit="max_upload", lane="uploads")
+JOBS = Policy(lane="jobs")
 
 
 class _AnyKey(PathConvertor):
@@ -51,14 +56,25 @@ register_url_convertor("key", _AnyKey())
 
 class _JsonRequest(Request):
     async def json(self) -> Any:
-        """orjson is faster, and refuses what is not JSON: NaN, and halves of surrogate pairs."""
-        return orjson.loads(await self.body())
+        return parse_json(await self.body())
+
+
+def _in_lane(endpoint: Callable[..., Any], lane: LaneName) -> Callable[..., Any]:
+    @wraps(endpoint)
+    async def on_thread(request: Request, **arguments: Any) -> Any:
+        request.scope["wordkin.loop"] = asyncio.get_running_loop()  # through which the thread reads the body
+        return await request.app.services.lanes[lane].run(lambda: endpoint(request, **arguments))
+
+    on_thread.__signature__ = inspect.signature(endpoint)  # type: ignore[attr-defined]
+    del on_thread.__wrapped__  # or FastAPI would see that it is not async
+    return on_thread
 
 
 class Route(APIRoute):
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
-        super().__init__(path, endpoint, **options)
         self.policy: Policy = getattr(endpoint, "policy", Policy())
+        is_async = inspect.iscoroutinefunction(endpoint)
+        super().__init__(path, endpoint if is_async else _in_lane(endpoint, self.policy.lane), **options)
         self.app = AsyncExitStackMiddleware(self.app)  # which FastAPI's handler expects, and a direct call doesn't
         self._remembered_arguments = lru_cache(maxsize=256)(self._query_arguments)
 
@@ -77,11 +93,18 @@ class Route(APIRoute):
         services, headers = scope["app"].services, scope["wordkin.headers"]
         if refusal := services.access.refusal(self.policy.permission, scope, headers):
             return await refusal(scope, receive, send)
-        if scope["method"] != "GET":
-            setting = self.policy.body_limit
-            receive = _limited(
-                receive, int(headers.get(b"content-length", 0)), setting, getattr(services.settings, setting)
-            )
+        if scope["method"] == "GET":
+            return await self._answer(scope, receive, send)
+        settings, setting, declared = services.settings, self.policy.body_limit, int(headers.get(b"content-length", 0))
+        body = Body(
+            receive, declared=declared, setting=setting, limit=getattr(settings, setting), timeout=settings.body_timeout
+        )
+        try:
+            return await self._answer(scope, body, send)
+        finally:
+            body.release()
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_own_method = scope["method"] in (self.methods or ())
         if self.policy.direct and is_own_method:
             response = await self._call_directly(Request(scope, receive))
@@ -113,33 +136,23 @@ class Route(APIRoute):
         parse = self._remembered_arguments if len(query_string) <= _REMEMBERED_QUERY else self._query_arguments
         arguments = parse(query_string) | request.path_params
         if field := self.body_field:
-            arguments[field.name], errors = field.validate(parse_json(await request.body()), loc=("body",))
-            if errors:
-                raise RequestValidationError(errors)
+            text = await request.body()
+            if len(text) <= SMALL_BODY:
+                arguments[field.name] = self._validated(field, text)
+            else:
+                lane = request.app.services.lanes["bodies"]
+                arguments[field.name] = await while_connected(request, lane.run(lambda: self._validated(field, text)))
         return await self.endpoint(request, **arguments)
+
+    def _validated(self, field: Any, text: bytes) -> Any:
+        body, errors = field.validate(parse_json(text, is_corpus=self.policy.lane == "jobs"), loc=("body",))
+        if errors:
+            raise BadInput(describe(errors))
+        return body
 
 
 def _takes_list(annotation: Any) -> bool:
     return any(get_origin(kind) is list for kind in (annotation, *get_args(annotation)))
-
-
-def _limited(receive: Receive, declared: int, setting: str, limit: int) -> Receive:
-    """A body that says that it is too long is refused at once, and any other when it proves so."""
-    received = 0
-
-    def check(count: int) -> None:
-        if count > limit:
-            raise TooLarge(f"The body is over {size(limit)}, the limit that WORDKIN_{setting.upper()} sets.")
-
-    async def counting() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        check(received)
-        return message
-
-    check(declared)
-    return counting
 
 
 def new_router(tag: str) -> APIRouter:

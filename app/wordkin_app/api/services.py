@@ -1,34 +1,81 @@
 """The long-lived objects that routes work with."""
 
+import asyncio
 import threading
-from functools import lru_cache, partial
+from collections import OrderedDict
+from collections.abc import Hashable
+from contextlib import suppress
+from itertools import count
 
 from fastapi import Request
 
 from wordkin.catalogue.live import LiveCatalogue, Visible
+from wordkin.errors import WordkinError
+from wordkin.evaluation.compare import Differences, differences
+from wordkin.store.disk import remove_abandoned
+from wordkin.store.leftovers import clear_leftovers
+from wordkin.versions.version import Version
 from wordkin_app.api.access import Access
 from wordkin_app.api.batching import SearchBatcher
+from wordkin_app.api.job_events import JobEvents
+from wordkin_app.api.lanes import SharedWork, new_lanes
 from wordkin_app.api.version_cache import VersionCache
 from wordkin_app.corpora import Corpora
 from wordkin_app.jobs.queue import Jobs
 from wordkin_app.settings import Settings
 
-_CATALOGUES = 64  # that a process keeps open
+_CATALOGUES, _COMPARISONS = 64, 8  # that a process keeps
+_RELEASE_EVERY, _CLEAR_EVERY = 2, 30  # seconds, and such turns
 
 
 class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.access = Access(settings)
-        self.versions = VersionCache(settings)
+        self.lanes = new_lanes()
+        self.importing = threading.Semaphore(2)  # held to read an upload once it has arrived
+        self.versions = VersionCache(settings, self.lanes["loading"])
         self.batcher = SearchBatcher()
         self.jobs = Jobs(settings)
+        self.job_events = JobEvents(self.jobs, self.lanes["jobs"])
         self.corpora = Corpora(settings.corpora)
-        self.stopping = threading.Event()
-        self._catalogues = lru_cache(_CATALOGUES)(partial(LiveCatalogue, settings.store))
+        self._catalogues: dict[str, LiveCatalogue] = {}
+        self._comparing = SharedWork()
+        self._compared: OrderedDict[Hashable, Differences] = OrderedDict()
 
     def catalogue(self, ref: str) -> LiveCatalogue:
-        return self._catalogues(ref.partition("@")[0])
+        name = ref.partition("@")[0]
+        if (known := self._catalogues.get(name)) is None:
+            kept = list(self._catalogues.items())[1 - _CATALOGUES :]
+            self._catalogues = {**dict(kept), name: (known := LiveCatalogue(self.settings.store, name))}
+        return known
+
+    async def differences(self, old: Version, new: Version) -> Differences:
+        """Worked out once, however many ask."""
+        key = tuple((version.ref, str(version.manifest["files"])) for version in (old, new))
+        if (found := self._compared.get(key)) is None:
+            found = await self._comparing.join(key, lambda: self.lanes["heavy"].run(lambda: differences(old, new)))
+            self._compared[key] = found
+            if len(self._compared) > _COMPARISONS:
+                self._compared.popitem(last=False)
+        return found
+
+    async def keep_house(self) -> None:
+        """Lets go of files that have been deleted, and clears what killed processes have left."""
+        for turn in count():
+            self.versions.drop_deleted()
+            with suppress(WordkinError, OSError):
+                await self.lanes["store"].run(self._clear if turn % _CLEAR_EVERY == 0 else self._release_catalogues)
+            await asyncio.sleep(_RELEASE_EVERY)
+
+    def _release_catalogues(self) -> None:
+        for catalogue in self._catalogues.values():
+            with suppress(WordkinError):
+                catalogue.release_replaced()
+
+    def _clear(self) -> None:
+        remove_abandoned(self.corpora.folder)
+        clear_leftovers(self.settings.store)
 
 
 def services(request: Request) -> Services:

@@ -27,6 +27,7 @@ _MODULES = {
     "items": ("items",),
     "files": ("import", "export"),
     "versions": ("models", "promote"),
+    "backups": ("backup", "verify", "restore"),
 }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from wordkin.store import changes
+from wordkin.store.leftovers import clear_leftovers
 from wordkin.store.refs import LIVE, parse_ref
 from wordkin.store.registry import Listing, Store
 from wordkin_app.cli.output import note, shared_options, show, table
@@ -55,14 +56,16 @@ def delete(ref: str, models: str | None, json: bool) -> None:
 def prune(names: tuple[str, ...], keep: int, yes: bool, models: str | None, json: bool) -> None:
     """Delete old versions that no alias or job needs, and with no NAMES the checkpoints of interrupted runs."""
     store = Store(models)
-    doomed = [ref for name in names or store.names() for ref in changes.prunable(store, name, keep)]
+    numbers = {name: changes.prunable(store, name, keep) for name in names or store.names()}
+    doomed = [f"{name}@{number}" for name, chosen in numbers.items() for number in chosen]
     checkpoints = store.root / ".work" / "checkpoints"
     left = [] if names else list(checkpoints.glob("*"))
     if (doomed or left) and not yes:
         note("This deletes " + ", ".join([*doomed, *([f"{len(left)} checkpoints"] if left else [])]) + ".")
         click.confirm("Go on?", abort=True, err=True)
-    for ref in doomed:
-        changes.delete(store, ref)
+    for name in filter(numbers.get, numbers):
+        changes.delete_versions(store, name, numbers[name])
+    clear_leftovers(store)
     for checkpoint in left:
         checkpoint.unlink(missing_ok=True)
     show(json, {"deleted": doomed}, lambda: f"Deleted {', '.join(doomed) or 'no versions'}.")

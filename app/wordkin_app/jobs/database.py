@@ -1,6 +1,9 @@
 """What the API and the workers agree on about DBOS."""
 
+import os
+import re
 from collections.abc import Callable
+from urllib.parse import quote
 
 import dbos
 from filelock import FileLock
@@ -27,16 +30,22 @@ class WrongQueue(Unavailable):
 
 
 def database_url(settings: Settings) -> str:
+    if settings.store.is_read_only:
+        raise Unavailable("The store is read-only, so it has no jobs.")
     if not settings.database_url:
         if (mark := work_folder(settings.store) / _USES_POSTGRESQL).exists():
             raise WrongQueue(
                 "This store's jobs are queued in PostgreSQL, and WORDKIN_DATABASE_URL is not set. Set it as the other "
                 f"processes have it. To go back to SQLite, stop them all and delete {mark}."
             )
-        return f"sqlite:///{work_folder(settings.store) / 'queue.sqlite'}"
+        return f"sqlite:///{quote(str(work_folder(settings.store) / 'queue.sqlite'))}"
     scheme, _, rest = settings.database_url.get_secret_value().partition("://")
     if not scheme.startswith("postgres"):
         raise BadInput("WORDKIN_DATABASE_URL is a PostgreSQL address: postgresql://USER:PASSWORD@HOST/DATABASE.")
+    os.environ.setdefault("PGCONNECT_TIMEOUT", "5")  # the driver's own is over two minutes
+    # A password may have been pasted in as it is, so it ends at the last `@` before the host.
+    if typed := re.fullmatch(r"([^:/@]*):(.*)@([^@/?]*(?:/[^@?]*)?(?:\?.*)?)", rest):
+        rest = f"{typed[1]}:{quote(typed[2], safe='%')}@{typed[3]}"
     return f"postgresql://{rest}"
 
 

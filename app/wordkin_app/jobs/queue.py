@@ -4,16 +4,16 @@ import hashlib
 import json
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
 from typing_extensions import TypedDict
 
-from wordkin.errors import BadInput, Busy, Conflict, NotFound
+from wordkin.errors import BadInput, Busy, Conflict, NotFound, Unavailable
 from wordkin.release.publish import outcome_of
 from wordkin.runs.launch import Progress
 from wordkin.store.changes import model_lock
@@ -34,8 +34,10 @@ from wordkin_app.jobs.database import (
     queue_lock,
     unavailable,
 )
+from wordkin_app.jobs.deadline import Deadline
 from wordkin_app.settings import Settings
 
+Result = TypeVar("Result")
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _STATES: dict[str, State] = {"ENQUEUED": "queued", "PENDING": "running", "CANCELLED": "cancelled"}
 
@@ -59,50 +61,54 @@ class Job(TypedDict):
 
 
 class Jobs:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, has_deadline: bool = True) -> None:
+        self._deadline = Deadline() if settings.database_url and has_deadline else None
         self._settings, self._store = settings, settings.store
         self._client: DBOSClient | None = None
 
-    @contextmanager
-    def _database(self) -> Iterator[DBOSClient]:
+    def _ask(self, question: Callable[[DBOSClient], Result]) -> Result:
         """Connects at first use, so that queries are answered while the database is down."""
-        try:
+
+        def ask() -> Result:
+            try:
+                return question(self._client or self._connect())
+            except FAILURES as error:
+                raise unavailable(self._settings, error) from error
+
+        return self._deadline.call(ask) if self._deadline else ask()
+
+    def _connect(self) -> DBOSClient:
+        url, serializer = database_url(self._settings), DBOSPortableJSONSerializer()
+        with queue_lock(self._settings):
             if self._client is None:
-                url, serializer = database_url(self._settings), DBOSPortableJSONSerializer()
-                with queue_lock(self._settings):
-                    DBOS.migrate(url)
-                    client = self._client or DBOSClient(
-                        system_database_url=url,
-                        serializer=serializer,
-                        application_name=APPLICATION,
-                        retry_connection_errors=False,
-                    )
-                    try:
-                        claim_store(self._settings, client.list_workflows)
-                    except Exception:
-                        client.destroy()
-                        raise
-                    self._client = client
-            yield self._client
-        except FAILURES as error:
-            raise unavailable(self._settings, error) from error
+                DBOS.migrate(url)
+                client = DBOSClient(
+                    system_database_url=url,
+                    serializer=serializer,
+                    application_name=APPLICATION,
+                    retry_connection_errors=False,
+                )
+                try:
+                    claim_store(self._settings, client.list_workflows)
+                except Exception:
+                    client.destroy()
+                    raise
+                self._client = client
+        return self._client
 
     def close(self) -> None:
         if self._client:
-            self._client.destroy()
+            with suppress(Unavailable):
+                self._ask(DBOSClient.destroy)
 
     def submit(self, model: str, fill: Callable[[Path, str], None], key: str | None, body: bytes) -> Job:
         """`fill(workspace, id)` writes the request and its input. The same `key` and `body` give the same job."""
         id = hashlib.sha256(key.encode()).hexdigest()[:24] if key else secrets.token_hex(12)
         fingerprint = hashlib.sha256(body).hexdigest() if key else ""
-        with self._database() as database:
-            if earlier := self._admit(database, id, fingerprint):
-                return earlier
-            with temporary_workspace(self._store) as workspace:
-                fill(workspace, id)
-                with queue_lock(self._settings):
-                    if earlier := self._admit(database, id, fingerprint):
-                        return earlier
+
+        def enqueue(database: DBOSClient) -> None:
+            with queue_lock(self._settings):
+                if not self._admit(database, id, fingerprint):
                     shutil.rmtree(job_folder(self._store, id), ignore_errors=True)  # of a submission that was cut off
                     (workspace / UNQUEUED).touch()
                     folder = workspace.rename(work_folder(self._store, "jobs") / id)
@@ -111,43 +117,50 @@ class Jobs:
                     )
                     database.enqueue(options, id, model, fingerprint)
                     (folder / UNQUEUED).unlink(missing_ok=True)
+
+        if not self._ask(lambda database: self._admit(database, id, fingerprint)):
+            with temporary_workspace(self._store) as workspace:
+                fill(workspace, id)
+                self._ask(enqueue)
         return self.get(id)
 
-    def _admit(self, database: DBOSClient, id: str, fingerprint: str) -> Job | None:
+    def _admit(self, database: DBOSClient, id: str, fingerprint: str) -> bool:
+        """Whether the queue has this job already. It raises if the job can't be added."""
         for earlier in database.list_workflows(workflow_ids=[id]):
             if _arguments(earlier)[2] != fingerprint:
                 raise BadInput("This Idempotency-Key was used for a different request. Use a new key.")
-            return self._describe(earlier)
-        if self.waiting() >= (most := self._settings.max_queue):
+            return True
+        if _count_waiting(database) >= (most := self._settings.max_queue):
             raise Busy(f"The queue holds {most} jobs, the limit that WORDKIN_MAX_QUEUE sets. Try again later.")
-        return None
+        return False
 
     def waiting(self) -> int:
         """Jobs that are queued or running."""
-        with self._database() as database:
-            return len(database.list_workflows(status=ACTIVE, name=WORKFLOW, load_input=False, load_output=False))
+        return self._ask(_count_waiting)
 
     def get(self, id: str) -> Job:
-        with self._database() as database:
-            for status in database.list_workflows(workflow_ids=[id], name=WORKFLOW) if id.isalnum() else ():
-                return self._describe(status)
+        for job in self.some([id]) if id.isalnum() else ():
+            return job
         raise NotFound(f"There is no job {id!r}.")
 
+    def some(self, ids: list[str]) -> list[Job]:
+        return self._list(workflow_ids=ids) if ids else []
+
     def newest(self, limit: int, offset: int) -> list[Job]:
-        with self._database() as database:
-            return list(
-                map(self._describe, database.list_workflows(name=WORKFLOW, sort_desc=True, limit=limit, offset=offset))
-            )
+        return self._list(sort_desc=True, limit=limit, offset=offset)
+
+    def _list(self, **wanted: Any) -> list[Job]:
+        return list(map(self._describe, self._ask(lambda database: database.list_workflows(name=WORKFLOW, **wanted))))
 
     def cancel(self, id: str) -> Job:
         job = self.get(id)
         if job["state"] in ("succeeded", "failed"):
             raise Conflict(f"Job {id} has already {job['state']}.")
         # A version is added under this lock, and only while its request exists: so a job publishes or is cancelled.
-        with self._database() as database, model_lock(self._store, job["name"]):
+        with model_lock(self._store, job["name"]):
             with suppress(NotFound):
                 raise Conflict(f"Job {id} has already published {outcome_of(self._store, job['name'], id)['model']}.")
-            database.cancel_workflow(id)
+            self._ask(lambda database: database.cancel_workflow(id))
             (job_folder(self._store, id) / REQUEST).unlink(missing_ok=True)
         shutil.rmtree(job_folder(self._store, id), ignore_errors=True)
         return self.get(id)
@@ -184,8 +197,12 @@ class Jobs:
 
 def check_queue(settings: Settings) -> None:
     """Raises if the queue can't be reached, or is not the one that the store's jobs are in."""
-    with closing(Jobs(settings)) as jobs:
+    with closing(Jobs(settings, has_deadline=False)) as jobs:
         jobs.waiting()
+
+
+def _count_waiting(database: DBOSClient) -> int:
+    return len(database.list_workflows(status=ACTIVE, name=WORKFLOW, load_input=False, load_output=False))
 
 
 def _arguments(status: WorkflowStatus) -> tuple[str, str, str]:

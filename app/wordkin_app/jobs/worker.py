@@ -9,10 +9,11 @@ import secrets
 import shutil
 import signal
 import time
+from collections import Counter
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowStatus
 from filelock import FileLock, Timeout
 
 from wordkin.store.registry import Store
@@ -35,10 +36,17 @@ from wordkin_app.jobs.queue import check_queue
 from wordkin_app.logs import log, start_logging
 from wordkin_app.settings import Settings
 
+_in_hand: set[str] = set()  # the jobs that this process is running
+_DROPPED_AFTER = 5  # turns of a second
+
 
 @DBOS.step()
 def _run(id: str, model: str) -> dict[str, Any]:
-    return run_job(Store(), id, model)
+    _in_hand.add(id)
+    try:
+        return run_job(Store(), id, model)
+    finally:
+        _in_hand.discard(id)
 
 
 @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=MOST_ATTEMPTS - 1)
@@ -59,11 +67,14 @@ def work(settings: Settings) -> NoReturn:
     with FileLock(work_folder(settings.store, "workers") / name):
         _launch(settings, name)
         log("worker ready", worker=name)
+        idle: Counter[str] = Counter()
         while True:
             try:
-                _take_over(settings.store, name)
+                running = DBOS.list_workflows(status="PENDING", name=WORKFLOW, load_input=False, load_output=False)
+                _take_over(settings.store, name, running)
+                idle = _requeue_dropped(name, running, idle)
                 _sweep(settings)
-            except FAILURES as error:
+            except (*FAILURES, OSError) as error:
                 log("the queue can't be reached", "warning", cause=str(unavailable(settings, error)))
             time.sleep(1)
 
@@ -87,9 +98,18 @@ def _launch(settings: Settings, name: str) -> None:
         raise unavailable(settings, error) from error
 
 
-def _take_over(store: Store, own: str) -> None:
+def _requeue_dropped(own: str, running: list[WorkflowStatus], idle: Counter[str]) -> Counter[str]:
+    """DBOS drops a job whose end it can't record, as on a full disk. Returns for how many turns each has been idle."""
+    jobs = [job.workflow_id for job in running if job.executor_id == own and job.workflow_id not in _in_hand]
+    if all(idle[id] < _DROPPED_AFTER for id in jobs):
+        return Counter({id: idle[id] + 1 for id in jobs})
+    for job in DBOS.recover_workflows([own]):
+        log("dropped job requeued", "warning", job=job.workflow_id)
+    return Counter()
+
+
+def _take_over(store: Store, own: str, running: list[WorkflowStatus]) -> None:
     folder = work_folder(store, "workers")
-    running = DBOS.list_workflows(status="PENDING", name=WORKFLOW, load_input=False, load_output=False)
     for name in {*(job.executor_id for job in running if job.executor_id), *os.listdir(folder)} - {own}:
         with suppress(Timeout), FileLock(folder / name, timeout=0):
             for job in DBOS.recover_workflows([name]):

@@ -8,7 +8,6 @@ import numpy as np
 
 from wordkin.arrays import Floats
 from wordkin.kernels.simd import LANES
-from wordkin.system.limits import check_memory
 from wordkin_trainer.model.hyperparameters import Architecture
 from wordkin_trainer.model.layout import RowLayout
 
@@ -49,10 +48,6 @@ class Weights(NamedTuple):
 def initial_weights(layout: RowLayout, dim: int, *, seed: int, architecture: Architecture = "skipgram") -> Weights:
     """W' starts at zero, as in word2vec, except in CBOW: the mean of a bag is too short to get it going."""
     width, rng = -(-dim // LANES) * LANES, np.random.default_rng(seed)
-    needed = 4 * width * (layout.input_rows + layout.output_rows)
-    check_memory(
-        f"A model of {layout.words:,} words and dim {dim}", needed, "Lower dim, or set max_vocab or min_count."
-    )
     weights = Weights(aligned(layout.input_rows, width), aligned(layout.output_rows, width), dim, layout)
     # A session model's rows start at about length 1, which its learning rate is set for.
     _randomize(weights.w_in[:, :dim], (3 / dim) ** 0.5 if layout.is_tied else min(1 / dim, _LARGEST_START), rng)

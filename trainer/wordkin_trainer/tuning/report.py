@@ -18,5 +18,5 @@ def report_with_baselines(model: Ranker, arrays: Mapping[str, Array], holdout: H
     blend = fit_blend(arrays, holdout.tuning, usual_blend(ordered=ordered, with_vectors=False))
     popularity = PopularRanker(arrays["counts"])
     baselines = {"popular": popularity, "counts": BlendRanker(arrays, blend)}
-    scores = score_rankers(model, baselines, popularity, holdout.report, k=K, items=len(arrays["counts"]))
+    scores = score_rankers(model, baselines, popularity, [holdout.report], k=K, items=len(arrays["counts"]))
     return Manifest(counts_blend=blend, holdout=scores)

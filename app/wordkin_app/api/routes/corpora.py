@@ -9,9 +9,9 @@ from wordkin_app.api.bodies import (
     FILE,
     FILE_BODY,
     reply,
-    save_body,
 )
-from wordkin_app.api.routing import Policy, new_router
+from wordkin_app.api.receiving import save_body
+from wordkin_app.api.routing import UPLOAD, new_router
 from wordkin_app.api.services import services
 from wordkin_app.corpora import Corpus
 
@@ -28,7 +28,7 @@ def corpora(request: Request) -> Response:
 
 
 @router.put("/corpora/{name}", response_model=Corpus, responses={201: {"model": Corpus}}, openapi_extra=FILE_BODY)
-@Policy(body_limit="max_upload")
+@UPLOAD
 def upload(request: Request, name: str) -> Response:
     """The body is the file. It replaces one of the same name only once it is whole."""
     folder = services(request).corpora

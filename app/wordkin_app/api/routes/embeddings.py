@@ -12,13 +12,13 @@ from wordkin.errors import BadInput, Damaged, NotFound
 from wordkin.queries import answers
 from wordkin.store.registry import Store
 from wordkin_app.api.access import Permission
-from wordkin_app.api.bodies import ModelField, ModelQuery, Words, reply, reply_when_built
+from wordkin_app.api.bodies import Cost, ModelField, ModelQuery, Words, reply, reply_when_built
 from wordkin_app.api.routing import QUERY, Policy, new_router
 from wordkin_app.api.services import services
 
 router = new_router("queries")
 
-_SHORT = 1000  # characters
+_SHORT, _LONG = 1000, 100_000  # characters
 
 
 class EmbeddingsBody(StrictModel):
@@ -61,8 +61,10 @@ async def embeddings(request: Request, body: EmbeddingsBody, model: ModelQuery =
         "base64": body.encoding_format == "base64",
         "placeholders": services(request).settings.embed_placeholders,
     }
-    quick = len(texts) == 1 and len(texts[0]) <= _SHORT and version.lexicon.tokenizer.name != "korean"
-    return await reply_when_built(lambda: answers.embeddings(version, texts, **options), is_quick=quick)
+    length = sum(map(len, texts)) + _SHORT // 10 * (len(texts) - 1)
+    is_quick = length <= _SHORT and version.lexicon.tokenizer.name != "korean"
+    cost: Cost = "quick" if is_quick else "small" if length <= _LONG else "large"
+    return await reply_when_built(request, lambda: answers.embeddings(version, texts, **options), cost)
 
 
 def _as_openai(store: Store, ref: str) -> OpenAiModel:

@@ -20,9 +20,9 @@ from wordkin_app.api.bodies import (
     WordsBody,
     reply,
     reply_when_built,
-    save_body,
 )
-from wordkin_app.api.routing import QUERY, Policy, new_router
+from wordkin_app.api.receiving import save_body
+from wordkin_app.api.routing import QUERY, UPLOAD, Policy, new_router
 from wordkin_app.api.services import services, visible_fields
 
 router = new_router("catalogue")
@@ -55,7 +55,7 @@ def _catalogue(request: Request, name: str) -> LiveCatalogue:
 
 
 @router.put("/models/{name}/items", response_model=Loaded, openapi_extra=FILE_BODY)
-@Policy(body_limit="max_upload")
+@UPLOAD
 def replace(
     request: Request,
     name: str,
@@ -68,19 +68,16 @@ def replace(
     catalogue, options = _catalogue(request, name), table_options(encoding, delimiter, header)
     with temporary_workspace(catalogue.store) as workspace:
         save_body(request, workspace / "upload")
-        return reply(catalogue.replace(workspace / "upload", key_column, options, name="The upload"))
+        with services(request).importing:
+            return reply(catalogue.replace(workspace / "upload", key_column, options, name="The upload"))
 
 
 @router.patch("/models/{name}/items", response_model=Changed)
 @Policy(direct=True)
 async def change(request: Request, name: str, body: ChangesBody) -> Response:
     """Changes, adds or removes some items: all of them, or none."""
-
-    def apply() -> Changed:
-        _catalogue(request, name).files.change(body.items)
-        return Changed(model=name, changed=len(body.items))
-
-    return await reply_when_built(apply)
+    await services(request).lanes["store"].run(lambda: _catalogue(request, name).files.change(body.items))
+    return reply(Changed(model=name, changed=len(body.items)))
 
 
 @router.delete("/models/{name}/items", status_code=204)
@@ -98,7 +95,9 @@ def summary(request: Request, name: str) -> Response:
 @router.get("/models/{name}/items/{key:key}", response_model=Item)
 @QUERY
 async def item(request: Request, name: str, key: str) -> Response:
-    return await reply_when_built(lambda: _catalogue(request, name).item(key, visible_fields(request)), is_quick=True)
+    return await reply_when_built(
+        request, lambda: _catalogue(request, name).item(key, visible_fields(request)), "quick"
+    )
 
 
 @router.post("/fields", response_model=FieldsAnswer)
@@ -108,5 +107,7 @@ async def fields(request: Request, body: FieldsBody, model: ModelQuery = None) -
     version = await services(request).versions.get(body.model or model)
     catalogue, visible = services(request).catalogue(version.ref), visible_fields(request)
     return await reply_when_built(
-        lambda: FieldsAnswer(model=version.ref, fields=catalogue.fields(version, body.words, body.fields, visible))
+        request,
+        lambda: FieldsAnswer(model=version.ref, fields=catalogue.fields(version, body.words, body.fields, visible)),
+        "small" if len(body.words) <= 1000 else "large",
     )

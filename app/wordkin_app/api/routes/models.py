@@ -22,9 +22,9 @@ from wordkin_app.api.bodies import (
     WhereQuery,
     item_options,
     reply,
-    save_body,
 )
-from wordkin_app.api.routing import Policy, new_router
+from wordkin_app.api.receiving import save_body
+from wordkin_app.api.routing import UPLOAD, Policy, new_router
 from wordkin_app.api.services import services
 
 router = new_router("models")
@@ -36,9 +36,14 @@ class AliasBody(StrictModel):
 
 @router.get("/models", response_model=Listing)
 @Policy(Permission.READ)
-def models(request: Request) -> Response:
-    """Every model, with its aliases and each version's manifest."""
-    return reply(services(request).settings.store.listing())
+def models(
+    request: Request,
+    limit: Annotated[int, Query(ge=1, le=1000, description="Versions of each model, the newest.")] = 100,
+    offset: Annotated[int, Query(ge=0, le=10**9, description="Newer versions to pass over.")] = 0,
+    name: Annotated[str | None, Query(description="Only this model.")] = None,
+) -> Response:
+    """Every model, with its aliases and its versions' manifests. The first page also has any version that has an alias."""
+    return reply(services(request).settings.store.listing(limit, offset, name))
 
 
 @router.get("/models/{ref}", response_model=VersionEntry)
@@ -65,7 +70,7 @@ def remove_alias(request: Request, name: str, alias: str) -> None:
 
 
 @router.post("/models/{name}/import", status_code=201, response_model=Imported, openapi_extra=FILE_BODY)
-@Policy(body_limit="max_upload")
+@UPLOAD
 def import_vectors(
     request: Request,
     name: str,
@@ -82,13 +87,16 @@ def import_vectors(
     options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count)
     with temporary_workspace(store) as workspace:
         save_body(request, workspace / "upload")
-        imported = import_file(store, name, workspace / "upload", promote=promote, options=options, name="The upload")
+        with services(request).importing:
+            imported = import_file(
+                store, name, workspace / "upload", promote=promote, options=options, name="The upload"
+            )
     return reply(imported, 201, {"Location": f"/models/{imported['model']}"})
 
 
 @router.get("/models/{ref}/export", response_class=StreamingResponse, responses={200: FILE})
 @Policy(Permission.EXPORT)
-def export_vectors(
+async def export_vectors(
     request: Request,
     ref: str,
     format: FormatName = "word2vec-binary",
@@ -98,8 +106,9 @@ def export_vectors(
     new_items: NewItemsQuery = True,
 ) -> Response:
     """The Projector's two files come as a zip."""
-    model = services(request).versions.resolve(ref)
+    model, lane = await services(request).versions.get(ref), services(request).lanes["exports"]
     name = model.ref.replace("@", "-") + FORMATS[format].suffix
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Wordkin-Model": model.ref}
     options = ExportOptions(k, item_options(request, where, fields, new_items), services(request).catalogue(model.ref))
-    return StreamingResponse(export(model, format, options), headers=headers, media_type="application/octet-stream")
+    pieces = await lane.run(lambda: export(model, format, options))
+    return StreamingResponse(lane.stream(pieces), headers=headers, media_type="application/octet-stream")

@@ -1,7 +1,6 @@
 """Vectors, neighbours, analogies and the other questions that one version answers."""
 
 from collections.abc import Iterable, Sequence
-from operator import length_hint
 from typing import Annotated, Any, Self
 
 from fastapi import Query, Request, Response
@@ -10,11 +9,13 @@ from pydantic import Field, model_validator
 from wordkin.catalogue.live import ItemOptions, Search
 from wordkin.config import StrictModel
 from wordkin.errors import TooLarge
+from wordkin.formats.readers import MAX_DIM
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term, parse_terms
 from wordkin.queries.filters import Filters
 from wordkin.queries.recommend import known_rows
 from wordkin.versions.version import Version, as_list
+from wordkin_app.api import costs
 from wordkin_app.api.bodies import (
     MAX_BATCH,
     NEW_ITEMS,
@@ -41,8 +42,6 @@ MAX_K = 10_000
 MAX_RESULTS = 1_000_000
 MAX_FILTER = 1_000_000
 MAX_TERMS = 100
-# Up to these, an answer takes about a millisecond at most, and is worked out on the event loop.
-_QUICK_READ, _QUICK_SCAN, _QUICK_K = 1 << 17, 1 << 24, 100  # numbers gathered, numbers scanned, and results
 
 K = Annotated[int, Query(ge=1, le=MAX_K, description="How many results.")]
 
@@ -59,7 +58,9 @@ class SearchBody(Body):
 
 class NeighborsBody(SearchBody):
     words: Words | None = None
-    vectors: list[list[float]] | None = Field(None, min_length=1, max_length=MAX_BATCH)
+    vectors: list[Annotated[list[float], Field(max_length=MAX_DIM)]] | None = Field(
+        None, min_length=1, max_length=MAX_BATCH
+    )
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -107,16 +108,6 @@ class SimilarityBody(Body):
     b: str | Words
 
 
-def _is_quick_read(version: Version, words: int) -> bool:
-    return words * version.dim <= _QUICK_READ
-
-
-def _is_quick_search(search: Search, k: int) -> bool:
-    version, listed = search.version, length_hint(search.filters.allow) + length_hint(search.filters.deny)
-    is_short = k <= _QUICK_K and k * len(search.names) <= 10 * _QUICK_K
-    return is_short and version.matrix.size <= _QUICK_SCAN and _is_quick_read(version, listed)
-
-
 def _is_plain(search: Search) -> bool:
     return all(part is None for part in search.filters)
 
@@ -126,13 +117,13 @@ async def _version(request: Request, ref: str | None) -> Version:
     version = await services(request).versions.get(ref)
     if not version.feature_columns:
         return version
-    return await computed(lambda: services(request).catalogue(version.ref).extended(version), is_quick=True)
+    return await computed(request, lambda: services(request).catalogue(version.ref).extended(version), "quick")
 
 
 async def _search(request: Request, ref: str | None, filters: Filters, options: ItemOptions) -> Search:
     version = await services(request).versions.get(ref)
     catalogue = services(request).catalogue(version.ref)
-    return await computed(lambda: catalogue.search(version, filters, options), is_quick=True)
+    return await computed(request, lambda: catalogue.search(version, filters, options), "quick")
 
 
 async def _search_of(request: Request, body: SearchBody, model: str | None) -> Search:
@@ -161,7 +152,7 @@ async def _batched(request: Request, search: Search, words: Sequence[str], k: in
 async def vector(request: Request, word: str, model: ModelQuery = None) -> Response:
     """A word's row of W, not normalised."""
     version = await _version(request, model)
-    return await reply_when_built(lambda: answers.vector(version, word), is_quick=True)
+    return await reply_when_built(request, lambda: answers.vector(version, word), "quick")
 
 
 @router.get("/neighbors/{word:key}", response_model=answers.RankedAnswer)
@@ -183,12 +174,10 @@ async def neighbors(
         request, model, Filters(allow, deny, min_count), item_options(request, where, fields, new_items)
     )
     version, filters = search.version, search.filters
-    is_quick = _is_quick_search(search, k)
-    if is_quick and _is_plain(search) and (response := await _batched(request, search, [word] * 3, k)):
+    cost = costs.of_search(search, k)
+    if cost == "quick" and _is_plain(search) and (response := await _batched(request, search, [word] * 3, k)):
         return response
-    return await reply_when_built(
-        lambda: search.describe(answers.neighbors(version, word, k, filters)), is_quick=is_quick
-    )
+    return await reply_when_built(request, lambda: search.describe(answers.neighbors(version, word, k, filters)), cost)
 
 
 @router.post("/analogy", response_model=answers.RankedAnswer)
@@ -198,12 +187,12 @@ async def analogy(request: Request, body: AnalogyBody, model: ModelQuery = None)
     search = await _search_of(request, body, model)
     version, filters = search.version, search.filters
     terms = parse_terms(body.a, body.b, body.c, positive=_plain(body.positive), negative=_plain(body.negative))
-    is_quick = body.a is not None and _is_quick_search(search, body.k)
-    can_share = is_quick and body.method == "add" and _is_plain(search)
+    cost = costs.of_search(search, body.k, len(terms.words) // 3 or 1 if body.method == "mul" else 1)
+    can_share = cost == "quick" and body.a is not None and body.method == "add" and _is_plain(search)
     if can_share and (response := await _batched(request, search, terms.words, body.k)):
         return response
     return await reply_when_built(
-        lambda: search.describe(answers.analogy(version, terms, body.k, body.method, filters)), is_quick=is_quick
+        request, lambda: search.describe(answers.analogy(version, terms, body.k, body.method, filters)), cost
     )
 
 
@@ -218,20 +207,21 @@ async def recommend(request: Request, body: RecommendBody, model: ModelQuery = N
     search = await _search_of(request, body, model)
     version, filters = search.version, search.filters
     k, repeats, items = body.k, body.repeats, body.items
+    sessions = body.sessions or [items or []]
+    _check_results(version, len(sessions), k)
+    is_scan = version.is_session_model or version.is_imported  # word2vec reads all of W', which has no codes
+    cost = costs.of_search(search, k, len(sessions), terms=sum(map(len, sessions)), is_scan=is_scan)
     if items is None:
-        sessions = body.sessions or []
-        _check_results(version, len(sessions), k)
         return await reply_when_built(
-            lambda: search.describe(answers.recommend_batch(version, sessions, k, filters, repeats=repeats))
+            request,
+            lambda: search.describe(answers.recommend_batch(version, sessions, k, filters, repeats=repeats)),
+            cost,
         )
-    # word2vec reads all of W', which the scan's codes don't cover.
-    is_scanned = version.is_session_model or version.is_imported
-    is_quick = is_scanned and len(items) <= _QUICK_K and _is_quick_search(search, k)
-    if is_quick and _is_plain(search) and (rows := known_rows(version, items)):
+    if cost == "quick" and _is_plain(search) and (rows := known_rows(version, items)):
         found = await services(request).batcher.recommend(version, rows, k, repeats)
         return reply(search.describe(answers.recommendation(version, items, found)))
     return await reply_when_built(
-        lambda: search.describe(answers.recommend(version, items, k, filters, repeats=repeats)), is_quick=is_quick
+        request, lambda: search.describe(answers.recommend(version, items, k, filters, repeats=repeats)), cost
     )
 
 
@@ -240,8 +230,8 @@ async def recommend(request: Request, body: RecommendBody, model: ModelQuery = N
 async def vectors(request: Request, body: WordsBody, model: ModelQuery = None) -> Response:
     """In order. An unknown word has null in its place, and is explained in `unknown`."""
     version = await _version(request, body.model or model)
-    is_quick = _is_quick_read(version, len(body.words))
-    return await reply_when_built(lambda: answers.vectors(version, body.words), is_quick=is_quick)
+    cost = costs.of_lookups(version, len(body.words))
+    return await reply_when_built(request, lambda: answers.vectors(version, body.words), cost)
 
 
 @router.post("/neighbors", response_model=answers.BatchAnswer)
@@ -252,9 +242,9 @@ async def neighbors_batch(request: Request, body: NeighborsBody, model: ModelQue
     version, filters = search.version, search.filters
     queries = body.words or body.vectors or []
     _check_results(version, len(queries), body.k)
-    is_quick = len(queries) == 1 and _is_quick_search(search, body.k)
+    cost = costs.of_search(search, body.k, len(queries))
     return await reply_when_built(
-        lambda: search.describe(answers.neighbors_batch(version, queries, body.k, filters)), is_quick=is_quick
+        request, lambda: search.describe(answers.neighbors_batch(version, queries, body.k, filters)), cost
     )
 
 
@@ -264,8 +254,8 @@ async def similarity(request: Request, body: SimilarityBody, model: ModelQuery =
     """The cosine of two words, or of the means of two lists."""
     version = await _version(request, body.model or model)
     a, b = as_list(body.a), as_list(body.b)
-    is_quick = _is_quick_read(version, len(a) + len(b))
-    return await reply_when_built(lambda: answers.similarity(version, a, b), is_quick=is_quick)
+    cost = costs.of_lookups(version, len(a) + len(b))
+    return await reply_when_built(request, lambda: answers.similarity(version, a, b), cost)
 
 
 @router.post("/odd-one-out", response_model=answers.OddAnswer)
@@ -273,8 +263,8 @@ async def similarity(request: Request, body: SimilarityBody, model: ModelQuery =
 async def odd_one_out(request: Request, body: WordsBody, model: ModelQuery = None) -> Response:
     """The word that is farthest from the mean, and each word's cosine with that mean."""
     version = await _version(request, body.model or model)
-    is_quick = _is_quick_read(version, len(body.words))
-    return await reply_when_built(lambda: answers.odd_one_out(version, body.words), is_quick=is_quick)
+    cost = costs.of_lookups(version, len(body.words))
+    return await reply_when_built(request, lambda: answers.odd_one_out(version, body.words), cost)
 
 
 @router.get("/context/{word:key}", response_model=answers.RankedAnswer)
@@ -284,7 +274,7 @@ async def context(
 ) -> Response:
     """The words expected around a word, or at one `offset` in a positional model. The score is a probability."""
     version = await _version(request, model)
-    return await reply_when_built(lambda: answers.context(version, word, offset, k))
+    return await reply_when_built(request, lambda: answers.context(version, word, offset, k), "small")
 
 
 @router.get("/shared-contexts", response_model=answers.RankedAnswer)
@@ -292,7 +282,7 @@ async def context(
 async def shared_contexts(request: Request, a: str, b: str, k: K = 10, model: ModelQuery = None) -> Response:
     """Why two words are close: the contexts that both expect more often than words in general do."""
     version = await _version(request, model)
-    return await reply_when_built(lambda: answers.shared_contexts(version, a, b, k))
+    return await reply_when_built(request, lambda: answers.shared_contexts(version, a, b, k), "small")
 
 
 @router.get("/words", response_model=answers.WordsAnswer)
@@ -306,4 +296,4 @@ async def words(
 ) -> Response:
     """The vocabulary with counts, the most frequent first."""
     version = await services(request).versions.get(model)
-    return await reply_when_built(lambda: answers.words(version, prefix, limit, offset))
+    return await reply_when_built(request, lambda: answers.words(version, prefix, limit, offset), "small")

@@ -44,7 +44,7 @@ async def ready(request: Request) -> Response:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-@Policy(Permission.READ, quiet=True)
+@Policy(Permission.READ, quiet=True, lane="jobs")
 def metrics(request: Request) -> Response:
     """In Prometheus's text format."""
     waiting = None

@@ -1,20 +1,17 @@
 """Training jobs."""
 
-import asyncio
 import shutil
-from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import orjson
-from fastapi import Header, Query, Request, Response
+from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field, StrictInt, field_validator, model_validator
-from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
 from wordkin.config import TrainConfig
-from wordkin.queries.answers import dumps
+from wordkin.errors import BadInput
 from wordkin.runs.in_memory import SENTENCE_SHAPE, write_sentences
 from wordkin.runs.request import Source, check_columns, write_request
 from wordkin.store.disk import replacing
@@ -22,7 +19,7 @@ from wordkin.store.refs import check_name, parse_ref
 from wordkin_app.api.bodies import (
     reply,
 )
-from wordkin_app.api.routing import new_router
+from wordkin_app.api.routing import JOBS, Policy, new_router
 from wordkin_app.api.services import services
 from wordkin_app.jobs.queue import Job
 
@@ -36,7 +33,9 @@ class TrainBody(TrainConfig):
 
     model: str | None = Field(None, description="The name to publish under. Left out, the default model.")
     text: str | None = Field(None, description="A line end is a boundary.")
-    sentences: list[list[str | StrictInt]] | None = Field(None, description="Lists of tokens, taken as they are.")
+    sentences: list[list[str | StrictInt]] | None = Field(
+        None, max_length=2_000_000, description="Lists of tokens, taken as they are."
+    )
     corpus: str | None = Field(None, description="The name of a file in the corpora folder.")
 
     @field_validator("sentences", mode="before")
@@ -57,14 +56,23 @@ class JobList(TypedDict):
     jobs: list[Job]
 
 
-@router.post("/train", status_code=202, response_model=Job)
+_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "A repeat gets the first job.",
+    "schema": {"type": "string"},
+}
+_LONGEST_KEY = 255
+
+
+@router.post("/train", status_code=202, response_model=Job, openapi_extra={"parameters": [_KEY]})
+@Policy(direct=True, lane="jobs")
 def submit(
-    request: Request,
-    body: TrainBody,
-    model: Annotated[str | None, Query(description="As the body's `model`.")] = None,
-    idempotency_key: Annotated[str | None, Header(max_length=255, description="A repeat gets the first job.")] = None,
+    request: Request, body: TrainBody, model: Annotated[str | None, Query(description="As the body's `model`.")] = None
 ) -> Response:
     """Queues a job. Its `Location` tells how it is going."""
+    if len(idempotency_key := request.headers.get("idempotency-key", "")) > _LONGEST_KEY:
+        raise BadInput(f"An Idempotency-Key has up to {_LONGEST_KEY} characters.")
     given = services(request)
     name = check_name(body.model or model or parse_ref(given.settings.default_model)[0])
 
@@ -93,6 +101,7 @@ def submit(
 
 
 @router.get("/train", response_model=JobList)
+@JOBS
 def jobs(
     request: Request,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
@@ -103,11 +112,13 @@ def jobs(
 
 
 @router.get("/train/{id}", response_model=Job)
+@JOBS
 def job(request: Request, id: str) -> Response:
     return reply(services(request).jobs.get(id))
 
 
 @router.delete("/train/{id}", response_model=Job)
+@JOBS
 def cancel(request: Request, id: str) -> Response:
     """Stops a queued or running job, which then publishes nothing."""
     return reply(services(request).jobs.cancel(id))
@@ -119,16 +130,6 @@ def cancel(request: Request, id: str) -> Response:
 async def events(request: Request, id: str) -> Response:
     """Server-sent events: the job each time that it changes, until it ends."""
     given = services(request)
-    first = await run_in_threadpool(given.jobs.get, id)
-
-    async def changes() -> AsyncIterator[bytes]:
-        now, sent = first, None
-        while not given.stopping.is_set():
-            yield b"data: %s\n\n" % dumps(now) if now != sent else b":\n\n"
-            if now["state"] not in ("queued", "running"):
-                return
-            await asyncio.sleep(0.2)
-            now, sent = await run_in_threadpool(given.jobs.get, id), now
-
+    first = await given.lanes["jobs"].run(lambda: given.jobs.get(id))
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(changes(), headers=headers, media_type="text/event-stream")
+    return StreamingResponse(given.job_events.stream(first), headers=headers, media_type="text/event-stream")

@@ -1,0 +1,46 @@
+"""Back up, verify and restore a store, while it serves."""
+
+from pathlib import Path
+
+import click
+
+from wordkin import backups
+from wordkin.errors import Damaged
+from wordkin.store.registry import Store
+from wordkin_app.cli.output import shared_options, show
+
+
+def _said(copied: backups.Copied, where: Path) -> str:
+    counts = f"{len(copied['copied'])} versions and {len(copied['catalogues'])} catalogues"
+    return f"Copied {counts} to {where}, which had {copied['kept']} of the versions already."
+
+
+@click.command()
+@click.argument("folder", type=Path)
+@shared_options
+def backup(folder: Path, models: str | None, json: bool) -> None:
+    """Copy the store's versions, aliases and catalogues to FOLDER. A later backup there copies only what is new."""
+    copied = backups.copy_store(Store(models), Store(folder))
+    show(json, copied, lambda: _said(copied, folder))
+
+
+@click.command()
+@click.argument("folder", type=Path)
+@click.argument("names", nargs=-1)
+@shared_options
+def restore(folder: Path, names: tuple[str, ...], models: str | None, json: bool) -> None:
+    """Bring back a backup's versions, aliases and catalogues, of every model or of NAMES. Newer versions are kept."""
+    copied = backups.copy_store(Store(folder), store := Store(models), names)
+    show(json, copied, lambda: _said(copied, store.root))
+
+
+@click.command()
+@click.argument("folder", type=Path, required=False)
+@shared_options
+def verify(folder: Path | None, models: str | None, json: bool) -> None:
+    """Test every checksum, alias and catalogue of the store, or of the backup in FOLDER."""
+    found = backups.verify(Store(folder or models))
+    if json or not found["faults"]:
+        show(json, found, lambda: f"All is sound: {found['versions']} versions and {found['catalogues']} catalogues.")
+    if found["faults"]:
+        raise Damaged(" ".join(found["faults"]))

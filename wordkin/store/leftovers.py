@@ -1,0 +1,27 @@
+"""Clears what killed processes leave in a store. Whatever is still in use is locked, and is left alone."""
+
+import shutil
+from contextlib import suppress
+
+from filelock import Timeout
+
+from wordkin.store.changes import STAGING, publish_lock
+from wordkin.store.disk import remove_abandoned
+from wordkin.store.registry import ITEMS, Store
+from wordkin.store.workspace import sweep_workspaces
+
+
+def clear_leftovers(store: Store) -> None:
+    sweep_workspaces(store)
+    for folder in (store.root, store.root / ".work" / "checkpoints", *store.root.glob(".work/jobs/*")):
+        remove_abandoned(folder)
+    for name in store.folder_names():
+        with suppress(OSError, Timeout):
+            folder = store.folder(name)
+            for inner in (folder, folder / ITEMS, folder / ".verified"):
+                remove_abandoned(inner)
+            for deleted in folder.glob(".deleted-*"):
+                shutil.rmtree(deleted, ignore_errors=True)
+            if (folder / STAGING).exists():
+                with publish_lock(store, name).acquire(timeout=0):
+                    shutil.rmtree(folder / STAGING, ignore_errors=True)
