@@ -30,7 +30,7 @@ class Verified(TypedDict):
 
 
 def _names(store: Store) -> list[str]:
-    if not (names := [name for name in store.folder_names() if store.has_anything(name)]):
+    if not (names := [name for name in store.folder_names() if store.versions(name) or store.has_catalogue(name)]):
         raise NotFound(f"{store.root} holds no models.")
     return names
 

@@ -1,174 +1,337 @@
-"""The explorer, in real Chromium."""
+"""The explorer, in real Chromium, Firefox and WebKit."""
 
-import shutil
+import json
 from itertools import combinations
 from urllib.parse import quote
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from selenium.webdriver import Keys
 
 import wordkin
+from tests.harness import browsers
 from tests.harness.processes import Server
-from tests.support import as_text, topical, write
+from tests.support import COMPASS, LOG, as_log, as_text, browsing, plant, shelves, topical, write
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
 MARKUP = ["<img src=x onerror=alert(1)>", "<b>bold</b>", "<a href='/'>&amp;</a>"]
+NAMES = dict(
+    zip(
+        [f"t1w{at}" for at in range(2, 15)],
+        [*MARKUP, "서울", "sci-fi", "film", "sci", "fi", "king", "kingdom", "man", "woman", "c++"],
+        strict=True,
+    )
+)
 VIEWS = [
-    "explore",
-    "explore?word=t1w1",
-    "explore?word=nope",
-    "arithmetic?q=t0w1 - t0w2 %2B 서울",
+    "explore?model=odd",
+    "explore?word=t1w1&model=odd",
+    "explore?word=zzzz&model=odd",
+    "explore?word=a1i1&model=titled",
+    "arithmetic?q=t0w1 - t0w2 %2B 서울&model=odd",
+    'recommend?item=a1i1&filter=["price","$lt",5]&model=titled',
+    "map?model=titled&colour=price",
+    "catalogue?model=titled",
     "train",
     "versions",
     "compare?old=odd@1&new=odd@2",
 ]
-expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
+@pytest.fixture(scope="module", params=browsers.PROGRAMS)
+def open_browser(request):
+    if not browsers.is_installed(request.param):
+        pytest.skip(f"needs {' and '.join(browsers.PROGRAMS[request.param])}")
+    with browsers.browser(request.param) as page:
+        yield page
 
 
 @pytest.fixture
-def page(browser):
-    """Fails on a script error, a breach of the content security policy, an alert or a request to another host."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: "://127.0.0.1:" in request.url or faults.append(request.url))
-    yield page
-    page.close()
-    assert not faults
+def page(open_browser):
+    yield open_browser
+    open_browser.check()
+    open_browser.driver.get("about:blank")
 
 
 @pytest.fixture(scope="module")
-def odd(server):
-    names = {"t1w2": MARKUP[0], "t1w3": MARKUP[1], "t1w4": MARKUP[2], "t1w5": "서울", "t1w6": "sci-fi"}
-    lines = [[names.get(word, word) for word in line] for line in topical(5000)]
-    for seed in (1, 2):
-        wordkin.train(lines, "odd", server.models, progress=False, seed=seed, positional=True, epochs=5)
-    return server
+def odd(tmp_path_factory):
+    """`odd` has strange keys, positions and subwords. `titled` is a shop."""
+    with Server(folder := tmp_path_factory.mktemp("odd"), "--no-trainer", "--default-model", "odd") as server:
+        lines = [[NAMES.get(word, word) for word in line] for line in topical(5000)]
+        checks = [{"word": "t0w1", "neighbors": [near], "k": 14, "floor": 0.5} for near in ("t2w1", "t0w2")]
+        for seed, more in ((1, {}), (2, {"checks": checks, "promote": "never"})):
+            wordkin.train(
+                lines, "odd", server.models, False, seed=seed, positional=True, subwords=True, epochs=15, **more
+            )
+        wordkin.set_items(write(folder / "items.csv", shelves()), model="titled", models=server.models)
+        for seed in (1, 2):
+            wordkin.train(
+                write(folder / "log.csv", as_log(browsing())), "titled", server.models, False, seed=seed, **LOG
+            )
+        plant(server.models, {"kingdom": (1, 0), "new_york": (0, 1), "film": (1, 1)}, "plain")
+        server.put("/models/odd/aliases/staging", json={"version": 2})
+        yield server
 
 
 def visit(page, server, view):
-    page.goto("about:blank")
-    page.goto(f"{server.url}/#/{view}{'&' if '?' in view else '?'}model=odd")
-    settle(page)
+    page.open(f"{server.url}/#/{view}")
+    page.settle()
 
 
-def settle(page):
-    expect(page.locator("h1")).to_be_visible()
-    expect(page.locator("[aria-busy], .plot:visible:not(.js-plotly-plot)")).to_have_count(0)
+def is_in_view(page, selector):
+    return page.run(
+        "const {top, bottom} = document.querySelector(arguments[0]).getBoundingClientRect(); return top >= 0 && bottom <= innerHeight + 1",
+        selector,
+    )
 
 
-def assert_accessible(page):
-    assert Axe().run(page).response["violations"] == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+def test_the_key_is_asked_for_kept_and_shared_with_the_api_page(page, tmp_path):
+    with Server(tmp_path, "--no-trainer", api_key="sesame", read_key="reader") as server:
+        plant(server.models, COMPASS)
+        page.open(server.url)
+        page.field("Key")
+        assert "refused" not in page.text() and page.violations() == []
+        page.click("Cancel")
+        page.expect("Bearer KEY", "[role=alert]")
+        page.click("Versions")
+        for key, outcome in (("wrong", "That key was refused"), ("reader", "default@1")):
+            page.fill("Key", key + Keys.ENTER)
+            page.expect(outcome)
+        page.click("Train")
+        page.expect("That key is read-only")
+        page.fill("Key", "sesame" + Keys.ENTER)
+        page.expect("No jobs yet")
+
+        page.open(f"{server.url}/docs")
+        page.until(lambda: page.run("return document.querySelector('[data-path=\"/analogy\"]')")).click()
+        page.expect('"a": "west"')
+        page.click("Try it out")
+        page.click("Execute")
+        page.expect('"model": "default@1"', ".live-responses-table")
 
 
-def test_the_journey_from_upload_to_rollback_with_a_key(page, tmp_path):
-    with Server(tmp_path, api_key="sesame") as server:
-        page.goto(server.url)
-        expect(page.get_by_label("Key", exact=True)).to_be_visible()
-        expect(page.get_by_text("That key was refused")).to_be_hidden()
-        for key in ("wrong", "sesame"):
-            page.get_by_label("Key", exact=True).fill(key)
-            assert_accessible(page)
-            page.keyboard.press("Enter")
-            expect(page.get_by_text("That key was refused" if key == "wrong" else "No models yet")).to_be_visible()
-        page.reload()  # the key is kept
-        expect(page.get_by_text("No models yet")).to_be_visible()
+def test_the_api_pages_bodies_work_as_they_stand(page, odd):
+    page.open(f"{odd.url}/docs")
+    for path in ("/vectors", "/neighbors", "/recommend", "/similarity", "/odd-one-out", "/v1/embeddings", "/evaluate"):
+        block = f".opblock-post:has([data-path='{path}'])"
+        page.until(lambda: page.run("return document.querySelector(arguments[0])", f"{block} button")).click()  # noqa: B023
+        body = page.until(
+            lambda: (text := page.text(f"{block} .body-param__example")) and '"string"' not in text and text
+        )  # noqa: B023
+        assert odd.post(path, json=json.loads(body)).status_code == 200, path
 
-        def train(epochs):
-            page.get_by_role("link", name="Train", exact=True).click()
-            page.get_by_label("Drop or choose").set_input_files(write(tmp_path / "mine.txt", as_text(topical())))
-            page.get_by_label("Epochs").fill(str(epochs))
-            page.get_by_role("button", name="Train").click()
 
-        train(50_000)
-        expect(page.get_by_text("words a second")).to_be_visible()
-        settle(page)
-        assert_accessible(page)
-        page.get_by_role("button", name="Cancel").click()
-        expect(page.get_by_text("Cancelled")).to_be_visible()
+def test_the_journey_from_upload_to_rollback_always_tells_the_truth(page, tmp_path):
+    with Server(tmp_path) as server:
+        visit(page, server, "train")
+        page.drop(
+            "Drop or choose files",
+            {name: as_text(topical(15_000, seed=at)) for at, name in enumerate(["a.txt", "b.txt"])},
+        )
+        page.expect("first live version of default", "#effect")
+
+        def train(epochs, outcome):
+            page.fill("Epochs", str(epochs) + Keys.ENTER)
+            page.expect(outcome)
+
+        train(50_000, "words a second")
+        page.settle()
+        assert page.violations() == []
+        page.click("Cancel")
+        page.expect("Cancelled")
         for version in (1, 2):
-            train(3)
-            page.get_by_role("link", name=f"Explore default@{version}").click()
-        page.get_by_label("Word", exact=True).press_sequentially("t2w1")
-        expect(page.locator("datalist option[value=t2w14]")).to_have_count(1)
-        page.keyboard.press("Enter")
-        expect(page.get_by_role("heading", name="Neighbours of t2w1")).to_be_visible()
+            page.click("Train")
+            train(3, f"default@{version} is live. Read 3,000 rows" if version == 1 else "default@2 is live")
+        server.put("/models/default/aliases/live", json={"version": 1})
+        page.expect("default@2 went live, but is not live now")
+        page.click("Train")
+        page.expect("It will replace default@1, which is live")
+        page.fill("Dim", "8")
+        train(3, "default@3 was held by the gate")
+        assert "PUT" not in page.text() and "It has dim 8" in page.text()
 
-        page.get_by_role("link", name="Versions").click()
-        page.get_by_role("link", name="Compare with live").click()
-        expect(page.get_by_text("of 60 shared words")).to_be_visible()
-        page.go_back()
-        page.get_by_role("button", name="Roll back to default@1").click()
-        expect(page.get_by_role("button", name="Promote default@2")).to_be_visible()
-        assert wordkin.load(models=server.models).ref == "default@1"
+        page.click("Train")
+        page.expect("default@3 succeededheld")
+        job = server.submit(text="a b", model="other")
+        page.expect("other@1 succeededlive")
+        assert server.finish(job) and len(server.get("/corpora").json()["corpora"]) == 2  # each was sent once
+        page.click("Delete b.txt")
+        page.click("Delete")
+        page.until(lambda: len(server.get("/corpora").json()["corpora"]) == 1)
 
-        page.get_by_text("Export, aliases").first.click()
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Export").first.click()
-        page.get_by_label("Vector file").set_input_files(download.value.path())
-        page.get_by_label("Import as").fill("copy")
-        page.get_by_role("button", name="Import").click()
-        expect(page.get_by_text("copy@1 is live")).to_be_visible()
+        server.train(text=as_text(topical()), epochs=3)
+        page.click("Versions")
+        page.expect("Promote default@3")
+        page.click("Roll back to default@2")
+        page.expect("default@2live")
+        page.drop("Vector file", {"glove.txt": "a 1 2\nb 2 1\n"})
+        page.fill("Import as", "copy" + Keys.ENTER)
+        page.expect("copy@1live")
+        page.run("document.querySelectorAll('details').forEach((details) => details.open = true)")
+        page.click("Delete default@3")
+        page.click("Delete")
+        page.until(lambda: server.get("/models/default@3").status_code == 404)
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_every_view_is_accessible(page, odd, scheme, width):
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 800})
+def test_a_shop_goes_from_two_tables_to_a_filtered_basket(page, tmp_path):
+    with Server(tmp_path) as server:
+        visit(page, server, "catalogue")
+        page.drop("Drop or choose a table", {"products.csv": shelves().replace("sku", "code")})
+        page.fill("For the model", "shop" + Keys.ENTER)
+        page.choose("Key column", "code")
+        page.click("Upload")
+        page.expect("The catalogue of shop: 240 items")
+
+        page.click("Train")
+        page.drop("Drop or choose files", {"orders.csv": as_log(browsing())})
+        page.expect("The first rows of orders.csv")
+        page.click("More options")
+        page.fill("Continue From", "other@3")
+        page.expect("first live version of other")
+        page.field("Continue From").clear()
+        page.fill("Checks", "[")
+        page.click("More options")
+        page.fill("Model name", "shop" + Keys.ENTER)
+        page.expect("checks: It is not valid JSON")
+        assert is_in_view(page, "[role=alert]")
+        page.field("Checks").clear()  # which has been unfolded
+        page.choose("Session column", "session")
+        page.choose("Item column", "item")
+        page.fill("Min Count", "999" + Keys.ENTER)
+        page.expect("No word occurs 999 times")
+        page.driver.back()
+        page.fill("Min Count", "1" + Keys.ENTER)
+        page.click("Explore shop@1")
+        page.fill("Item or title", "KIND13 th" + Keys.ENTER)
+        page.click("kind13 thing")
+        page.expect("Neighbours of kind13 thing")
+
+        page.click("Recommend")
+        page.expect("Popular")
+        page.fill("Item or title", "a5i1" + Keys.ENTER)
+        page.expect("Recommended next")
+        page.choose("Field", "in_stock")
+        page.click("Add filter")
+        page.expect("in_stock is true")
+        page.settle()
+        expected = wordkin.load("shop", server.models).recommend(["a5i1"], 12, where={"in_stock": True})
+        assert page.text("tbody .key").split() == [hit.word for hit in expected]
+        page.click("Versions")
+        page.expect("Hit rate at 10")
+        assert [corpus["name"] for corpus in server.get("/corpora").json()["corpora"]] == ["orders.csv"]
+
+
+def test_every_view_is_accessible(page, odd):
     for view in VIEWS:
         visit(page, odd, view)
-        assert page.get_by_role("alert").count() == ("nope" in view)
-        page.evaluate("document.querySelectorAll('details').forEach((details) => details.open = true)")
-        assert_accessible(page)
+        page.run("document.querySelectorAll('details').forEach((details) => details.open = true)")
+        page.settle()
+        assert len(page.texts("[role=alert]")) == ("zzzz" in view) and page.violations() == [], view
+
+
+@pytest.mark.skipif(not browsers.is_installed("chromium"), reason="needs Chromium, which alone can be made so narrow")
+def test_every_view_fits_a_dark_phone_and_labels_its_strongest_neighbours_first(odd):
+    with browsers.browser("chromium", dark=True) as page:
+        page.driver.execute_cdp_cmd(
+            "Emulation.setDeviceMetricsOverride", {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": False}
+        )
+        for view in VIEWS:
+            visit(page, odd, view)
+            assert page.run(
+                "return document.documentElement.scrollWidth <= innerWidth && matchMedia('(prefers-color-scheme: dark)').matches"
+            ), view
+            assert page.violations() == [], view
+        visit(page, odd, "explore?word=t1w1&model=odd")
+        labelled = page.until(
+            lambda: page.run("return document.querySelector('.plot').layout.annotations?.map((label) => +label.name)")
+        )
+        assert len(labelled) > 3 and labelled == list(range(len(labelled)))
+
+
+def test_the_picker_and_the_tabs_follow_the_address_and_the_focus_stays(page, odd):
+    def tabs():
+        return page.run(
+            "return [...document.querySelectorAll('nav a')].map((a) => [a.hash, a.getAttribute('aria-current')])"
+        )
+
+    visit(page, odd, "explore?word=t0w1&model=odd@staging")
+    assert page.field("Model").get_property("value") == "odd@staging" and "From odd@2" in page.text()
+    page.field("Model").send_keys(Keys.END)
+    page.expect("titled@1", "[role=alert]")
+    assert page.run("return document.activeElement.name") == "model"
+    page.choose("Model", "odd@1")
+    page.expect("From odd@1")
+    page.click(f"Why {wordkin.load('odd@1', odd.models).neighbors('t0w1')[1].word} is close")
+    page.until(
+        lambda: page.run(
+            "return document.activeElement.matches('h2') && document.activeElement.textContent.startsWith('Why')"
+        )
+    )
+    page.click("Farther offsets, up to 5")
+    page.expect("5 after")
+    page.click("Versions")
+    page.expect("Scores of titled across versions")
+    assert tabs()[1] == ["#/arithmetic?model=odd%401", None] and [hash for hash, current in tabs() if current] == [
+        "#/versions"
+    ]
+
+
+def test_picking_a_completion_searches(page, odd):
+    visit(page, odd, "explore?model=odd")
+    page.fill("Word", "t2w1")
+    page.until(lambda: page.run("return document.querySelector('option[value=t2w14]')"))
+    picking = "arguments[0].value = 't2w14'; arguments[0].dispatchEvent(new InputEvent('input', {inputType: 'insertReplacementText'}))"
+    page.run(picking, page.field("Word"))  # WebDriver can't reach the browser's own list
+    page.expect("Neighbours of t2w14")
+
+
+def test_compare_shows_every_check_and_which_failed(page, odd):
+    visit(page, odd, "compare?old=odd@1&new=odd@2")
+    assert "neighbors of t0w1 0.000 0.000failed 0.000 neighbors of t0w1 (2) 1.000 1.000 0.000" in page.text()
 
 
 @pytest.mark.parametrize("word", MARKUP)
 def test_markup_is_text_in_lists_labels_and_tooltips(page, odd, word):
-    visit(page, odd, f"explore?word={quote(word)}")
-    expect(page.get_by_role("heading", name=f"Neighbours of {word}")).to_be_visible()
-    expect(page.locator(".annotation-text").first).to_have_text(word)
-    page.evaluate("Plotly.Fx.hover(document.querySelector('.plot'), [{curveNumber: 1, pointNumber: 0}])")
-    expect(page.locator(".hovertext")).to_have_text(word)
-    assert page.locator("main img, main b, .plot a").count() == 0
+    visit(page, odd, f"explore?word={quote(word)}&model=odd")
+    page.expect(f"Neighbours of {word}", "h2")
+    page.expect(word, ".annotation-text")
+    page.run("Plotly.Fx.hover(document.querySelector('.plot'), [{curveNumber: 1, pointNumber: 0}])")
+    page.expect(word, ".hovertext")
+    assert page.texts("main img, main b, .plot a") == []
 
 
-def test_map_labels_never_overlap_and_follow_a_zoom(page, odd):
+@pytest.mark.parametrize("view", ["explore?word=t1w1&model=odd", "map?model=odd"])
+def test_map_labels_never_overlap_and_follow_a_zoom(page, odd, view):
     def boxes():
-        found = page.evaluate(
-            "[...document.querySelectorAll('.annotation-text')].map((t) => t.getBoundingClientRect().toJSON())"
+        return page.run(
+            "return [...document.querySelectorAll('.annotation .bg')].map((t) => t.getBoundingClientRect().toJSON())"
         )
-        for a, b in combinations(found, 2):
-            assert (
-                a["right"] <= b["left"] or b["right"] <= a["left"] or a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
-            )
-        return found
 
-    visit(page, odd, "explore?word=t1w1")
-    expect(page.locator(".annotation-text").nth(8)).to_be_attached()
-    before = boxes()
-    page.get_by_role("button", name="Zoom out").press("Enter")
-    page.wait_for_timeout(500)
-    assert boxes() != before
+    visit(page, odd, view)
+    before = page.until(lambda: len(found := boxes()) > 3 and found)
+    for a, b in combinations(before, 2):
+        assert min(a["right"] - b["left"], b["right"] - a["left"], a["bottom"] - b["top"], b["bottom"] - a["top"]) <= 2
+    wheel = "return document.querySelector('.nsewdrag').dispatchEvent(new WheelEvent('wheel', {deltaY: 9, bubbles: true, cancelable: true}))"
+    assert page.run(wheel)  # so the page scrolls
+    labels = page.run("return document.querySelector('.plot').layout.annotations")
+    page.click("Zoom out")
+    page.until(lambda: page.run("return document.querySelector('.plot').layout.annotations") != labels)
 
 
-@pytest.mark.parametrize("expression", ["sci-fi - t1w1 + t2w1", "t1w7-t1w1+t2w1"])
-def test_arithmetic_keeps_a_hyphenated_key_whole(page, odd, expression):
-    visit(page, odd, f"arithmetic?q={quote(expression)}")
-    best = wordkin.load("odd", odd.models).analogy("t1w1", expression[:6] if " " in expression else "t1w7", "t2w1")[0]
-    expect(page.locator("tbody a").first).to_have_text(best.word)
-    expect(page.get_by_role("heading", name="Parallelogram")).to_be_visible()
-
-
-def test_the_api_page_needs_no_network(page, server):
-    page.goto(f"{server.url}/docs")
-    expect(page.get_by_text("/analogy", exact=True)).to_be_visible()
+def test_a_sum_is_read_as_it_was_meant(page, odd):
+    readings = {
+        "sci-fi+film": "sci-fi + film",
+        "king -man +woman": "king − man + woman",
+        "king–man+woman": "king − man + woman",
+        "king-man+woman": "king − man + woman",
+        "c++ - sci - fi": "c++ − sci − fi",
+        "-king film": "− king − film",
+        "kingg + sci-fix": "kinggnot in the vocabulary: composed + sci-fixnot in the vocabulary: composed",
+    }
+    for expression, reading in readings.items():
+        visit(page, odd, f"arithmetic?q={quote(expression)}&model=odd")
+        assert page.text("#reading") == f"Read as {reading}"
+    visit(page, odd, "arithmetic?model=odd")
+    page.run("document.querySelector('main p a').click()")
+    page.expect("Parallelogram")
+    assert page.texts("tbody a")[0] == wordkin.load("odd", odd.models).analogy("man", "king", "woman")[0].word
+    visit(page, odd, f"arithmetic?q={quote('kingdom - kingdo + film')}&model=plain")
+    page.click("kingdom")
+    page.expect("Read as kingdom − kingdom + film")

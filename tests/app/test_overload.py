@@ -17,8 +17,8 @@ from tests.support import COMPASS, named, plant
 from wordkin.errors import Unavailable
 from wordkin.store.registry import Store
 from wordkin.system import cores, pace, quotas
-from wordkin_app.api import services
 from wordkin_app.api.factory import App
+from wordkin_app.api.routes import evaluation
 from wordkin_app.settings import Settings
 
 
@@ -93,8 +93,8 @@ def in_process(app, *requests):
 
 
 def test_a_comparison_is_computed_once(compass, monkeypatch):
-    calls, differences = [], services.differences
-    monkeypatch.setattr(services, "differences", lambda *pair: calls.append(1) or differences(*pair))
+    calls, differences = [], evaluation.differences
+    monkeypatch.setattr(evaluation, "differences", lambda *pair: calls.append(1) or differences(*pair))
 
     async def twice(client):
         return [(await client.get(f"/compare?old=default&new=default@1&limit={n}")).json() for n in (1, 3)]

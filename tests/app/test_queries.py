@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from openai import BadRequestError, OpenAI
 
+import wordkin
 from tests.harness.processes import Server
 from tests.support import COMPASS, SENTENCE, named, plant, run, run_json, words_of, write
 
@@ -210,3 +211,37 @@ def test_with_a_damaged_state_the_loaded_version_goes_on_and_a_new_server_is_not
             assert new.get("/ready").status_code == 503 and "state.json" in new.get("/models").text
             assert new.put("/models/default/aliases/live", json={"version": 1}).is_success
             assert new.get("/ready").is_success and new.get("/vector/big").is_success
+
+
+def test_a_prefix_finds_a_phrase_as_it_is_typed(server, tmp_path):
+    wordkin.import_vectors(write(tmp_path / "v.txt", "new_york 1 0\nnewt 0 1\nnew_year 1 1\n"), "places", server.models)
+    found = server.get("/words", params={"prefix": "New Y", "model": "places"}).json()["words"]
+    assert [entry["word"] for entry in found] == ["new_york", "new_year"]
+
+
+def test_the_map_keeps_each_group_together(server):
+    rng = np.random.default_rng(0)
+    groups = np.arange(600) % 6
+    plant(server.models, named(rng.normal(size=(6, 30))[groups] + 0.7 * rng.normal(size=(600, 30))), "grouped")
+    found = server.get("/map?model=grouped").json()
+    places = np.array([found["x"], found["y"]]).T
+    nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(1)[:, 1]
+    assert (groups[nearest] == groups).mean() > 0.95 and found["words"][:2] == ["w0", "w1"]
+    assert (
+        sum(np.bincount(groups[np.equal(found["clusters"], cluster)]).max() for cluster in set(found["clusters"])) > 570
+    )
+    assert len(server.get("/map").json()["x"]) == 5 and len(server.get("/map?limit=1").json()["x"]) == 1
+
+
+def test_a_preview_shows_a_table_as_training_reads_it(server):
+    files = {
+        "titled.csv": (
+            "Orders\n\nid;sku\n1;007\n2;\n",
+            {"columns": ["id", "sku"], "rows": [["1", "007"], ["2", None]]},
+        ),
+        "nested.jsonl": ('{"text": "a b", "meta": {"x": 1}}\n', {"columns": ["text", "meta"], "rows": [["a b", None]]}),
+        "prose.txt": ("One line.\nAnother.\n", {"columns": [], "rows": [["One line."], ["Another."]]}),
+    }
+    for name, (content, expected) in files.items():
+        server.put(f"/corpora/{name}", content=content)
+        assert server.get(f"/corpora/{name}/preview").json() == expected

@@ -178,6 +178,19 @@ class LiveCatalogue:
             check_field(name, kinds)
         return view.fields(map(as_key, words), names)
 
+    def find(self, version: Version, text: str, limit: int, visible: Visible = None) -> list[Item]:
+        """The items that have a vector and whose text has every word of `text`, the most frequent first."""
+        from wordkin.catalogue.where import mentioning
+
+        if not (view := self.view(version)):
+            raise NotFound(self._how_to_load)
+        kinds = _visible_kinds(view.catalogue, visible)
+        rows = view.passing(where).passing()[:limit].tolist() if (where := mentioning(text, kinds)) else []
+        keys = view.extended.lexicon.keys_at(rows)
+        return [
+            Item(key=key, fields=fields or {}) for key, fields in zip(keys, view.fields(keys, list(kinds)), strict=True)
+        ]
+
     def remove(self) -> None:
         if not os.path.exists(self._journal):
             raise NotFound(self._how_to_load)

@@ -16,6 +16,7 @@ MAX_CONDITIONS, MAX_DEPTH, MAX_VALUES = 100, 8, 10_000
 _JOINS = {"$and": np.logical_and, "$or": np.logical_or}
 _ORDERS = {"$gt": pc.greater, "$gte": pc.greater_equal, "$lt": pc.less, "$lte": pc.less_equal}
 _OPPOSITES = {"$ne": "$eq", "$nin": "$in", "$not_contains": "$contains"}  # which an item with no value passes
+_MENTIONS = "mentions"  # which is not offered in filters
 _OF_ALL = ("$eq", "$ne", "$in", "$nin", "$exists")
 
 
@@ -36,6 +37,14 @@ Where = Join | Condition  # which can be hashed
 def parse_where(given: object, kinds: Kinds) -> Where:
     """`kinds` has the fields that the caller may see, and no error tells of another."""
     return _Parser(kinds).filter(given, depth=1)
+
+
+def mentioning(text: str, kinds: Kinds) -> Where | None:
+    """Passes an item whose text has every word of `text` somewhere, in any case. None where nothing could."""
+    fields = [name for name, kind in kinds.items() if kind == "text"][:MAX_CONDITIONS]
+    words = _encodable(text).split()[: MAX_CONDITIONS // max(len(fields), 1)]
+    each = (Join("$or", tuple(Condition(field, _MENTIONS, (word,)) for field in fields)) for word in words)
+    return Join("$and", tuple(each)) if fields and words else None
 
 
 def check_field(name: object, kinds: Kinds) -> None:
@@ -123,6 +132,8 @@ def _matches(column: pa.Array, operator: str, values: tuple[Any, ...]) -> Array:
     if pa.types.is_dictionary(column.type):
         of_words = np.append(_matches(column.dictionary, operator, values), False)
         return of_words.take(column.indices.fill_null(len(column.dictionary)).to_numpy())
+    if operator == _MENTIONS:
+        return _booleans(pc.match_substring(column, values[0], ignore_case=True))
     wanted = as_column(values, kind_of_value(values[0]))
     if len(values) > 1:
         return _booleans(pc.is_in(column, wanted))

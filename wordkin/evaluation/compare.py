@@ -1,5 +1,6 @@
 """What changed between two versions. It works on neighbours, so the two need not share axes or even a dim."""
 
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ class ScoreChange(TypedDict):
     name: str
     old: float | None
     new: float | None
+    old_passed: bool | None  # in its own gate
+    new_passed: bool | None
 
 
 class Comparison(TypedDict):
@@ -170,13 +173,24 @@ def _against_similar_words(change: Floats) -> Floats:
 def _scores(old: Version, new: Version) -> list[ScoreChange]:
     def users_checks(version: Version) -> dict[str, CheckResult]:
         checks = version.manifest["gate"]["checks"]  # format 1 has one safeguard, and doesn't mark it
-        return {check["name"]: check for check in checks if not check.get("safeguard", check["name"] == "vocabulary")}
+        named: dict[str, CheckResult] = {}
+        for check in checks:
+            if not check.get("safeguard", check["name"] == "vocabulary"):
+                names = chain([check["name"]], (f"{check['name']} ({number})" for number in count(2)))
+                named[next(name for name in names if name not in named)] = check
+        return named
 
     before, after = users_checks(old), users_checks(new)
     olds = {name: check["score"] for name, check in before.items()}
     if new.manifest["gate"]["against"] == old.ref:
         olds |= {name: check["live_score"] for name, check in after.items()}
     return [
-        ScoreChange(name=name, old=olds.get(name), new=after[name]["score"] if name in after else None)
+        ScoreChange(
+            name=name,
+            old=olds.get(name),
+            new=after[name]["score"] if name in after else None,
+            old_passed=before[name]["passed"] if name in before else None,
+            new_passed=after[name]["passed"] if name in after else None,
+        )
         for name in before | after
     ]

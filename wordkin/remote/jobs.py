@@ -7,7 +7,6 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from zipfile import ZipFile
 
 import orjson
 
@@ -77,21 +76,20 @@ def submit(
 
 
 @contextmanager
-def _on_server(connection: Connection, corpus: Corpus, config: TrainConfig) -> Iterator[str]:
-    """A job takes its own copy of its corpus, so the upload is needed only until it has been submitted."""
-    with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        files = [folder / source["path"] for source in write_corpus(folder, corpus, config)] or [as_table(folder)]
-        if len(files) > 1:
-            with ZipFile(folder / "corpus.zip", "w", strict_timestamps=False) as archive:
-                for at, file in enumerate(files):
-                    archive.write(file, f"{at:09}/{file.name}")
-            files = [folder / "corpus.zip"]
-        name = f"upload-{secrets.token_hex(4)}-{files[0].name[-40:]}"
-        with files[0].open("rb") as content:
-            connection.ask("PUT", f"/corpora/{segment(name)}", content=content)
+def _on_server(connection: Connection, corpus: Corpus, config: TrainConfig) -> Iterator[list[str]]:
+    """A job takes its own copy of its corpus, so the uploads are needed only until it has been submitted."""
+    names: list[str] = []
     try:
-        yield name
+        with TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            for file in [folder / source["path"] for source in write_corpus(folder, corpus, config)] or [
+                as_table(folder)
+            ]:
+                names.append(f"upload-{secrets.token_hex(4)}-{file.name[-40:]}")
+                with file.open("rb") as content:
+                    connection.ask("PUT", f"/corpora/{segment(names[-1])}", content=content)
+        yield names
     finally:
-        with suppress(WordkinError):
-            connection.ask("DELETE", f"/corpora/{segment(name)}")
+        for name in names:
+            with suppress(WordkinError):
+                connection.ask("DELETE", f"/corpora/{segment(name)}")

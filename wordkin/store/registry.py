@@ -39,6 +39,7 @@ class ModelEntry(TypedDict):
     versions: list[VersionEntry]
     total: int  # of its versions
     next_offset: int | None
+    has_catalogue: bool
     error: NotRequired[str]
 
 
@@ -67,8 +68,8 @@ class Store:
         """Of the models that have a version, or that may have, as their folder can't be read."""
         return [name for name in self.folder_names() if not _is_readable(self.folder(name)) or self.versions(name)]
 
-    def has_anything(self, name: str) -> bool:
-        return bool(self.versions(name)) or (self.folder(name) / ITEMS / JOURNAL).exists()
+    def has_catalogue(self, name: str) -> bool:
+        return os.path.exists(self.folder(name) / ITEMS / JOURNAL)
 
     def versions(self, name: str) -> list[int]:
         try:
@@ -145,7 +146,10 @@ class Store:
 
     def entry(self, name: str, limit: int | None = None, offset: int = 0) -> ModelEntry:
         """With its newest `limit` versions after the newest `offset`. The first page also has any that an alias names."""
-        entry, numbers = ModelEntry(name=name, aliases={}, versions=[], total=0, next_offset=None), []
+        entry = ModelEntry(
+            name=name, aliases={}, versions=[], total=0, next_offset=None, has_catalogue=self.has_catalogue(name)
+        )
+        numbers = []
         try:
             numbers = self.versions(name)
             entry["aliases"] = self.state(name)["aliases"]

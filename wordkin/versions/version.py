@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from heapq import merge
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -12,6 +13,7 @@ from wordkin.search.index import Index
 from wordkin.search.joined import JoinedIndex
 from wordkin.search.ranking import Ranked
 from wordkin.sessions.rankers import ContextRanker, CosineRanker, PopularRanker, Ranker
+from wordkin.text.tokenizer import JOINER
 from wordkin.versions.lexicon import Lexicon, as_key, is_key
 from wordkin.versions.manifest import Manifest
 
@@ -110,7 +112,9 @@ class Version:
         """
         keys, stop = self.lexicon.keys, None if limit is None else offset + limit
         if prefix:
-            rows = list(islice(keys.starting_with(self.lexicon.tokenizer.normalize(prefix)), offset, stop))
+            typed = self.lexicon.tokenizer.normalize(prefix)
+            forms = {typed, typed.replace(" ", JOINER)} if self.lexicon.tokenizer.phrases else {typed}
+            rows = list(islice(merge(*map(keys.starting_with, forms)), offset, stop))
         else:
             rows = list(range(len(self))[offset:stop])
         counts = [None] * len(rows) if self.counts is None else self.counts[rows].tolist()

@@ -68,6 +68,7 @@ async def _lifespan(app: App) -> AsyncIterator[None]:
     # A thread that runs Python gives way only this often, and the event loop needs the GIL several times for a request.
     sys.setswitchinterval(_SWITCH_INTERVAL)
     await given.versions.preload()
+    gc.set_threshold(20_000)  # a collection holds the GIL, and a large request makes many objects and no cycles
     gc.freeze()  # so that no request waits for a collection of everything that was imported
     housekeeping = asyncio.create_task(given.keep_house())
     log("listening", url=f"http://{given.settings.host}:{given.settings.port}")

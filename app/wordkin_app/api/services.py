@@ -3,28 +3,28 @@
 import asyncio
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from itertools import count
+from typing import Any
 
 from fastapi import Request
 
 from wordkin.catalogue.live import LiveCatalogue, Visible
 from wordkin.errors import WordkinError
-from wordkin.evaluation.compare import Differences, differences
 from wordkin.store.disk import remove_abandoned
 from wordkin.store.leftovers import clear_leftovers
 from wordkin.versions.version import Version
 from wordkin_app.api.access import Access
 from wordkin_app.api.batching import SearchBatcher
 from wordkin_app.api.job_events import JobEvents
-from wordkin_app.api.lanes import SharedWork, new_lanes
+from wordkin_app.api.lanes import Result, SharedWork, new_lanes
 from wordkin_app.api.version_cache import VersionCache
 from wordkin_app.corpora import Corpora
 from wordkin_app.jobs.queue import Jobs
 from wordkin_app.settings import Settings
 
-_CATALOGUES, _COMPARISONS = 64, 8  # that a process keeps
+_CATALOGUES, _RESULTS = 64, 8  # that a process keeps
 _RELEASE_EVERY, _CLEAR_EVERY = 2, 30  # seconds, and such turns
 
 
@@ -40,8 +40,8 @@ class Services:
         self.job_events = JobEvents(self.jobs, self.lanes["jobs"])
         self.corpora = Corpora(settings.corpora)
         self._catalogues: dict[str, LiveCatalogue] = {}
-        self._comparing = SharedWork()
-        self._compared: OrderedDict[Hashable, Differences] = OrderedDict()
+        self._under_way = SharedWork()
+        self._results: OrderedDict[Hashable, Any] = OrderedDict()
 
     def catalogue(self, ref: str) -> LiveCatalogue:
         name = ref.partition("@")[0]
@@ -50,14 +50,21 @@ class Services:
             self._catalogues = {**dict(kept), name: (known := LiveCatalogue(self.settings.store, name))}
         return known
 
-    async def differences(self, old: Version, new: Version) -> Differences:
-        """Worked out once, however many ask."""
-        key = tuple((version.ref, str(version.manifest["files"])) for version in (old, new))
-        if (found := self._compared.get(key)) is None:
-            found = await self._comparing.join(key, lambda: self.lanes["heavy"].run(lambda: differences(old, new)))
-            self._compared[key] = found
-            if len(self._compared) > _COMPARISONS:
-                self._compared.popitem(last=False)
+    async def once(self, work: Callable[..., Result], *arguments: Hashable) -> Result:
+        """Heavy work on versions, which is done once however many ask. Its result must not hold a version."""
+        key = (
+            work,
+            *(
+                (given.ref, str(given.manifest["files"])) if isinstance(given, Version) else given
+                for given in arguments
+            ),
+        )
+        if (found := self._results.get(key)) is None:
+            found = self._results[key] = await self._under_way.join(
+                key, lambda: self.lanes["heavy"].run(lambda: work(*arguments))
+            )
+            if len(self._results) > _RESULTS:
+                self._results.popitem(last=False)
         return found
 
     async def keep_house(self) -> None:

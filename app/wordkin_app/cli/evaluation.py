@@ -94,7 +94,7 @@ def _changes(found: Comparison) -> Iterator[str]:
     yield f"Dropped {found['dropped_count']:,} words. {some(found['dropped'], 20)}"
     for score in found["scores"]:
         before, after = ("-" if value is None else f"{value:.4f}" for value in (score["old"], score["new"]))
-        yield f"{printable(score['name'])}: {before} -> {after}"
+        yield f"{printable(score['name'])}: {before} -> {after}{' (failed)' * (score['new_passed'] is False)}"
     yield f"Flagged (*) {found['flagged']:,} of {found['compared']:,} shared words.\n"
     rows = [
         (

@@ -1,4 +1,5 @@
-// The public API, and the key that it may ask for.
+// The public API, and the key that it may ask for. The explorer and the API page share that key.
+import { ask, h } from "./elements.js";
 
 export class Problem extends Error {
   constructor(document) {
@@ -7,29 +8,31 @@ export class Problem extends Error {
   }
 }
 
-const storedKey = () => sessionStorage.getItem("key");
+export const storedKey = () => sessionStorage.getItem("key");
 
 let asking = null;
 
-function askForKey() {
-  const dialog = document.querySelector("dialog");
-  asking ??= new Promise((resolve) => {
-    document.querySelector("#key-refused").hidden = !storedKey();
-    dialog.returnValue = "";
-    dialog.onclose = () => {
-      const form = dialog.querySelector("form");
-      if (dialog.returnValue) sessionStorage.setItem("key", form.elements.key.value.trim());
-      form.reset();
-      asking = null;
-      resolve(Boolean(dialog.returnValue));
-    };
-    dialog.showModal();
+/** Whether a key was given. Requests that are refused together share one dialog. */
+export function askForKey(status) {
+  const refusal = status === 403 ? "That key is read-only, and this needs the admin key." : storedKey() && "That key was refused.";
+  asking ??= ask(
+    "This server needs a key",
+    "Use key",
+    h("p", {}, "On the server, ", h("code", {}, "wordkin key"), " shows it. It is kept until this tab closes."),
+    refusal && h("p", { class: "error", role: "alert" }, refusal),
+    h("label", {}, "Key", h("input", { name: "key", type: "password", autocomplete: "off", required: true, pattern: "[ -~]+" })),
+  ).then((given) => {
+    if (given) sessionStorage.setItem("key", given.key.trim());
+    asking = null;
+    return Boolean(given);
   });
   return asking;
 }
 
+/** A list becomes a repeated parameter. */
 export function query(values) {
-  const given = Object.entries(values).filter(([, value]) => value !== undefined && value !== null && value !== "");
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+  const given = pairs.filter(([, value]) => value !== undefined && value !== null && value !== "");
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
@@ -44,7 +47,7 @@ export async function request(method, path, body) {
   });
   if (response.ok) return response;
   const needsKey = response.status === 401 || (response.status === 403 && key);
-  if (needsKey && (key !== storedKey() || (await askForKey()))) return request(method, path, body);
+  if (needsKey && (key !== storedKey() || (await askForKey(response.status)))) return request(method, path, body);
   throw new Problem(await response.json().catch(() => ({ detail: `The server answered ${response.status}.` })));
 }
 
@@ -54,4 +57,15 @@ export async function send(method, path, body) {
 }
 
 export const get = (path, values = {}) => send("GET", path + query(values));
+export const post = (path, body) => send("POST", path, body);
 export const segment = encodeURIComponent;
+
+/** Three words of a model that make an analogy: the famous one if it has those. */
+export async function exampleWords(model) {
+  const famous = await post("vectors", { words: ["man", "king", "woman"], model });
+  if (famous.counts.every((count, at) => famous.vectors[at] && (count === null || count >= 50))) return famous.words;
+  const { words } = await get("words", { limit: 200, model });
+  const [a, c] = [words.at(-1).word, words[words.length >> 1].word];
+  const { results } = await post("neighbors", { words: [a], k: 1, deny: [c], model });
+  return [a, results[0][0]?.word ?? a, c];
+}

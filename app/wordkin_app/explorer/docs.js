@@ -1,1 +1,46 @@
-SwaggerUIBundle({ url: "openapi.json", dom_id: "#docs", validatorUrl: null, defaultModelsExpandDepth: 0 });
+// The API page. Its examples use words of the default model, so that they work as they stand.
+import { askForKey, exampleWords, get, storedKey } from "./api.js";
+
+async function addExamples({ paths }) {
+  const [{ model }, [a, b, c]] = [await get("words", { limit: 1 }), await exampleWords()];
+  const [name, version] = model.split("@");
+  const words = [a, b, c];
+  const bodies = {
+    "/vectors": { words },
+    "/neighbors": { words, k: 3 },
+    "/analogy": { a, b, c },
+    "/recommend": { items: [a, b] },
+    "/similarity": { a, b },
+    "/odd-one-out": { words },
+    "/fields": { words },
+    "/v1/embeddings": { input: words.join(" ") },
+    "/evaluate": { pairs: [[a, b, 9], [a, c, 2], [b, c, 3]] },
+    "/models/{name}/aliases/{alias}": { version: Number(version) },
+  };
+  const parameters = { word: a, a, b, name, ref: model, old: model, new: model, alias: "example" };
+  for (const [path, operations] of Object.entries(paths)) {
+    for (const [method, operation] of Object.entries(operations)) {
+      const body = operation.requestBody?.content["application/json"];
+      if (body && bodies[path]) body.example = bodies[path];
+      // Nothing that deletes or replaces is aimed at the real model.
+      const isHarmless = method === "get" ? !path.startsWith("/corpora") : method === "put" && bodies[path];
+      for (const parameter of isHarmless ? (operation.parameters ?? []) : []) {
+        if (parameter.required) parameter.example = parameters[parameter.name];
+      }
+    }
+  }
+}
+
+const spec = await get("openapi.json");
+const withKey = (request) => Object.assign(request, storedKey() && { headers: { Authorization: `Bearer ${storedKey()}`, ...request.headers } });
+
+/** The refusal is shown, and the next try has the new key. */
+function noticeRefusal(response) {
+  if (response.status === 401 || (response.status === 403 && storedKey())) askForKey(response.status);
+  return response;
+}
+
+const options = { dom_id: "#docs", validatorUrl: null, defaultModelsExpandDepth: 0, requestInterceptor: withKey, responseInterceptor: noticeRefusal };
+const page = SwaggerUIBundle({ ...options, spec });
+// There may be no model yet, or no key.
+addExamples(spec).then(() => page.specActions.updateSpec(JSON.stringify(spec)), () => {});

@@ -1,38 +1,25 @@
-// Builds elements. Strings only ever become text nodes, so a word can't become markup.
-import { query } from "./api.js";
+// The parts that views are made of.
+import { ask, fill, h } from "./elements.js";
+import { address } from "./state.js";
 
-export function h(tag, attributes = {}, ...children) {
-  const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== undefined && value !== null && value !== false) element.setAttribute(name, value === true ? "" : value);
-  }
-  return fill(element, ...children);
-}
-
-export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
-  return element;
-}
-
-export const address = (view, values = {}) => `#/${view}${query(values)}`;
-export const reload = () => dispatchEvent(new Event("hashchange"));
-export const go = (view, values) => (location.hash === address(view, values) ? reload() : (location.hash = address(view, values)));
+export { fill, h };
 export const whole = (number) => number?.toLocaleString("en") ?? "–";
 export const fixed = (number, digits = 3) => number?.toFixed(digits) ?? "–";
+export const percent = (share) => `${fixed(100 * share, 1)}%`;
 export const muted = (...text) => h("p", { class: "muted" }, text);
 export const card = (title, ...children) => h("section", { class: "card" }, h("h2", {}, title), children);
 export const badge = (text, kind = "") => h("span", { class: `badge ${kind}` }, text);
-export const wordLink = (word, model) => h("a", { href: address("explore", { word, model }) }, word);
+export const link = (view, values, ...text) => h("a", { href: address(view, values) }, text);
 export const chips = (items) => h("ul", { class: "chips" }, items.map((item) => h("li", {}, item)));
+export const primary = (text) => h("button", { class: "primary" }, text);
 
 export function field(label, control, hint) {
   return h("label", { class: control.type === "search" ? "grow" : null }, label, control, hint && h("small", {}, hint));
 }
 
-export function select(name, options, chosen) {
+export function select(name, options, chosen, attributes = {}) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  return h("select", { name }, pairs.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  return h("select", { name, ...attributes }, pairs.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
 }
 
 /** Columns from `numbersFrom` on are aligned as numbers. */
@@ -46,17 +33,8 @@ export function table(headings, rows, numbersFrom = 1) {
   );
 }
 
-/** Words with their scores, which also show as bars. `more` maps a heading to a function of the result. */
-export function ranking(results, model, { heading = "Cosine", format = fixed, full = 1, more = {} } = {}) {
-  if (!results.length) return muted("None.");
-  const rows = results.map((hit, at) => [wordLink(hit.word, model), format(hit.score), ...Object.values(more).map((make) => make(hit, at))]);
-  const element = table(["Word", heading, ...Object.keys(more)], rows);
-  [...element.tBodies[0].rows].forEach(({ cells: [first] }, at) => {
-    first.classList.add("bar");
-    first.style.setProperty("--share", `${Math.max(0, (100 * results[at].score) / full)}%`);
-  });
-  return element;
-}
+/** A table that may be wider than the screen, and scrolls by itself. */
+export const wideTable = (name, headings, rows) => h("div", { class: "wide", tabindex: 0, role: "group", "aria-label": name }, table(headings, rows, Infinity));
 
 export function failure(error, suggest = (word) => word) {
   const unknown = error.document?.unknown ?? [];
@@ -68,29 +46,52 @@ export function failure(error, suggest = (word) => word) {
 }
 
 /** Shows that it is loading, and then what `make` gives, or its error. */
-export function later(make, suggest) {
-  const place = h("div", { "aria-busy": "true" }, h("p", { class: "muted", role: "status" }, "Loading…"));
+export function later(make, suggest, waiting = "Loading…") {
+  const place = h("div", { "aria-busy": "true" }, h("p", { class: "muted", role: "status" }, waiting));
   make()
     .then((content) => fill(place, content), (error) => fill(place, failure(error, suggest)))
-    .finally(() => place.removeAttribute("aria-busy"));
+    .finally(() => {
+      place.removeAttribute("aria-busy");
+      place.dispatchEvent(new Event("filled", { bubbles: true }));
+    });
   return place;
 }
 
-/** A form that gives its values to `action`. Its buttons rest meanwhile, and an error is shown under it. */
+function unfold(control) {
+  const folded = control.closest("details");
+  if (folded) folded.open = true;
+}
+
+/** A form that gives its values to `action`. Its news and its errors are shown under it, and brought into view. */
 export function form(attributes, action, ...children) {
   const outcome = h("div", { "aria-live": "polite" });
+  const tell = (...news) => fill(outcome, news).firstChild && outcome.scrollIntoView({ block: "nearest" });
+  let isBusy = false; // and not `disabled`, which would take the focus away
+
   async function onsubmit(event) {
     event.preventDefault();
-    const values = Object.fromEntries(new FormData(event.target, event.submitter));
-    const buttons = event.target.querySelectorAll("button");
-    buttons.forEach((button) => (button.disabled = true));
+    if (isBusy) return;
+    const element = event.target;
+    element.ariaBusy = isBusy = true;
     try {
-      fill(outcome);
-      await action(values, (...news) => fill(outcome, news));
+      tell();
+      await action(Object.fromEntries(new FormData(element, event.submitter)), tell);
     } catch (error) {
-      fill(outcome, failure(error));
+      const blamed = element.elements.namedItem(error.message.match(/^(\w+)[\w.]*: /)?.[1] ?? "");
+      if (blamed) unfold(blamed);
+      tell(failure(error));
     }
-    buttons.forEach((button) => (button.disabled = false));
+    isBusy = false;
+    element.removeAttribute("aria-busy");
   }
-  return h("div", {}, h("form", { ...attributes, onsubmit }, children), outcome);
+
+  const element = h("form", { ...attributes, onsubmit }, children);
+  element.addEventListener("invalid", (event) => unfold(event.target), true);
+  return h("div", {}, element, outcome);
+}
+
+/** A button that asks before it deletes. */
+export function deleter(text, what, warning, remove) {
+  const confirmed = async () => (await ask(`Delete ${what}?`, "Delete", h("p", {}, warning))) && remove();
+  return form({}, confirmed, h("button", { "aria-label": `Delete ${what}` }, text));
 }

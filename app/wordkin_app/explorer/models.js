@@ -1,27 +1,31 @@
-// Choosing a model.
-import { get } from "./api.js";
-import { address, card, h, select } from "./dom.js";
+// Choosing a model, and saying where a version stands.
+import { segment, send } from "./api.js";
+import { badge, card, field, form, h, link, primary, select } from "./dom.js";
+import { go, nameOf, redraw, route } from "./state.js";
 
-export const usable = (model) => model.versions.filter((version) => version.manifest).reverse();
-
-export function versionSelect(name, models, chosen, withLive = true) {
-  const options = models.flatMap((model) => [
-    ...(withLive && model.aliases.live ? [[model.name, `${model.name} (live: ${model.aliases.live})`]] : []),
-    ...usable(model).map((version) => version.model),
-  ]);
-  return select(name, options, chosen);
+/** It always shows the model that answers, even one that the store doesn't list. */
+export function modelSelect(state, name, chosen, refs = state.refs, attributes = {}) {
+  const label = (ref) => {
+    const number = state.entry(ref)?.aliases[ref.split("@")[1] ?? "live"];
+    return [ref, typeof number === "number" ? `${ref} (version ${number})` : ref];
+  };
+  return select(name, [...new Set([...refs, chosen ?? []].flat())].map(label), chosen, attributes);
 }
 
-/** The store's models, and the one to show: the one asked for, else the server's default, else the first. */
-export async function chooseModel(asked) {
-  const { models } = await get("models");
-  if (asked || !models.length) return { models, model: asked };
-  const usual = await get("words", { limit: 1 }).then(({ model }) => model.split("@")[0], () => null);
-  const first = models.find((model) => model.aliases.live);
-  return { models, model: usual ?? first?.name ?? models[0].versions.at(-1).model };
+/** Changing it shows the same view, with the parameters that are `kept`, of another model. */
+export function modelPicker(state, kept = {}) {
+  return field("Model", modelSelect(state, "model", state.model, state.refs, { onchange: ({ target }) => go(route().view || "explore", { ...kept, model: target.value }) }));
 }
 
-export function noModels() {
-  const link = (view, text) => h("a", { href: address(view) }, text);
-  return card("No models yet", h("p", {}, link("train", "Train one on your own text"), ", or ", link("versions", "import vectors"), "."));
+export const noModels = () => card("No models yet", h("p", {}, link("train", {}, "Train one on your own text"), ", or ", link("versions", {}, "import vectors"), "."));
+
+export const standingBadge = (standing) => badge(standing, { live: "good", held: "error" }[standing]);
+
+export const pointAlias = (ref, alias) => send("PUT", `models/${nameOf(ref)}/aliases/${segment(alias)}`, { version: Number(ref.split("@")[1]) }).then(redraw);
+
+/** Only an older version that has been live is rolled back to. */
+export function promoteButton(state, ref, standing = state.standing(ref)) {
+  if (standing === "live" || standing === "deleted") return null;
+  const isRollback = standing === "was live" && Number(ref.split("@")[1]) < state.entry(ref).aliases.live;
+  return form({ class: "row spaced" }, () => pointAlias(ref, "live"), primary(`${isRollback ? "Roll back to" : "Promote"} ${ref}`));
 }

@@ -1,10 +1,14 @@
 """The files that jobs can train on."""
 
-from fastapi import Request, Response
+from typing import Annotated
+
+from fastapi import Query, Request, Response
 from fastapi.responses import FileResponse
 from typing_extensions import TypedDict
 
 from wordkin.errors import Conflict
+from wordkin.tables.preview import Preview, preview
+from wordkin.tables.reader import table_options
 from wordkin_app.api.bodies import (
     FILE,
     FILE_BODY,
@@ -44,6 +48,18 @@ def upload(request: Request, name: str) -> Response:
 @router.get("/corpora/{name}", response_class=FileResponse, responses={200: FILE})
 def download(request: Request, name: str) -> Response:
     return FileResponse(services(request).corpora.find(name), media_type="application/octet-stream", filename=name)
+
+
+@router.get("/corpora/{name}/preview", response_model=Preview)
+def first_rows(
+    request: Request,
+    name: str,
+    encoding: str = "utf-8",
+    delimiter: Annotated[str | None, Query(max_length=8)] = None,
+    header: bool | None = None,
+) -> Response:
+    """Its columns and its first rows, as training would read them."""
+    return reply(preview(services(request).corpora.find(name), name, table_options(encoding, delimiter, header)))
 
 
 @router.delete("/corpora/{name}", status_code=204)

@@ -9,7 +9,7 @@ from pydantic import Field, StrictInt, model_validator
 
 from wordkin.config import MAX_QUESTIONS, StrictModel
 from wordkin.errors import TooLarge
-from wordkin.evaluation.compare import Comparison
+from wordkin.evaluation.compare import Comparison, differences
 from wordkin.evaluation.compare import compare as compare_versions
 from wordkin.evaluation.files import Analogy, Questions, RatedPair, parse_questions
 from wordkin.evaluation.next_item import evaluate_sessions
@@ -105,5 +105,5 @@ async def compare(
 ) -> Response:
     """Words added and dropped, and those whose neighbours changed most for their frequency."""
     before, after = [await services(request).versions.get(ref) for ref in (old, new)]
-    found = await while_connected(request, services(request).differences(before, after))
+    found = await while_connected(request, services(request).once(differences, before, after))
     return await reply_when_built(request, lambda: compare_versions(before, after, limit, found), "large")

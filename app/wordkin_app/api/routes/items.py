@@ -45,6 +45,11 @@ class FieldsAnswer(TypedDict):
     fields: list[dict[str, Any] | None]
 
 
+class Found(TypedDict):
+    model: str
+    items: list[Item]
+
+
 class Changed(TypedDict):
     model: str
     changed: int
@@ -110,4 +115,17 @@ async def fields(request: Request, body: FieldsBody, model: ModelQuery = None) -
         request,
         lambda: FieldsAnswer(model=version.ref, fields=catalogue.fields(version, body.words, body.fields, visible)),
         "small" if len(body.words) <= 1000 else "large",
+    )
+
+
+@router.get("/items", response_model=Found)
+@QUERY
+async def find(
+    request: Request, q: str, limit: Annotated[int, Query(ge=1, le=1000)] = 10, model: ModelQuery = None
+) -> Response:
+    """A version's items whose text fields have every word of `q`, the most frequent first."""
+    version = await services(request).versions.get(model)
+    catalogue, visible = services(request).catalogue(version.ref), visible_fields(request)
+    return await reply_when_built(
+        request, lambda: Found(model=version.ref, items=catalogue.find(version, q, limit, visible)), "small"
     )

@@ -13,6 +13,7 @@ from wordkin.formats.readers import MAX_DIM
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term, parse_terms
 from wordkin.queries.filters import Filters
+from wordkin.queries.layout import Layout, layout
 from wordkin.queries.recommend import known_rows
 from wordkin.versions.version import Version, as_list
 from wordkin_app.api import costs
@@ -33,6 +34,7 @@ from wordkin_app.api.bodies import (
     reply,
     reply_when_built,
 )
+from wordkin_app.api.lanes import while_connected
 from wordkin_app.api.routing import QUERY, new_router
 from wordkin_app.api.services import services
 
@@ -297,3 +299,14 @@ async def words(
     """The vocabulary with counts, the most frequent first."""
     version = await services(request).versions.get(model)
     return await reply_when_built(request, lambda: answers.words(version, prefix, limit, offset), "small")
+
+
+@router.get("/map", response_model=Layout)
+@QUERY
+async def word_map(
+    request: Request, limit: Annotated[int, Query(ge=1, le=50_000)] = 10_000, model: ModelQuery = None
+) -> Response:
+    """A place on a plane, and a cluster, for each of the most frequent words."""
+    version = await services(request).versions.get(model)
+    found = await while_connected(request, services(request).once(layout, version, limit))
+    return await reply_when_built(request, lambda: found, "small")

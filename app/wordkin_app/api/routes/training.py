@@ -16,6 +16,7 @@ from wordkin.runs.in_memory import SENTENCE_SHAPE, write_sentences
 from wordkin.runs.request import Source, check_columns, write_request
 from wordkin.store.disk import replacing
 from wordkin.store.refs import check_name, parse_ref
+from wordkin.versions.version import as_list
 from wordkin_app.api.bodies import (
     reply,
 )
@@ -29,14 +30,18 @@ router = new_router("training")
 class TrainBody(TrainConfig):
     """One of `text`, `sentences` and `corpus`, and any training options."""
 
-    model_config = {"json_schema_extra": {"examples": [{"text": "I read sci-fi books and drink orange juice"}]}}  # noqa: RUF012
+    model_config = {
+        "json_schema_extra": {"examples": [{"model": "example", "text": "I read sci-fi books and drink orange juice"}]}
+    }  # noqa: RUF012
 
     model: str | None = Field(None, description="The name to publish under. Left out, the default model.")
     text: str | None = Field(None, description="A line end is a boundary.")
     sentences: list[list[str | StrictInt]] | None = Field(
         None, max_length=2_000_000, description="Lists of tokens, taken as they are."
     )
-    corpus: str | None = Field(None, description="The name of a file in the corpora folder.")
+    corpus: str | Annotated[list[str], Field(min_length=1, max_length=1000)] | None = Field(
+        None, description="The name of a file in the corpora folder, or several."
+    )
 
     @field_validator("sentences", mode="before")
     @classmethod
@@ -77,22 +82,25 @@ def submit(
     name = check_name(body.model or model or parse_ref(given.settings.default_model)[0])
 
     def fill(workspace: Path, id: str) -> None:
-        sources = [] if body.sentences is not None else [Source(path="input", name=body.corpus or "The text")]
+        names = [] if body.corpus is None else as_list(body.corpus)
         config = body if body.text is None else body.model_copy(update={"encoding": "utf-8"})
-        if body.corpus is not None:
-            check_columns(given.corpora.find(body.corpus), body.corpus, config)
+        for corpus in names:
+            check_columns(given.corpora.find(corpus), corpus, config)
+        labels = names if body.text is None else ["The text"]
+        sources = [Source(path=f"input{at or ''}", name=label) for at, label in enumerate(labels)]
         write_request(given.settings.store, workspace, name, config, sources, job=id)
         if body.sentences is not None:
-            return write_sentences(workspace, body.sentences)
-        with replacing(workspace / "input") as file:
-            if body.corpus is None:
-                file.write((body.text or "").encode("utf-8-sig"))  # the mark keeps it from being taken for an archive
-            else:  # a copy, so that nothing done to the corpus later can change the job
-                with given.corpora.find(body.corpus).open("rb") as corpus:
-                    shutil.copyfileobj(corpus, file, 1 << 20)
-        if body.text is not None:
+            write_sentences(workspace, body.sentences)
+        elif body.text is not None:
+            with replacing(workspace / "input") as file:
+                file.write(body.text.encode("utf-8-sig"))  # the mark keeps it from being taken for an archive
             check_columns(workspace / "input", "The text", config)
-        return None
+        for source in sources if names else ():  # copies, so that nothing done to a corpus later can change the job
+            with (
+                given.corpora.find(source["name"]).open("rb") as original,
+                replacing(workspace / source["path"]) as file,
+            ):
+                shutil.copyfileobj(original, file, 1 << 20)
 
     # Of what was set alone, so that a new option in a later release doesn't make a repeat look different.
     identity = orjson.dumps([name, body.model_dump(exclude={"model"}, exclude_unset=True)]) if idempotency_key else b""
