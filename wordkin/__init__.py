@@ -169,6 +169,7 @@ def import_vectors(
     encoding: str = "utf-8",
     member: str | None = None,
     ignore_row_count: bool = False,
+    index: bool | None = None,
 ) -> "Model":
     """Publishes a word2vec, GloVe, fastText `.vec`, Parquet or `.wordkin` file.
 
@@ -183,7 +184,7 @@ def import_vectors(
     from wordkin.runs.outcome import warn_of
     from wordkin.store.registry import Store
 
-    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count)
+    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
     outcome = import_file(Store(models), model, Path(path), promote=promote, options=options)
     if skipped := outcome["skipped"]:
         warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)

@@ -189,6 +189,7 @@ class TrainConfig(StrictModel):
         list(DEFAULT_NULLS), max_length=100, description="Cells that mean no value. An empty one always does."
     )
     align: bool = Field(True, description="Rotate the new version onto the live one's axes.")
+    index: bool | None = Field(None, description="Build an approximate index. Unset: if the live version has one.")
     checks: list[Check] = Field([], max_length=100, description="Tests that the new version must pass to go live.")
     promote: Promotion = Field("auto", description="Go live if the gate passes, in any case, or not at all.")
 

@@ -29,6 +29,7 @@ from wordkin.queries.pooling import pool
 from wordkin.queries.recommend import Item, recommend
 from wordkin.queries.similarity import odd_one_out, similarity
 from wordkin.runs.logs import read_logs
+from wordkin.store.indexes import Indexed, build_index, open_index
 from wordkin.versions.lexicon import as_key
 from wordkin.versions.manifest import Manifest
 from wordkin.versions.version import Scored, Version, as_list
@@ -60,12 +61,27 @@ class Model(Version):
         """With the items that have joined the catalogue since it was trained."""
         return self._catalogue.extended(self) if self.feature_columns and self._catalogue else self
 
-    def _search(self, filters: Filters, options: ItemOptions) -> Search:
-        if self._catalogue:
-            return self._catalogue.search(self, filters, options)
-        if options.where or options.fields:
-            raise BadInput(f"{self.ref} is in no store, so it has no catalogue.")
-        return Search(self, filters)
+    @property
+    def _stored(self) -> LiveCatalogue:
+        if not self._catalogue:
+            raise BadInput(f"{self.ref} is in no store, so it has no catalogue and no approximate index.")
+        return self._catalogue
+
+    def _search(self, filters: Filters, options: ItemOptions, approximate: bool) -> Search:
+        if approximate:
+            filters = filters._replace(clusters=open_index(self._stored.store, self))
+        if options.where is None and not (self.feature_columns and self._catalogue):
+            return Search(self, filters)
+        return self._stored.search(self, filters, options)
+
+    def build_index(self) -> Indexed:
+        """Builds the index that queries use if they are `approximate`, and gives its measured `recall`.
+
+        >>> model.build_index()["recall"]
+        1.0
+        """
+        self.clusters = None
+        return build_index(self._stored.store, self.ref)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -129,9 +145,7 @@ class Model(Version):
         >>> model.fields(["east", "nowhere"])
         [{'price': 3, 'in_stock': True}, None]
         """
-        if not self._catalogue:
-            raise BadInput(f"{self.ref} is in no store, so it has no catalogue.")
-        return self._catalogue.fields(self, as_list(words), names)
+        return self._stored.fields(self, as_list(words), names)
 
     def vectors(self, words: Iterable[str]) -> list[Floats | None]:
         """The words' vectors in order, with None in the place of an unknown word.
@@ -176,18 +190,20 @@ class Model(Version):
         min_count: int | None = None,
         where: Mapping[str, Any] | None = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[Scored]:
         """The `k` nearest words by cosine to a word, which is left out, or to a vector.
 
         Only words in `allow` may answer, and none in `deny` or seen under `min_count` times. `where` filters by
         the catalogue's fields. These apply before the cut. Without `new_items`, only the version's own items answer.
+        With `approximate`, the search goes by the index of `build_index`, and may miss a few.
 
         >>> model.neighbors("east", where={"price": {"$lt": 3}})
         [Scored(word='north', score=0.0)]
         >>> model.neighbors("east", k=2, deny=["near"])
         [Scored(word='big', score=0.6), Scored(word='north', score=0.0)]
         """
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
         return neighbors(search.version, word, k, search.filters)
 
     def neighbors_batch(
@@ -200,13 +216,14 @@ class Model(Version):
         min_count: int | None = None,
         where: Mapping[str, Any] | None = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[list[Scored] | None]:
         """`neighbors` for many words or vectors in one pass, with None in the place of an unknown word.
 
         >>> model.neighbors_batch(["east", "nowhere", [0, 2]], k=1)
         [[Scored(word='near', score=0.8)], None, [Scored(word='north', score=1.0)]]
         """
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
         return neighbors_batch(search.version, words, k, search.filters)
 
     def analogy(
@@ -224,6 +241,7 @@ class Model(Version):
         min_count: int | None = None,
         where: Mapping[str, Any] | None = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[Scored]:
         """`a` is to `b` as `c` is to what? Or give `positive` and `negative` words, each alone or as `(word, weight)`.
 
@@ -235,7 +253,7 @@ class Model(Version):
         'west'
         """
         terms = parse_terms(a, b, c, positive=positive, negative=negative)
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
         return analogy(search.version, terms, k, method, search.filters)
 
     def recommend(
@@ -249,6 +267,7 @@ class Model(Version):
         min_count: int | None = None,
         where: Mapping[str, Any] | None = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[Scored]:
         """The `k` items that are likeliest to come next after `items`, which has the oldest first.
 
@@ -258,7 +277,7 @@ class Model(Version):
         >>> sentence.recommend(["drink", "orange"], k=1)[0].word  # a model of "... and drink orange juice"
         'juice'
         """
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
         return recommend(search.version, [items], k, search.filters, repeats=repeats)[0].results
 
     def recommend_batch(
@@ -272,13 +291,14 @@ class Model(Version):
         min_count: int | None = None,
         where: Mapping[str, Any] | None = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[list[Scored]]:
         """`recommend` for many sessions in one pass.
 
         >>> [found[0].word for found in sentence.recommend_batch([["orange"], ["i", "read"]], k=1)]
         ['juice', 'sci-fi']
         """
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items))
+        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
         found = recommend(search.version, sessions, k, search.filters, repeats=repeats)
         return [one.results for one in found]
 

@@ -108,14 +108,14 @@ def test_the_key_is_asked_for_kept_and_shared_with_the_api_page(page, tmp_path):
 
 
 def test_the_api_pages_bodies_work_as_they_stand(page, odd):
+    def example(path):
+        block = f".opblock-post:has([data-path='{path}'])"
+        page.until(lambda: page.run("return document.querySelector(arguments[0])", f"{block} button")).click()
+        return page.until(lambda: '"string"' not in (text := page.text(f"{block} .body-param__example")) and text)
+
     page.open(f"{odd.url}/docs")
     for path in ("/vectors", "/neighbors", "/recommend", "/similarity", "/odd-one-out", "/v1/embeddings", "/evaluate"):
-        block = f".opblock-post:has([data-path='{path}'])"
-        page.until(lambda: page.run("return document.querySelector(arguments[0])", f"{block} button")).click()  # noqa: B023
-        body = page.until(
-            lambda: (text := page.text(f"{block} .body-param__example")) and '"string"' not in text and text
-        )  # noqa: B023
-        assert odd.post(path, json=json.loads(body)).status_code == 200, path
+        assert odd.post(path, json=json.loads(example(path))).status_code == 200, path
 
 
 def test_the_journey_from_upload_to_rollback_always_tells_the_truth(page, tmp_path):
@@ -190,7 +190,7 @@ def test_a_shop_goes_from_two_tables_to_a_filtered_basket(page, tmp_path):
         page.click("More options")
         page.fill("Model name", "shop" + Keys.ENTER)
         page.expect("checks: It is not valid JSON")
-        assert is_in_view(page, "[role=alert]")
+        page.until(lambda: is_in_view(page, "[role=alert]"))
         page.field("Checks").clear()  # which has been unfolded
         page.choose("Session column", "session")
         page.choose("Item column", "item")

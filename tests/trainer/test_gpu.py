@@ -22,8 +22,8 @@ sys.modules.update(pydantic=None, fastapi=None)  # a GPU machine may have neithe
 import tests.harness.planted, wordkin.model
 from tests.harness.parity import MODELS, step_errors
 from wordkin_trainer.engines.gpu.negative import GpuNegative
-GpuNegative.device = "cpu"
-for dim, options in [(3, {}), (1024, {}), *((100, options) for options in MODELS.values())]:
+GpuNegative.device, GpuNegative.shared_memory = "cpu", staticmethod(lambda: 99 * 1024)
+for dim, options in [(3, {}), (512, {}), (1024, {}), (600, {"positional": True}), *((100, options) for options in MODELS.values())]:
     errors = step_errors(GpuNegative, dim, 70, **options)
     assert max(errors) < 0.02, (dim, options, errors)
 """
@@ -33,19 +33,23 @@ def test_a_step_in_tritons_interpreter_is_autograds():
     subprocess.run([sys.executable, "-c", IN_THE_INTERPRETER], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)
 
 
-@pytest.mark.parametrize("width", [16, 128, 1024])
-def test_the_kernel_compiles_for_sm_90(width):
+@pytest.mark.parametrize("width", [128, 256, 512, 1024])
+@pytest.mark.parametrize(
+    ("architecture", "kilobytes"), [(75, 64), (86, 99), (89, 99), (90, 227)], ids=["T4", "A10", "L4", "H100"]
+)
+def test_the_compiled_kernel_fits_the_gpus_shared_memory(architecture, kilobytes, width):
     from triton.backends.compiler import GPUTarget
 
     from wordkin_trainer.engines.gpu.negative import shape
     from wordkin_trainer.engines.gpu.negative_kernel import train_tiles
 
-    kinds = ["*fp32"] * 4 + ["*i32"] * 5 + ["*fp32"] + ["i32"] * 8 + ["fp32"] * 4 + ["constexpr"] * 2
-    constants = shape(width)
+    kinds = ["*fp32"] * 4 + ["*i32"] * 5 + ["*fp32"] + ["i32"] * 8 + ["fp32"] * 4 + ["constexpr"] * 3
+    constants = shape(width, 1024 * kilobytes)
     options = {"num_warps": constants.pop("num_warps")}
     source = triton.compiler.ASTSource(train_tiles, dict(zip(train_tiles.arg_names, kinds, strict=True)), constants)
-    compiled = triton.compile(source, target=GPUTarget("cuda", 90, 32), options=options)
-    assert "mma" in compiled.asm["ptx"] and compiled.metadata.shared <= 227 * 1024  # what an H100 gives one block
+    compiled = triton.compile(source, target=GPUTarget("cuda", architecture, 32), options=options)
+    assert compiled.metadata.shared <= 1024 * kilobytes
+    assert "mma" in compiled.asm["ptx"] or architecture == 75 or (width, kilobytes) == (1024, 99)
 
 
 @pytest.mark.parametrize("cell", CELLS, ids=str)
@@ -62,3 +66,8 @@ def test_cuda_without_a_gpu_is_a_clear_error(train, monkeypatch):
 def test_running_out_of_gpu_memory_is_a_clear_error():
     with pytest.raises(wordkin.WordkinError, match="GPU ran out of memory"), gpu_errors():
         raise torch.OutOfMemoryError
+
+
+def test_a_kernel_that_does_not_fit_is_a_clear_error():
+    with pytest.raises(wordkin.WordkinError, match="too little shared memory for that dim"), gpu_errors():
+        raise triton.OutOfResources(163_840, 65_536, "shared memory")

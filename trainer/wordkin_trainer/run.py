@@ -72,6 +72,7 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
             promote=config.promote,
             checks=config.checks,
             rotate=config.align,
+            index=config.index,
             corpus_pairs=sample_pairs(corpus.tokens),
         )
         for checkpoint in folder.glob(f"{fingerprint}*"):

@@ -41,6 +41,7 @@ _OF_ITS_STORE = (
     "alignment",
     "refresh_vectors",
     "gate",
+    "index",
     "went_live",
     "files",
 )
@@ -59,6 +60,7 @@ class ImportOptions(NamedTuple):
     encoding: str = "utf-8"  # of the keys
     member: str | None = None  # the file to take, of an archive that has several
     ignore_row_count: bool = False  # whether to take the rows that are there, whatever the header says
+    with_index: bool | None = None  # an approximate one; None follows the live version
 
 
 class _Read(NamedTuple):
@@ -83,7 +85,9 @@ def import_file(
     options = options._replace(encoding=encoding_named(options.encoding))
     with system_errors():
         if os.path.isfile(path) and is_whole(path):
-            return import_version(store, model, Version(*read_whole(path, name or str(path), verify=True)), promote)
+            return import_version(
+                store, model, Version(*read_whole(path, name or str(path), verify=True)), promote, options.with_index
+            )
         chosen, size = _choose_member(path, name or str(path), options), max(1, path.stat().st_size)
         with temporary_workspace(store) as workspace, closing(members(path, name)) as found:
             matrix, member = workspace / "vectors.npy", next(islice(found, chosen, None))
@@ -94,18 +98,26 @@ def import_file(
             )
             arrays: dict[str, Array | Path] = {"vectors": matrix} | ({} if counts is None else {"counts": counts})
             outcome = publish(
-                store, model, words, arrays, Manifest(tokenizer=tokenizer, imported=facts), promote=promote
+                store,
+                model,
+                words,
+                arrays,
+                Manifest(tokenizer=tokenizer, imported=facts),
+                promote=promote,
+                index=options.with_index,
             )
     return Imported(
         model=outcome["model"], live=outcome["live"], message=outcome["message"], words=len(words), dim=dim, **facts
     )
 
 
-def import_version(store: Store, model: str, version: Version, promote: "Promotion") -> Imported:
+def import_version(
+    store: Store, model: str, version: Version, promote: "Promotion", index: bool | None = None
+) -> Imported:
     """Publishes a whole version from elsewhere, without what its manifest says of its place in that store."""
     arrays = {name: array for name, array in version.arrays.items() if not name.startswith(("words.", "search."))}
     facts = cast(Manifest, {name: fact for name, fact in version.manifest.items() if name not in _OF_ITS_STORE})
-    outcome = publish(store, model, version.lexicon.keys.all, arrays, facts, promote=promote)
+    outcome = publish(store, model, version.lexicon.keys.all, arrays, facts, promote=promote, index=index)
     return Imported(
         model=outcome["model"],
         live=outcome["live"],

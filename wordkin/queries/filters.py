@@ -8,6 +8,7 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.errors import BadInput, Conflict
+from wordkin.search.clusters import Clusters
 from wordkin.search.filters import RowFilter
 from wordkin.versions.version import Version, as_list
 
@@ -19,6 +20,7 @@ class Filters(NamedTuple):
     deny: Iterable[str] | None = None
     min_count: int | None = None
     passing: RowFilter | None = None  # the rows that the catalogue lets through
+    clusters: Clusters | None = None  # the index, for an approximate search
 
 
 NO_FILTERS = Filters()
@@ -30,13 +32,13 @@ def check_k(k: int) -> None:
 
 
 def to_rows(version: Version, filters: Filters) -> RowFilter:
-    allow, deny, min_count, passing = filters
+    allow, deny, min_count, passing, clusters = filters
     stop = version.index.size
     if min_count is not None and version.counts is None:
         raise Conflict(f"{version.ref} was imported, so it has no counts for min_count to filter by.")
     if min_count and version.counts is not None:
         stop = bisect_right(version.counts, -min_count, key=lambda count: -int(count))
-    rows = RowFilter(stop, _rows(version, allow), _rows(version, deny))
+    rows = RowFilter(stop, _rows(version, allow), _rows(version, deny), clusters=clusters)
     return rows if passing is None else rows.within(passing)
 
 

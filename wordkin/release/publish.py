@@ -18,6 +18,7 @@ from wordkin.release.safeguards import describe, result
 from wordkin.search import codes
 from wordkin.store.changes import LiveMoved, add_version, publishing
 from wordkin.store.files import map_array, read_manifest
+from wordkin.store.indexes import has_index, make_index, save_index
 from wordkin.store.leftovers import clear_leftovers
 from wordkin.store.refs import LIVE
 from wordkin.store.registry import Store
@@ -28,6 +29,7 @@ from wordkin.versions.manifest import (
     CorpusFacts,
     Manifest,
     NextItemScores,
+    describe_index,
     describe_next_item,
     describe_reading,
 )
@@ -65,8 +67,12 @@ def publish(
     checks: Sequence["Check"] = (),
     rotate: bool = False,
     corpus_pairs: Ints | None = None,
+    index: bool | None = None,
 ) -> Published:
-    """A path in `given` is of a `.npy` file, which the version takes over. `corpus_pairs` is a run's sample."""
+    """A path in `given` is of a `.npy` file, which the version takes over. `corpus_pairs` is a run's sample.
+
+    Unless `index` says, it gets an approximate index if the live version has one, so that no query that asks for it fails.
+    """
     arrays = {part: map_array(array) if isinstance(array, Path) else array for part, array in given.items()}
     clear_leftovers(store)
     with publishing(store, name):
@@ -84,6 +90,9 @@ def publish(
             faults = [*objections, *live.faults, *_rolled_back_parent(store, name, manifest, live.number)]
             gate = manifest["gate"] = judge(new, live.version, checks, faults)
             manifest["went_live"] = promote == "always" or (promote == "auto" and gate["passed"])
+            if index or (index is None and live.version and has_index(store, live.version)):
+                built, manifest["index"] = make_index(new)
+                save_index(store, new, built, manifest["index"])
             try:
                 number = add_version(store, name, manifest, {**given, **search}, judged_against=live.number)
                 return _outcome(f"{name}@{number}", manifest)
@@ -151,6 +160,8 @@ def _outcome(ref: str, manifest: Manifest) -> Published:
         notes.append(
             "It is a skip-gram model. To recommend the next item, `architecture: session` usually does better."
         )
+    if "index" in manifest:
+        notes.append(describe_index(manifest["index"]))
     name, number = ref.split("@")
     if manifest["went_live"]:
         sentences = [f"{ref} is live.", *(["`promote: always` waived the gate.", *faults] if faults else []), *notes]

@@ -27,6 +27,7 @@ from wordkin.runs.launch import Progress
 from wordkin.runs.outcome import warn_of
 from wordkin.runs.progress import reporting
 from wordkin.runs.training import Corpus
+from wordkin.store.indexes import Indexed
 from wordkin.tables.frames import as_arrow, is_frame
 from wordkin.text.decoding import read_text
 from wordkin.text.packing import require_file
@@ -47,10 +48,19 @@ def _keys(words: Iterable[Any]) -> list[str]:
     return list(map(as_key, as_list(words)))
 
 
-def _search(k: int, allow: Words, deny: Words, min_count: int | None, where: Where, new_items: bool) -> dict[str, Any]:
+def _search(
+    k: int, allow: Words, deny: Words, min_count: int | None, where: Where, new_items: bool, approximate: bool
+) -> dict[str, Any]:
     check_k(k)
     listed = {name: _keys(words) for name, words in (("allow", allow), ("deny", deny)) if words is not None}
-    return {"k": min(k, _BATCH), **listed, "min_count": min_count, "where": where, "new_items": new_items}
+    return {
+        "k": min(k, _BATCH),
+        **listed,
+        "min_count": min_count,
+        "where": where,
+        "new_items": new_items,
+        "approximate": approximate,
+    }
 
 
 class RemoteModel:
@@ -165,9 +175,10 @@ class RemoteModel:
         min_count: int | None = None,
         where: Where = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[Scored]:
         asked = {"words": [as_key(word)]} if is_key(word) else {"vectors": [word]}
-        answer = self._post("/neighbors", **asked, **_search(k, allow, deny, min_count, where, new_items))
+        answer = self._post("/neighbors", **asked, **_search(k, allow, deny, min_count, where, new_items, approximate))
         if answer["unknown"]:
             raise UnknownWords(answer["model"], answer["unknown"])
         return _scored(answer["results"][0])
@@ -182,8 +193,9 @@ class RemoteModel:
         min_count: int | None = None,
         where: Where = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[list[Scored] | None]:
-        asked, search = as_list(words), _search(k, allow, deny, min_count, where, new_items)
+        asked, search = as_list(words), _search(k, allow, deny, min_count, where, new_items, approximate)
         found: dict[int, Any] = {}
         for name, are_keys in (("words", True), ("vectors", False)):
             part = {
@@ -209,10 +221,13 @@ class RemoteModel:
         min_count: int | None = None,
         where: Where = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[Scored]:
         terms = {"a": a, "b": b, "c": c, "positive": as_list(positive), "negative": as_list(negative), "method": method}
         return _scored(
-            self._post("/analogy", **terms, **_search(k, allow, deny, min_count, where, new_items))["results"]
+            self._post("/analogy", **terms, **_search(k, allow, deny, min_count, where, new_items, approximate))[
+                "results"
+            ]
         )
 
     def recommend(
@@ -226,8 +241,9 @@ class RemoteModel:
         min_count: int | None = None,
         where: Where = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[Scored]:
-        search = _search(k, allow, deny, min_count, where, new_items)
+        search = _search(k, allow, deny, min_count, where, new_items, approximate)
         return _scored(self._post("/recommend", items=_keys(items), repeats=bool(repeats), **search)["results"])
 
     def recommend_batch(
@@ -241,8 +257,12 @@ class RemoteModel:
         min_count: int | None = None,
         where: Where = None,
         new_items: bool = True,
+        approximate: bool = False,
     ) -> list[list[Scored]]:
-        search, asked = _search(k, allow, deny, min_count, where, new_items), list(map(_keys, as_list(sessions)))
+        search, asked = (
+            _search(k, allow, deny, min_count, where, new_items, approximate),
+            list(map(_keys, as_list(sessions))),
+        )
         answers = self._in_batches("/recommend", "sessions", asked, repeats=bool(repeats), **search)
         return [_scored(results) for answer in answers for results in answer["results"]]
 
@@ -357,3 +377,6 @@ class RemoteModel:
     @property
     def _items(self) -> str:
         return f"/models/{(self._model or self.ref).partition('@')[0]}/items"
+
+    def build_index(self) -> Indexed:
+        return self._connection.ask("PUT", f"/models/{self.ref}/index")

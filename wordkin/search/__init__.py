@@ -1,1 +1,1 @@
-"""Exact nearest-neighbour search."""
+"""Nearest-neighbour search, which is exact unless it is given clusters."""

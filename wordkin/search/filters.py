@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Array, Ints
+from wordkin.search.clusters import Clusters
 
 _FEW_ALLOWED = 64  # under one row in this many, reading those rows in full beats a scan
 _NONE_DENIED = np.zeros(0, bool)
@@ -17,6 +18,7 @@ class RowFilter(NamedTuple):
     allow: Ints | None = None  # sorted
     deny: Ints | None = None
     ruled_out: Array | None = None  # a boolean for each row
+    clusters: Clusters | None = None  # with these, rows that lie in distant ones may be passed over
 
     @classmethod
     def from_mask(cls, ruled_out: Array) -> "RowFilter":
@@ -45,6 +47,7 @@ class RowFilter(NamedTuple):
             allow=allow if allow is None or not start else allow - start,
             deny=deny if deny is None or not start else deny - start,
             ruled_out=None if self.ruled_out is None else self.ruled_out[start:stop],
+            clusters=None if start else self.clusters,
         )
 
     def denied(self, size: int) -> Array:

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints, normalized
+from wordkin.search.clusters import Clusters
 from wordkin.search.codes import BLOCK
 from wordkin.search.dots import dots
 from wordkin.search.filters import RowFilter
@@ -19,6 +20,7 @@ _SHARED_WORK = 1 << 28  # numbers read; less is not worth waking another thread 
 _BATCH = 256  # queries that share one pass over the codes
 _LIKELY = 100  # further rows that set the bar, where ceilings come from the codes and are loose
 _MANY_QUERIES = 32  # are quicker on the scan however small the model
+_IN_ORDER = np.frombuffer(b"", np.int32)  # read-only, as a stored array is, so that one compiled scan serves both
 
 
 class Index:
@@ -57,7 +59,11 @@ class Index:
         return table
 
     def _suits_scan(self, queries: int, k: int, row_filter: RowFilter) -> bool:
-        return not row_filter.allows_few and k <= min(_LARGEST_K, row_filter.stop) and self._use_codes(queries)
+        return (
+            not row_filter.allows_few
+            and k <= min(_LARGEST_K, row_filter.stop)
+            and (row_filter.clusters is not None or self._use_codes(queries))
+        )
 
     def _one_by_one(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> list[Ranked]:
         return [self.rank(query[None], _cosine, k, own, row_filter) for query, own in zip(queries, skip, strict=True)]
@@ -127,26 +133,53 @@ class Index:
         return centre, codes, bounds, worst_error
 
     @cached_property
-    def _scanner(self) -> Callable[..., Ranked]:
+    def _kernel(self) -> Callable[..., Ranked]:
         from wordkin.search.scan import scan  # noqa: PLC0415 (Numba, 180 ms)
 
-        return partial(scan, self.vectors, self.scales, self._bias, *self._codes)
+        return partial(scan, self.vectors, self.scales, self._bias)
 
     def _scan(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> Ranked:
-        scan, denied, stop = self._scanner, row_filter.denied(len(self.vectors)), row_filter.stop
         check_stop()
+        denied, stop, clusters = row_filter.denied(self.size), row_filter.stop, row_filter.clusters
+        if clusters and not len(self._bias):
+            passing = stop - np.count_nonzero(denied[:stop])
+            if probes := clusters.probes_for(k, share=passing / self.size):
+                return self._scan_clusters(queries, k, skip, denied, stop, clusters, probes)
+        return self._scan_all(queries, k, skip, denied, stop)
+
+    def _scan_clusters(
+        self, queries: Floats, k: int, skip: Ints, denied: Array, stop: int, clusters: Clusters, probes: int
+    ) -> Ranked:
+        centre, _, _, worst_error = self._codes
+        scan = partial(self._kernel, centre, clusters.codes, clusters.bounds, worst_error)
+
+        def one(at: int) -> Ranked:
+            query, own = queries[at : at + 1], skip[at : at + 1]
+            found = scan(query, own, denied, clusters.rows, clusters.ranges(query[0], probes), stop, k)
+            # A filter may have emptied the nearest clusters.
+            return found if found[0][0, -1] >= 0 else self._scan_all(query, k, own, denied, stop)
+
+        return _stacked(in_parallel(one, range(len(queries))))
+
+    def _scan_all(self, queries: Floats, k: int, skip: Ints, denied: Array, stop: int) -> Ranked:
+        def scan(some: Floats, own: Ints, start: int, end: int) -> Ranked:
+            return self._kernel(*self._codes, some, own, denied, _IN_ORDER, np.array([[start, end]]), stop, k)
+
         if queries.size * stop < _SHARED_WORK and len(queries) <= _BATCH:
-            return scan(queries, skip, denied, 0, stop, k)
+            return scan(queries, skip, 0, stop)
         if len(queries) >= 8 * cores():
             size = min(_BATCH, -(-len(queries) // (8 * cores())) * 8)
             batches = (slice(at, at + size) for at in range(0, len(queries), size))
-            parts = in_parallel(lambda batch: scan(queries[batch], skip[batch], denied, 0, stop, k), batches)
-            return np.concatenate([rows for rows, _ in parts]), np.concatenate([scores for _, scores in parts])
+            return _stacked(in_parallel(lambda batch: scan(queries[batch], skip[batch], 0, stop), batches))
         size = -(-stop // (BLOCK * cores())) * BLOCK
-        parts = in_parallel(lambda at: scan(queries, skip, denied, at, min(at + size, stop), k), range(0, stop, size))
+        parts = in_parallel(lambda at: scan(queries, skip, at, min(at + size, stop)), range(0, stop, size))
         rows, scores = (np.concatenate(side, axis=1) for side in zip(*parts, strict=True))
         order = np.lexsort((rows, -scores))[:, :k]
         return np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
+
+
+def _stacked(parts: list[Ranked]) -> Ranked:
+    return np.concatenate([rows for rows, _ in parts]), np.concatenate([scores for _, scores in parts])
 
 
 def _cosine(cosines: Floats) -> Floats:

@@ -137,12 +137,15 @@ def scan(
     queries: Floats,
     skip: Ints,
     denied: Array,
-    start: int,
+    order: Ints,
+    ranges: Ints,
     stop: int,
     k: int,
 ) -> tuple[Ints, Floats]:
-    """The best `k` of the rows `start:stop` for each query, and their scores. Places left over have the row -1.
+    """The best `k` rows for each query, and their scores. Places left over have the row -1.
 
+    It reads the codes' places in `ranges`, each of which starts on a block. `order` has each place's row, or is empty
+    where they are the same. Only rows before `stop` count.
     With a `bias`, the errors in `bounds` must have it added.
     It takes plain arrays, because Numba is slow to take in a record from Python.
     """
@@ -166,7 +169,8 @@ def scan(
         progress,
         skip=skip,
         denied=denied,
-        start=start,
+        order=order,
+        ranges=ranges,
         stop=stop,
     )
     return progress.rows, progress.scores
@@ -182,15 +186,16 @@ def _pass(
     progress: _Progress,
     skip: Ints,
     denied: Array,
-    start: int,
+    order: Ints,
+    ranges: Ints,
     stop: int,
 ) -> None:
     levels, terms, slack = rounded
     rows, scores, waiting, waiting_ceilings, waiting_count, ceilings, hits = progress
-    groups, end = codes.shape[1], -(-stop // BLOCK)
+    groups, part, begin = codes.shape[1], 0, ranges[0, 0] // BLOCK
     stretch = max(1, _STRETCH // (groups * 4 * BLOCK))
-    for begin in range(start // BLOCK, end, stretch):
-        first = 0
+    while part < len(ranges):
+        first, end = 0, -(-ranges[part, 1] // BLOCK)
         while first < len(queries):
             width = TOGETHER if first + TOGETHER <= len(queries) else 1
             for block in range(begin, min(begin + stretch, end)):
@@ -203,7 +208,8 @@ def _pass(
                     while bits:
                         lane = lowest_bit(bits)
                         row, bits = block * BLOCK + lane, bits & (bits - 1)
-                        if row >= stop or (len(denied) and denied[row]) or _holds(skip[q], row):
+                        row = order[row] if len(order) else row
+                        if not 0 <= row < stop or (len(denied) and denied[row]) or _holds(skip[q], row):
                             continue
                         # A row that probably belongs is rescored now, to raise the bar. The rest wait, as the bar
                         # will have passed most of them by the end.
@@ -217,6 +223,10 @@ def _pass(
                             _rescore_waiting(stored, queries[q], slack[q], progress, q)
                         terms[q, _BAR] = scores[q, -1] - slack[q]
             first += width
+        begin += stretch
+        if begin >= end:
+            part += 1
+            begin = ranges[min(part, len(ranges) - 1), 0] // BLOCK
     for q in range(len(queries)):
         _rescore_waiting(stored, queries[q], slack[q], progress, q)
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from wordkin.arrays import Array
 from wordkin.errors import Conflict, Damaged, NotFound
 from wordkin.store.disk import replacing, to_disk
 from wordkin.store.files import read_manifest, read_version, write_version
 from wordkin.store.refs import LIVE, check_alias, parse_ref
-from wordkin.store.registry import State, Store, VersionEntry
+from wordkin.store.registry import INDEXES, State, Store, VersionEntry
 from wordkin.store.seals import fingerprint, remove_seal, write_seal
 from wordkin.store.workspace import REQUEST, job_folder, parents_in_use
 from wordkin.versions.manifest import Manifest
@@ -189,6 +189,21 @@ def delete_versions(store: Store, name: str, numbers: Sequence[int]) -> None:
             _save(store, name, _state(store, name))
         doomed = [_take_out(store, name, number) for number in set(numbers) & set(store.versions(name))]
     _remove(doomed)
+    with suppress(Timeout):
+        remove_unused_indexes(store, name)
+
+
+def remove_unused_indexes(store: Store, name: str) -> None:
+    """Raises Timeout while something is being published, whose index comes before its version."""
+    if unused := set((store.folder(name) / INDEXES).glob("[0-9]*")):
+        with publish_lock(store, name).acquire(timeout=0):
+            for number in reversed(store.versions(name)):
+                with suppress(Damaged):
+                    codes = read_manifest(store.folder(name) / str(number), name)["files"]["search.codes.npy"]
+                    unused.discard(store.index_folder(name, codes))
+                if not unused:
+                    return
+            _remove(list(unused))
 
 
 def _take_out(store: Store, name: str, number: int) -> Path:

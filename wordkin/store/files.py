@@ -2,9 +2,10 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
 from pathlib import Path
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -27,17 +28,23 @@ def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array |
         if isinstance(array, Path):
             move_in(array, path)
             return path.name, FileFacts(bytes=path.stat().st_size, crc32=checksum(path))
-        facts = FileFacts(bytes=0, crc32=0)
         with replacing(path, mode=0o444) as file:
-            for piece in npy_pieces(array):
-                facts = FileFacts(bytes=facts["bytes"] + file.write(piece), crc32=crc32(piece, facts["crc32"]))
-        return path.name, facts
+            return path.name, facts_of(array, file.write)
 
     folder.mkdir()
     with futures.ThreadPoolExecutor(4) as pool:  # most of the time goes in waiting for the disk
         manifest["files"] = dict(pool.map(write, arrays))
     with replacing(folder / "manifest.json", mode=0o444) as file:
         file.write(json.dumps(manifest, indent=2, allow_nan=False).encode())
+
+
+def facts_of(array: Array, write: Callable[[Any], object] = len) -> FileFacts:
+    """Of its `.npy` file, each piece of which is also given to `write`."""
+    facts = FileFacts(bytes=0, crc32=0)
+    for piece in npy_pieces(array):
+        write(piece)
+        facts = FileFacts(bytes=facts["bytes"] + memoryview(piece).nbytes, crc32=crc32(piece, facts["crc32"]))
+    return facts
 
 
 def npy_header(descr: str, shape: tuple[int, ...]) -> bytes:
@@ -108,9 +115,14 @@ def _is_whole(manifest: Manifest) -> bool:
 
 def read_version(folder: Path, ref: str, verify: bool = False) -> tuple[Manifest, dict[str, Array]]:
     """Maps the arrays. Their checksums are tested unless these very files have passed before."""
-    manifest, arrays, files = read_manifest(folder, ref), {}, fingerprint(folder)
+    manifest = read_manifest(folder, ref)
+    return manifest, map_files(folder, manifest["files"], ref, verify)
+
+
+def map_files(folder: Path, listed: Mapping[str, FileFacts], ref: str, verify: bool = False) -> dict[str, Array]:
+    arrays, files = {}, fingerprint(folder)
     verify = verify or not is_sealed(folder, files)
-    for name, facts in manifest["files"].items():
+    for name, facts in listed.items():
         path = folder / name
         if verify and checksum(path) != facts["crc32"]:
             remove_seal(folder)
@@ -121,7 +133,7 @@ def read_version(folder: Path, ref: str, verify: bool = False) -> tuple[Manifest
             raise _damaged(ref, f"{name} is not an array") from None
     if verify:
         write_seal(folder, files)
-    return manifest, arrays
+    return arrays
 
 
 def _damaged(ref: str, cause: str) -> Damaged:

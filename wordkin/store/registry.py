@@ -12,10 +12,10 @@ from wordkin.arrays import Array
 from wordkin.errors import BadInput, Damaged, NotFound
 from wordkin.store.files import read_manifest, read_version
 from wordkin.store.refs import LIVE, NAME, VERSION, check_name, parse_ref
-from wordkin.versions.manifest import Manifest
+from wordkin.versions.manifest import FileFacts, Manifest
 from wordkin.versions.version import Version
 
-API_KEY = ".api-key"
+API_KEY, INDEXES = ".api-key", "indexes"
 ITEMS, JOURNAL = "items", "journal.jsonl"  # the folder of a model's catalogue, and the file that says it has one
 
 
@@ -67,6 +67,9 @@ class Store:
     def names(self) -> list[str]:
         """Of the models that have a version, or that may have, as their folder can't be read."""
         return [name for name in self.folder_names() if not _is_readable(self.folder(name)) or self.versions(name)]
+
+    def index_folder(self, name: str, codes: FileFacts) -> Path:
+        return self.folder(name) / INDEXES / f"{codes['bytes']}-{codes['crc32']:08x}"
 
     def has_catalogue(self, name: str) -> bool:
         return os.path.exists(self.folder(name) / ITEMS / JOURNAL)

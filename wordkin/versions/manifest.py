@@ -4,6 +4,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from wordkin.search.clusters import IndexFacts
 from wordkin.sessions.blend import Blend
 
 FORMAT = 2
@@ -116,6 +117,12 @@ def describe_next_item(scores: NextItemScores) -> str:
     return f"{sentence} It loses to {' and to '.join(winners)}." if winners else sentence
 
 
+def describe_index(facts: IndexFacts) -> str:
+    if facts["probes"] > facts["clusters"] // 2:
+        return "It is too small or too even for its approximate index to help, so its searches stay exact."
+    return f"Its approximate index finds {facts['recall']:.1%} of the top 10, in {facts['probes']:,} of {facts['clusters']:,} clusters."
+
+
 class FileFacts(TypedDict):
     bytes: int
     crc32: int
@@ -149,6 +156,7 @@ class Manifest(TypedDict, total=False):
     refresh_vectors: str
     fitness: Fitness
     gate: GateReport
+    index: IndexFacts  # of one that was built as it was published
     went_live: bool
     files: dict[str, FileFacts]
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
+from wordkin.search.clusters import Clusters
 from wordkin.search.index import Index
 from wordkin.search.joined import JoinedIndex
 from wordkin.search.ranking import Ranked
@@ -44,6 +45,7 @@ class Version:
         self.feature_columns: list[str] = manifest.get("config", {}).get("feature_columns", [])
         self.lexicon = Lexicon(ref, manifest, self.arrays)
         self.index = Index(self.arrays)
+        self.clusters: Clusters | None = None  # its approximate index, once that has been opened
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the arrays themselves, so the process that gets it needs no store."""

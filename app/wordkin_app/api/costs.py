@@ -24,6 +24,8 @@ def of_search(search: Search, k: int, queries: int = 1, *, terms: int = 1, is_sc
     """`terms` are the words that the queries give in all. Unless it `is_scan`, it reads a whole matrix."""
     version, listed = search.version, length_hint(search.filters.allow) + length_hint(search.filters.deny)
     scanned = queries * version.matrix.size / _QUICK_SCAN * (1 if is_scan else _SMALL)
+    if (clusters := search.filters.clusters) and is_scan and not listed and search.filters.passing is None:
+        scanned *= min(1, 2 * clusters.probes / len(clusters.centres))
     results = queries * min(k, len(version)) * (1 + len(search.names) // 10) / _QUICK_RESULTS
     others = (listed * version.dim / _QUICK_NUMBERS, terms / _QUICK_RESULTS, results)
     return _of_size(max(min(scanned, _SMALL) if queries <= _FEW_QUERIES else scanned, *others))

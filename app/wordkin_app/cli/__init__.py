@@ -26,7 +26,7 @@ _MODULES = {
     "evaluation": ("evaluate", "compare"),
     "items": ("items",),
     "files": ("import", "export"),
-    "versions": ("models", "promote"),
+    "versions": ("models", "promote", "index"),
     "backups": ("backup", "verify", "restore"),
 }
 

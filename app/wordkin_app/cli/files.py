@@ -18,6 +18,9 @@ from wordkin_app.cli.output import catalogue, item_options, load, model_option, 
 @click.option("--encoding", default="utf-8", show_default=True, help="Of the keys.")
 @click.option("--member", metavar="NAME", help="The file to take, of an archive that has several.")
 @click.option("--ignore-row-count", is_flag=True, help="Take the rows that are there, whatever the header says.")
+@click.option(
+    "--index/--no-index", default=None, help="Build an approximate index.  [default: if the live version has one]"
+)
 @model_option
 @shared_options
 def import_vectors(
@@ -26,6 +29,7 @@ def import_vectors(
     encoding: str,
     member: str | None,
     ignore_row_count: bool,
+    index: bool | None,
     model: str,
     models: str | None,
     json: bool,
@@ -34,7 +38,7 @@ def import_vectors(
     from wordkin.formats.importing import ImportOptions, import_file  # noqa: PLC0415 (25 ms that `export` would pay)
     from wordkin.runs.progress import bar  # noqa: PLC0415 (33 ms)
 
-    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count)
+    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
     with bar("reading") as progress:
         done = import_file(Store(models), model, file, promote=promote, options=options, on_progress=progress)
     show(

@@ -12,6 +12,8 @@ from wordkin.errors import BadInput, UnknownWords
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term, parse_terms
 from wordkin.queries.filters import Filters
+from wordkin.store.indexes import open_index
+from wordkin.store.registry import Store
 from wordkin.versions.version import Version
 from wordkin_app.cli.output import catalogue, item_options, load, model_option, note, shared_options, show, table
 
@@ -29,19 +31,23 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--allow", multiple=True, help="Only these may answer.")
     @click.option("--deny", multiple=True, help="These may not.")
     @click.option("--min-count", type=int, help="Nor may rarer words.")
+    @click.option("--approximate", is_flag=True, help="Search by the index that `wordkin index` built.")
     @item_options
     @wraps(command)
     def with_filters(
         allow: tuple[str, ...],
         deny: tuple[str, ...],
         min_count: int | None,
+        approximate: bool,
         items_asked: ItemOptions,
         model: str,
         models: str | None,
         **others: Any,
     ) -> None:
-        filters = Filters(allow=allow or None, deny=deny or None, min_count=min_count)
-        command(search=catalogue(model, models).search(load(model, models), filters, items_asked), **others)
+        version = load(model, models)
+        clusters = open_index(Store(models), version) if approximate else None
+        filters = Filters(allow=allow or None, deny=deny or None, min_count=min_count, clusters=clusters)
+        command(search=catalogue(model, models).search(version, filters, items_asked), **others)
 
     return with_filters
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 import click
 
 from wordkin.store import changes
+from wordkin.store.indexes import build_index
 from wordkin.store.leftovers import clear_leftovers
 from wordkin.store.refs import LIVE, parse_ref
 from wordkin.store.registry import Listing, Store
+from wordkin.versions.manifest import describe_index
 from wordkin_app.cli.output import note, shared_options, show, table
 
 
@@ -79,3 +81,12 @@ def promote(ref: str, alias: str, models: str | None, json: bool) -> None:
     """Point an alias at a version: promote it, or roll back to it."""
     entry = changes.promote(Store(models), ref, alias)
     show(json, entry, lambda: f"{entry['model']} is {alias}.")
+
+
+@click.command()
+@click.argument("ref")
+@shared_options
+def index(ref: str, models: str | None, json: bool) -> None:
+    """Build a version's approximate index, for queries that ask for it."""
+    built = build_index(Store(models), ref)
+    show(json, built, lambda: f"{built['model']} is indexed. {describe_index(built)}")

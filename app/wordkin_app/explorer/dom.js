@@ -65,7 +65,7 @@ function unfold(control) {
 /** A form that gives its values to `action`. Its news and its errors are shown under it, and brought into view. */
 export function form(attributes, action, ...children) {
   const outcome = h("div", { "aria-live": "polite" });
-  const tell = (...news) => fill(outcome, news).firstChild && outcome.scrollIntoView({ block: "nearest" });
+  const tell = (...news) => fill(outcome, news).firstChild && requestAnimationFrame(() => outcome.scrollIntoView({ block: "nearest" }));
   let isBusy = false; // and not `disabled`, which would take the focus away
 
   async function onsubmit(event) {

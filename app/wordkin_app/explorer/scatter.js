@@ -36,7 +36,7 @@ function placeLabels(element, points, crowd) {
     if (free < 0) continue;
     const [dx, dy] = shifts[free];
     taken.push(boxAt([dx, dy]), [x - 3, y - 3, x + 3, y + 3]);
-    const font = { color: colour(point.main ? "warm" : "text"), weight: point.main ? 700 : 400, shadow: `0 0 3px ${colour("card")}, 0 0 3px ${colour("card")}` };
+    const font = { color: colour(point.main ? "warm" : "text"), weight: point.main ? 700 : 400, shadow: crowd ? `0 0 3px ${colour("card")}, 0 0 3px ${colour("card")}` : "none" };
     const place = free < SIDES.length ? { showarrow: false, xshift: dx, yshift: -dy } : { ax: dx, ay: dy, arrowhead: 0, arrowwidth: 0.7, arrowcolor: colour("muted") };
     labels.push({ x: point.x, y: point.y, text: asText(text), font, borderpad: 0, captureevents: true, name: `${at}`, ...place });
     if (labels.length === MOST_LABELS) break;

@@ -47,7 +47,12 @@ def _select_gpu(needs_triton: bool) -> None:
 def gpu_errors() -> Iterator[None]:
     try:
         yield
-    except RuntimeError as error:
+    except Exception as error:
+        if (triton := sys.modules.get("triton")) and isinstance(error, triton.OutOfResources):
+            raise WordkinError(
+                f"This GPU has too little {error.name} for that dim: the kernel needs {error.required:,}, and it has "
+                f"{error.limit:,}. Nothing was published. Lower dim, or set engine to torch or device to cpu."
+            ) from error
         if not ((torch := sys.modules.get("torch")) and isinstance(error, torch.OutOfMemoryError)):
             raise
         raise WordkinError(

@@ -10,6 +10,7 @@ from wordkin.config import Promotion, StrictModel
 from wordkin.formats.importing import Imported, ImportOptions, import_file
 from wordkin.formats.writers import FORMATS, ExportOptions, FormatName, export
 from wordkin.store import changes
+from wordkin.store.indexes import Indexed, build_index
 from wordkin.store.refs import check_name
 from wordkin.store.registry import Listing, VersionEntry
 from wordkin.store.workspace import temporary_workspace
@@ -80,11 +81,14 @@ def import_vectors(
     ignore_row_count: Annotated[
         bool, Query(description="Take the rows that are there, whatever the header says.")
     ] = False,
+    index: Annotated[
+        bool | None, Query(description="Build an approximate index. Unset: if the live version has one.")
+    ] = None,
 ) -> Response:
     """The body is a word2vec, GloVe, fastText `.vec` or Parquet file, which may be compressed."""
     store = services(request).settings.store
     check_name(name)
-    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count)
+    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
     with temporary_workspace(store) as workspace:
         save_body(request, workspace / "upload")
         with services(request).importing:
@@ -92,6 +96,14 @@ def import_vectors(
                 store, name, workspace / "upload", promote=promote, options=options, name="The upload"
             )
     return reply(imported, 201, {"Location": f"/models/{imported['model']}"})
+
+
+@router.put("/models/{ref}/index", response_model=Indexed)
+@Policy(lane="uploads")
+def index(request: Request, ref: str) -> Response:
+    """Builds the version's approximate index, and measures its recall."""
+    with services(request).importing:
+        return reply(build_index(services(request).settings.store, ref))
 
 
 @router.get("/models/{ref}/export", response_class=StreamingResponse, responses={200: FILE})

@@ -15,6 +15,7 @@ from wordkin.queries.analogies import Method, Term, parse_terms
 from wordkin.queries.filters import Filters
 from wordkin.queries.layout import Layout, layout
 from wordkin.queries.recommend import known_rows
+from wordkin.store.indexes import open_index
 from wordkin.versions.version import Version, as_list
 from wordkin_app.api import costs
 from wordkin_app.api.bodies import (
@@ -44,6 +45,7 @@ MAX_K = 10_000
 MAX_RESULTS = 1_000_000
 MAX_FILTER = 1_000_000
 MAX_TERMS = 100
+_APPROXIMATE = "Search by the version's approximate index."
 
 K = Annotated[int, Query(ge=1, le=MAX_K, description="How many results.")]
 
@@ -55,6 +57,7 @@ class SearchBody(Body):
     min_count: int | None = Field(None, ge=0, le=2**53, description="Nor may words that the corpus had less often.")
     where: dict[str, Any] | None = Field(None, description=WHERE)
     fields: FieldNames = None
+    approximate: bool = Field(False, description=_APPROXIMATE)
     new_items: bool = Field(True, description=NEW_ITEMS)
 
 
@@ -122,15 +125,26 @@ async def _version(request: Request, ref: str | None) -> Version:
     return await computed(request, lambda: services(request).catalogue(version.ref).extended(version), "quick")
 
 
-async def _search(request: Request, ref: str | None, filters: Filters, options: ItemOptions) -> Search:
-    version = await services(request).versions.get(ref)
-    catalogue = services(request).catalogue(version.ref)
-    return await computed(request, lambda: catalogue.search(version, filters, options), "quick")
+async def _search(
+    request: Request, ref: str | None, filters: Filters, options: ItemOptions, approximate: bool
+) -> Search:
+    given = services(request)
+    version = await given.versions.get(ref)
+    if not (approximate or version.feature_columns or options.fields) and options.where is None:
+        return Search(version, filters)
+
+    def prepare() -> Search:
+        clusters = open_index(given.settings.store, version) if approximate else None
+        return given.catalogue(version.ref).search(version, filters._replace(clusters=clusters), options)
+
+    return await computed(request, prepare, "quick")
 
 
 async def _search_of(request: Request, body: SearchBody, model: str | None) -> Search:
     options = item_options(request, body.where, body.fields, body.new_items)
-    return await _search(request, body.model or model, Filters(body.allow, body.deny, body.min_count), options)
+    return await _search(
+        request, body.model or model, Filters(body.allow, body.deny, body.min_count), options, body.approximate
+    )
 
 
 def _check_results(version: Version, queries: int, k: int) -> None:
@@ -169,11 +183,12 @@ async def neighbors(
     where: WhereQuery = None,
     fields: FieldsQuery = None,
     new_items: NewItemsQuery = True,
+    approximate: Annotated[bool, Query(description=_APPROXIMATE)] = False,
     model: ModelQuery = None,
 ) -> Response:
     """The nearest words by cosine, without the word itself."""
     search = await _search(
-        request, model, Filters(allow, deny, min_count), item_options(request, where, fields, new_items)
+        request, model, Filters(allow, deny, min_count), item_options(request, where, fields, new_items), approximate
     )
     version, filters = search.version, search.filters
     cost = costs.of_search(search, k)

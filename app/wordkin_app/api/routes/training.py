@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 import orjson
 from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import Field, StrictInt, field_validator, model_validator
+from pydantic import ConfigDict, Field, StrictInt, field_validator, model_validator
 from typing_extensions import TypedDict
 
 from wordkin.config import TrainConfig
@@ -30,9 +30,7 @@ router = new_router("training")
 class TrainBody(TrainConfig):
     """One of `text`, `sentences` and `corpus`, and any training options."""
 
-    model_config = {
-        "json_schema_extra": {"examples": [{"model": "example", "text": "I read sci-fi books and drink orange juice"}]}
-    }  # noqa: RUF012
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model": "example", "text": "I read sci-fi books"}]})
 
     model: str | None = Field(None, description="The name to publish under. Left out, the default model.")
     text: str | None = Field(None, description="A line end is a boundary.")

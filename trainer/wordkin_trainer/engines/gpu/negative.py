@@ -16,26 +16,38 @@ from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.sampling.examples import Examples
 from wordkin_trainer.sampling.sampler import RowUsage
 
+_SHARED_BYTES_A_COLUMN = {32: 200, 16: 164}  # by the tile's size, as compiled
 _MOST_STREAMS = 16  # threads that feed the GPU; more would only wait for the GIL
 
 
-def shape(width: int) -> dict[str, int]:
-    """A tile's rows stay in registers, so long rows get a smaller tile and more warps."""
+def shape(width: int, shared_memory: int) -> dict[str, int]:
+    """A tile's rows stay in registers, so long rows get a smaller tile and more warps.
+
+    Where even the smallest product on tensor cores would not fit in the device's `shared_memory`, it does without them.
+    """
     columns = triton.next_power_of_2(width)
-    return {"TILE": 32 if columns <= 256 else 16, "COLUMNS": columns, "num_warps": min(16, max(4, columns // 32))}
+    tile, group = 32 if columns <= 256 else 16, 16
+    if columns * _SHARED_BYTES_A_COLUMN[tile] > shared_memory:
+        tile, group = 8, 1
+    return {"TILE": tile, "COLUMNS": columns, "GROUP": group, "num_warps": min(16, max(4, columns // 32))}
 
 
 class GpuNegative(TensorEngine):
     name, device = "triton", "cuda"
 
     def __init__(self, weights: Weights, hyper: Hyperparameters, usage: RowUsage, threads: int) -> None:
-        self._shape = shape(weights.w_in.shape[1])
+        self._shape = shape(weights.w_in.shape[1], self.shared_memory())
         size = self._shape["TILE"]
         programs = plan_in_flight(usage) // size
         self.threads = min(threads, programs, _MOST_STREAMS)
         self._programs = programs // self.threads
         self.place(weights, plan_tiles(weights, hyper, usage, size=size, in_flight=programs * size))
         self._layout, self._objective, self._local = weights.layout, hyper.objective, threading.local()
+
+    @staticmethod
+    def shared_memory() -> int:
+        """The bytes that the device can give one program."""
+        return triton.runtime.driver.active.utils.get_device_properties(torch.cuda.current_device())["max_shared_mem"]
 
     def train(self, examples: Examples, negatives: Ints, rate: float) -> float:
         (w_in, w_out), (damp_in, damp_out), programs = self.matrices, self.damping, min(self._programs, len(negatives))

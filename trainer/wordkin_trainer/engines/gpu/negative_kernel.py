@@ -27,6 +27,15 @@ def _rows(rows, there, width, COLUMNS: tl.constexpr):
     return rows.to(tl.int64)[:, None] * width + columns, there[:, None] & (columns < width)
 
 
+@triton.jit
+def _product(a, b, GROUP: tl.constexpr):
+    """On tensor cores, whose operands pass through shared memory, or for a group of one negative in registers."""
+    if GROUP > 1:
+        return tl.dot(a, b)
+    else:
+        return tl.sum(a.to(tl.float32)[:, :, None] * b.to(tl.float32)[None, :, :], 1)
+
+
 @triton.jit(do_not_specialize=["count", "tiles"])
 def train_tiles(
     w_in,
@@ -53,8 +62,9 @@ def train_tiles(
     outlier_weight,
     TILE: tl.constexpr,
     COLUMNS: tl.constexpr,
+    GROUP: tl.constexpr,  # negatives that are taken together
 ):
-    slots, sixteen = tl.arange(0, TILE), tl.arange(0, 16)
+    slots, group = tl.arange(0, TILE), tl.arange(0, GROUP)
     loss = tl.zeros([TILE], tl.float32)
     tile = tl.program_id(0)
     while tile < tiles:
@@ -89,16 +99,18 @@ def train_tiles(
             tl.atomic_add(w_out + at, (rate * pull * tl.load(damp_out + rows))[:, None] * hidden, inside, sem="relaxed")
 
         in_block = shared // blocks
-        for k in range(0, shared, 16):
-            rows = tl.load(negatives + tile * shared + k + sixteen)
-            at, inside = _rows(rows, k + sixteen < in_block * blocks, width, COLUMNS)
+        for k in range(0, shared, GROUP):
+            rows = tl.load(negatives + tile * shared + k + group)
+            at, inside = _rows(rows, k + group < in_block * blocks, width, COLUMNS)
             noise = tl.load(w_out + at, inside, 0.0).to(tl.float16)
-            in_window = ((has_block[:, None] >> ((k + sixteen) // in_block).to(tl.int64)[None, :]) & 1).to(tl.int32)
+            in_window = ((has_block[:, None] >> ((k + group) // in_block).to(tl.int64)[None, :]) & 1).to(tl.int32)
             stands_for = tl.where(blocks > 1, in_window, pairs[:, None]).to(tl.float32) * negatives_per_pair / in_block
-            costs, push = _loss_and_gradient(tl.dot(halves, tl.trans(noise)), stands_for, outlier, outlier_weight)
+            costs, push = _loss_and_gradient(
+                _product(halves, tl.trans(noise), GROUP), stands_for, outlier, outlier_weight
+            )
             loss += tl.sum(costs, 1)
-            step -= tl.dot(push.to(tl.float16), noise)
-            noise_step = -rate * tl.dot(tl.trans(push.to(tl.float16)), halves)
+            step -= _product(push.to(tl.float16), noise, GROUP)
+            noise_step = -rate * _product(tl.trans(push.to(tl.float16)), halves, GROUP)
             scale = tl.minimum(tl.load(damp_out + rows), _step_limit(noise_step, max_step))
             tl.atomic_add(w_out + at, scale[:, None] * noise_step, inside, sem="relaxed")
 

@@ -1,0 +1,80 @@
+"""Approximate indexes. A version never changes, so its index lies beside it, under the checksum of the codes that it sorts."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from wordkin.arrays import Array
+from wordkin.errors import Conflict, Damaged
+from wordkin.search.clusters import Clusters, IndexFacts
+from wordkin.store.changes import STAGING, publishing
+from wordkin.store.disk import to_disk
+from wordkin.store.files import facts_of, map_files, write_version
+from wordkin.store.refs import parse_ref
+from wordkin.store.registry import Store
+from wordkin.system.pace import slow_work
+from wordkin.versions.manifest import FileFacts
+from wordkin.versions.version import Version
+
+
+class Indexed(IndexFacts):
+    model: str
+    bytes: int
+
+
+def _folder(store: Store, version: Version) -> Path:
+    codes: FileFacts = version.manifest.get("files", {}).get("search.codes.npy") or facts_of(
+        version.arrays["search.codes"]
+    )
+    return store.index_folder(parse_ref(version.ref)[0], codes)
+
+
+def has_index(store: Store, version: Version) -> bool:
+    return _folder(store, version).exists()
+
+
+def build_index(store: Store, ref: str) -> Indexed:
+    version = store.load(ref)
+    built = make_index(version)
+    with publishing(store, parse_ref(ref)[0]):
+        store.resolve(version.ref)  # it may have been deleted meanwhile
+        save_index(store, version, *built)
+    return Indexed(model=version.ref, **built[1], bytes=sum(array.nbytes for array in built[0].values()))
+
+
+def make_index(version: Version) -> tuple[dict[str, Array], IndexFacts]:
+    from wordkin.search import clustering  # noqa: PLC0415 (Numba, 180 ms)
+
+    return clustering.build(version.index, version.arrays)
+
+
+def save_index(store: Store, version: Version, arrays: Mapping[str, Array], facts: IndexFacts) -> None:
+    """Call inside `publishing`."""
+    folder = _folder(store, version)
+    staging = folder.parent.with_name(STAGING)
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        write_version(staging, cast(Any, dict(facts)), arrays)
+        folder.parent.mkdir(exist_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        staging.rename(folder)
+        to_disk(folder.parent)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def open_index(store: Store, version: Version) -> Clusters:
+    """The version keeps it from then on."""
+    if version.clusters is None:
+        slow_work()
+        folder, again = _folder(store, version), f"`wordkin index {version.ref}` builds"
+        if not folder.exists():
+            raise Conflict(f"{version.ref} has no approximate index. {again} one.")
+        try:
+            facts = json.loads((folder / "manifest.json").read_bytes())
+            version.clusters = Clusters(map_files(folder, facts["files"], version.ref), facts["probes"])
+        except (OSError, ValueError, LookupError, Damaged):
+            raise Damaged(f"The approximate index of {version.ref} is damaged. {again} it again.") from None
+    return version.clusters
