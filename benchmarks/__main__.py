@@ -25,6 +25,7 @@ GROUPS = {
     "stability": "stability",
     "search": "queries",
     "queries": "queries",
+    "approximate": "approximate",
     "files": "files",
     "http": "serving",
     "versions": "versions",

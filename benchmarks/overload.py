@@ -54,7 +54,7 @@ def overload(bench):
                 p99 = _p99(ask)
             bench.plain(what, duration(p99), f"{p99 / idle:.1f}x", f"idle {duration(_settle(server))} after they go")
 
-        idle = _p99(small)
+        idle = np.median([_p99(small) for _ in range(3)])
         bench.plain("Idle", duration(idle), "", "")
         under("While another model loads", small, idle, 1, "GET", "/vector/king?model=shop")
         under("200 stalled uploads", small, idle, 200, "PUT", "/corpora/stalled", b"a", declared=10**6)

@@ -307,7 +307,8 @@ def test_map_labels_never_overlap_and_follow_a_zoom(page, odd, view):
     visit(page, odd, view)
     before = page.until(lambda: len(found := boxes()) > 3 and found)
     for a, b in combinations(before, 2):
-        assert min(a["right"] - b["left"], b["right"] - a["left"], a["bottom"] - b["top"], b["bottom"] - a["top"]) <= 2
+        across, down = min(a["right"] - b["left"], b["right"] - a["left"]), abs(a["top"] - b["top"])
+        assert across <= 2 or down >= 15  # the letters are 13 pixels high, and each browser pads them its own way
     wheel = "return document.querySelector('.nsewdrag').dispatchEvent(new WheelEvent('wheel', {deltaY: 9, bubbles: true, cancelable: true}))"
     assert page.run(wheel)  # so the page scrolls
     labels = page.run("return document.querySelector('.plot').layout.annotations")

@@ -21,6 +21,7 @@ from wordkin.versions.manifest import NextItemScores
 from wordkin.versions.version import Version
 
 RESTRICT_VOCAB = 300_000
+_AT_ONCE = 2000  # words in one call, during which a server's other threads can't run
 
 
 class Coverage(TypedDict):
@@ -65,9 +66,14 @@ class Scorer:
         if restrict_vocab is not None and restrict_vocab < 1:
             raise BadInput("restrict_vocab is 1 or more.")
         self._version, self._stop = version, min(len(version), restrict_vocab or RESTRICT_VOCAB)
-        folded = _fold("\0".join(version.lexicon.keys.all[: self._stop])).split("\0")
-        self._first = dict(zip(reversed(folded), range(self._stop - 1, -1, -1), strict=True))
-        self._folded = folded
+        self._folded: list[str] = []
+        self._first: dict[str, int] = {}
+        for start in range(0, self._stop, _AT_ONCE):
+            self._folded += _fold(
+                "\0".join(version.lexicon.keys.at(range(start, min(start + _AT_ONCE, self._stop))))
+            ).split("\0")
+        for row, folded in enumerate(self._folded):
+            self._first.setdefault(folded, row)
 
     def _rows(self, items: Sequence[Sequence[object]], width: int) -> Ints:
         """[items, width], with -1 for a word that is out of reach."""

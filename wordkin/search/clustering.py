@@ -5,7 +5,7 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints, normalized
 from wordkin.kernels.simd import kernel
 from wordkin.search import codes
-from wordkin.search.clusters import Clusters, IndexFacts
+from wordkin.search.clusters import Clusters, IndexFacts, likely_share
 from wordkin.search.codes import BLOCK
 from wordkin.search.filters import RowFilter
 from wordkin.search.index import Index
@@ -24,7 +24,8 @@ def build(index: Index, search: dict[str, Array]) -> tuple[dict[str, Array], Ind
     centre = search["search.centre"]
     centres = _k_means(index, centre, np.sort(rng.permutation(index.size)[: count * _SAMPLE_PER_CLUSTER]), count)
     homes = _homes(index, centre, np.arange(index.size), centres)
-    arrays = _sorted_codes(search, homes, count) | {"centres": _means(index, np.arange(index.size), homes, count)}
+    means = _means(index, np.arange(index.size), homes, count)
+    arrays = _sorted_codes(search, homes, count) | {"centres": normalized(means).astype(np.float32)}
     picking, measuring = np.array_split(rng.permutation(index.size)[: 2 * _QUERIES], 2)
     probes = _probes_needed(index, arrays["centres"], homes, picking)
     exact, found = (_nearest(index, measuring, clusters) for clusters in (None, Clusters(arrays, probes)))
@@ -77,6 +78,7 @@ def _sorted_codes(search: dict[str, Array], homes: Ints, count: int) -> dict[str
         for at in range(0, len(rows), _BATCH):
             part = rows[at : at + _BATCH].clip(0).reshape(-1, BLOCK)
             moved[at // BLOCK : at // BLOCK + len(part)] = lanes[part // BLOCK, :, part % BLOCK].swapaxes(1, 2)
+    arrays["bounds"][:, 1] *= likely_share(len(search["search.centre"]))
     return arrays | {"codes": arrays["codes"][..., None].view(np.uint8)}
 
 

@@ -1,6 +1,6 @@
 """The approximate index: the rows' codes again, sorted into clusters, so that a search can scan only the nearest few.
 
-Within those clusters the search is the exact one, so every score is exact, and a row is missed only for lying elsewhere.
+Within those it is the exact scan, but for allowing each estimate its likely error and not its worst. Every score is exact.
 """
 
 from collections.abc import Mapping
@@ -18,6 +18,11 @@ class IndexFacts(TypedDict):
     clusters: int
     probes: int
     recall: float
+
+
+def likely_share(dim: int) -> float:
+    """Of an error's length, that may lie along a query: two standard deviations, for a random direction."""
+    return min(1, 2 / dim**0.5)
 
 
 class Clusters:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints, normalized
-from wordkin.search.clusters import Clusters
+from wordkin.search.clusters import Clusters, likely_share
 from wordkin.search.codes import BLOCK
 from wordkin.search.dots import dots
 from wordkin.search.filters import RowFilter
@@ -125,12 +125,12 @@ class Index:
     @cached_property
     def _codes(self) -> tuple[Floats, Array, Floats, float]:
         centre, codes, bounds = (self._arrays[f"search.{name}"] for name in ("centre", "codes", "bounds"))
-        worst_error = float(bounds[:, 1].max())
+        reach = 2 + float(bounds[:, 1].max())
         if len(self._bias):
             bounds = bounds.copy()
             bounds[:, 1] += np.pad(self._bias, (0, -len(self._bias) % BLOCK)).reshape(-1, BLOCK)
             bounds.flags.writeable = False  # as a stored array is, so that one compiled scan serves both
-        return centre, codes, bounds, worst_error
+        return centre, codes, bounds, reach
 
     @cached_property
     def _kernel(self) -> Callable[..., Ranked]:
@@ -150,8 +150,8 @@ class Index:
     def _scan_clusters(
         self, queries: Floats, k: int, skip: Ints, denied: Array, stop: int, clusters: Clusters, probes: int
     ) -> Ranked:
-        centre, _, _, worst_error = self._codes
-        scan = partial(self._kernel, centre, clusters.codes, clusters.bounds, worst_error)
+        centre = self._arrays["search.centre"]
+        scan = partial(self._kernel, centre, clusters.codes, clusters.bounds, likely_share(len(centre)))
 
         def one(at: int) -> Ranked:
             query, own = queries[at : at + 1], skip[at : at + 1]

@@ -4,6 +4,8 @@ For a unit query q that is rounded to 8 bits as q8, and a row `centre + coded + 
 
     q . row  <=  q . centre  +  |q - q8| (2 + |error|)  +  q8 . coded  +  |error|
                  '------------ `slack` ------------'       '--- the row's ceiling ---'
+
+`reach` is the largest 2 + |error| of any row.
 """
 
 from typing import NamedTuple
@@ -87,7 +89,7 @@ def _rescore_waiting(stored: _Rows, query: Floats, slack: float, progress: _Prog
 
 
 @kernel
-def _round_queries(queries: Floats, centre: Floats, worst_error: float, groups: int) -> _RoundedQueries:
+def _round_queries(queries: Floats, centre: Floats, reach: float, groups: int) -> _RoundedQueries:
     count = len(queries)
     rounded = _RoundedQueries(
         levels=np.zeros((count, groups * GROUP), np.int8), terms=np.empty((count, 3), np.float32), slack=np.empty(count)
@@ -103,17 +105,15 @@ def _round_queries(queries: Floats, centre: Floats, worst_error: float, groups: 
             total, lost, slack = total + level, lost + (x - level * step) ** 2, slack + x * centre[d]
         rounded.terms[q, _SCALE], rounded.terms[q, _SHIFT] = step, -MIDDLE * total * step
         rounded.terms[q, _BAR] = _LOWEST
-        rounded.slack[q] = slack + np.sqrt(lost) * (2 + worst_error)
+        rounded.slack[q] = slack + np.sqrt(lost) * reach
     return rounded
 
 
 @kernel
-def all_ceilings(
-    centre: Floats, codes: Array, bounds: Floats, worst_error: float, queries: Floats, stop: int
-) -> Floats:
+def all_ceilings(centre: Floats, codes: Array, bounds: Floats, reach: float, queries: Floats, stop: int) -> Floats:
     """[queries, whole blocks of rows]: the most that each cosine can be."""
     count, groups, blocks = len(queries), codes.shape[1], -(-stop // BLOCK)
-    levels, terms, slack = _round_queries(queries, centre, worst_error, groups)
+    levels, terms, slack = _round_queries(queries, centre, reach, groups)
     ceilings = np.empty((count, blocks * BLOCK), np.float32)
     ceiling, hits = np.empty(BLOCK, np.float32), np.empty(1, np.int32)
     for block in range(blocks):
@@ -133,7 +133,7 @@ def scan(
     centre: Floats,
     codes: Array,
     bounds: Floats,
-    worst_error: float,
+    reach: float,
     queries: Floats,
     skip: Ints,
     denied: Array,
@@ -159,7 +159,7 @@ def scan(
         ceilings=np.empty((TOGETHER, BLOCK), np.float32),
         hits=np.empty(TOGETHER, np.int32),
     )
-    rounded = _round_queries(queries, centre, worst_error, codes.shape[1])
+    rounded = _round_queries(queries, centre, reach, codes.shape[1])
     _pass(
         _Rows(vectors, scales, bias),
         codes,

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from wordkin.system import quotas
-from wordkin.system.pace import check_stop
+from wordkin.system.pace import check_stop, should_spare_a_core
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,7 +48,7 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         finally:
             todo.clear()  # after a failure, the others stop too
 
-    wanted = min(cores(), len(todo)) - 1
+    wanted = min(cores() - should_spare_a_core(), len(todo)) - 1
     helpers = [_pool(os.getpid(), os.nice(0)).submit(copy_context().run, take_items) for _ in range(wanted)]
     try:
         take_items()

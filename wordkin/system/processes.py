@@ -39,9 +39,3 @@ def yield_to_serving() -> None:
     if hasattr(os, "SCHED_IDLE"):  # a waking server thread then takes the core at once, and not at the next time slice
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-
-
-def give_way() -> None:
-    """Lowers this thread's priority, but not so far that it could be starved while it holds the GIL."""
-    if sys.platform == "linux":  # elsewhere it would be the whole process's
-        os.nice(10)

@@ -13,8 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from wordkin.errors import Busy
 from wordkin.system.cores import cores
-from wordkin.system.pace import stopping_on
-from wordkin.system.processes import give_way
+from wordkin.system.pace import give_way, stopping_on
 
 Result = TypeVar("Result")
 LaneName = Literal["queries", "heavy", "bodies", "loading", "store", "jobs", "uploads", "exports"]

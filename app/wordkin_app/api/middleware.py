@@ -10,11 +10,13 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from wordkin.system.pace import note_small_answer
 from wordkin_app.api.metrics import observe
 from wordkin_app.api.problems import EXPECTED_ERRORS, from_error, problem
 from wordkin_app.logs import log
 
 _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
+_SMALL = 0.01  # seconds
 _METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}  # others share one label, so that the metrics stay bounded
 
 
@@ -59,5 +61,7 @@ def _record(scope: Scope, id: str, status: int, seconds: float) -> None:
     pattern, method = route.path_format if route else "other", scope["method"]
     method = method if method in _METHODS else "other"
     observe(method, pattern, status, seconds)
+    if seconds < _SMALL and status == 200 and route and not route.policy.quiet:
+        note_small_answer()
     level = "debug" if route and route.policy.quiet else "info"
     log("request", level, id=id, method=method, route=pattern, status=status, ms=round(1000 * seconds, 2))
