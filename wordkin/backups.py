@@ -14,7 +14,8 @@ from wordkin.errors import BadInput, Conflict, Damaged, NotFound
 from wordkin.store.changes import adopt_state, adopt_version
 from wordkin.store.disk import replacing
 from wordkin.store.files import read_manifest
-from wordkin.store.registry import API_KEY, Store
+from wordkin.store.indexes import copy_index
+from wordkin.store.registry import API_KEY, INDEXES, Store
 
 
 class Copied(TypedDict):
@@ -83,6 +84,9 @@ def _copy_model(source: Store, target: Store, name: str, done: Copied) -> None:
         except (Damaged, FileNotFoundError) as error:
             if (source.folder(name) / str(number)).exists():  # and was not deleted meanwhile
                 faults.append(str(error))
+    for number in numbers if (source.folder(name) / INDEXES).exists() else ():
+        with suppress(Damaged, NotFound):  # an index can be built again
+            copy_index(source, target, target.load(f"{name}@{number}"))
     if (catalogue := LiveCatalogue(source, name).read(verify=True)) is not None:
         LiveCatalogue(target, name).files.replace(catalogue.merged() if catalogue.changes else catalogue.table)
         done["catalogues"].append(name)

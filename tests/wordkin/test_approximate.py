@@ -57,6 +57,8 @@ def test_it_takes_the_filters_and_never_comes_back_short(models):
 def test_a_retrain_keeps_the_index_and_a_deleted_version_takes_its_own(train, models):
     first, second = train(topical(3000), index=True), train(topical(3000), seed=2)
     assert second.neighbors("t0w1", approximate=True) == second.neighbors("t0w1") and "index" in first.manifest
+    run_json("backup", models.with_name("backup"))
+    assert wordkin.load(models=models.with_name("backup")).neighbors("t0w1", approximate=True)
     changes.delete(Store(), first.ref)
     (folder,) = models.glob("default/indexes/[0-9]*")
     (folder / "rows.npy").unlink()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats, Ints, normalized
+from wordkin.arrays import Array, Floats, Ints, normalized, read_only
 from wordkin.kernels.simd import kernel
 from wordkin.search import codes
 from wordkin.search.clusters import Clusters, IndexFacts, likely_share
@@ -28,7 +28,7 @@ def build(index: Index, search: dict[str, Array]) -> tuple[dict[str, Array], Ind
     arrays = _sorted_codes(search, homes, count) | {"centres": normalized(means).astype(np.float32)}
     picking, measuring = np.array_split(rng.permutation(index.size)[: 2 * _QUERIES], 2)
     probes = _probes_needed(index, arrays["centres"], homes, picking)
-    exact, found = (_nearest(index, measuring, clusters) for clusters in (None, Clusters(arrays, probes)))
+    exact, found = (_nearest(index, measuring, clusters) for clusters in (None, Clusters(read_only(arrays), probes)))
     is_found = (exact[:, :, None] == found[:, None]).any(2)[exact >= 0]
     return arrays, IndexFacts(
         clusters=count, probes=probes, recall=round(float(is_found.mean()), 4) if is_found.size else 1
@@ -45,7 +45,7 @@ def _k_means(index: Index, centre: Floats, rows: Ints, count: int) -> Floats:
 
 def _homes(index: Index, centre: Floats, rows: Ints, means: Floats) -> Ints:
     directions = (means - centre).astype(np.float32)
-    among = Index({"vectors": directions} | codes.build(directions))
+    among = Index(read_only({"vectors": directions} | codes.build(directions)))
     parts = (normalized(index.unit_vectors(rows[at : at + _BATCH]) - centre) for at in range(0, len(rows), _BATCH))
     return np.concatenate(
         [among.nearest_rows(part, 1, np.zeros((len(part), 0), int), RowFilter(among.size))[:, 0] for part in parts]

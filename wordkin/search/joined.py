@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from wordkin.arrays import Floats, Ints
+from wordkin.arrays import Floats, Ints, read_only
 from wordkin.search import codes
 from wordkin.search.filters import RowFilter
 from wordkin.search.index import Index
@@ -16,7 +16,7 @@ class JoinedIndex(Index):
 
     def __init__(self, first: Index, vectors: Floats, start: int) -> None:
         self.vectors, self.scales = first.vectors, first.scales
-        self._first, self._second = first, Index({"vectors": vectors} | codes.build(vectors))
+        self._first, self._second = first, Index(read_only({"vectors": vectors} | codes.build(vectors)))
         self._start, self.size = start, start + len(vectors)
 
     def unit_vectors(self, rows: Ints | Sequence[int] | slice) -> Floats:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats, Ints
+from wordkin.arrays import Array, Floats, Ints, read_only
 from wordkin.search.dots import dots
 from wordkin.search.filters import RowFilter
 from wordkin.search.index import Index
@@ -51,8 +51,7 @@ class BlendRanker(Ranker):
 
     def with_new_items(self, vectors: Floats) -> Self:
         extended = copy(self)
-        extended._new_vectors = vectors.view()
-        extended._new_vectors.flags.writeable = False  # as a stored array is, so that one compiled kernel serves both
+        extended._new_vectors = read_only({"new": vectors})["new"]
         extended._index = self._index and JoinedIndex(self._index, vectors, len(self._vectors))
         return extended
 

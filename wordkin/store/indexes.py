@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
-from wordkin.arrays import Array
+from wordkin.arrays import Array, read_only
 from wordkin.errors import Conflict, Damaged
 from wordkin.search.clusters import Clusters, IndexFacts
 from wordkin.store.changes import STAGING, publishing
@@ -65,16 +65,27 @@ def save_index(store: Store, version: Version, arrays: Mapping[str, Array], fact
         shutil.rmtree(staging, ignore_errors=True)
 
 
+def copy_index(source: Store, target: Store, version: Version) -> None:
+    if has_index(source, version) and not has_index(target, version):
+        with publishing(target, parse_ref(version.ref)[0]):
+            save_index(target, version, *_read(source, version))
+
+
 def open_index(store: Store, version: Version) -> Clusters:
     """The version keeps it from then on."""
     if version.clusters is None:
         slow_work()
-        folder, again = _folder(store, version), f"`wordkin index {version.ref}` builds"
-        if not folder.exists():
-            raise Conflict(f"{version.ref} has no approximate index. {again} one.")
-        try:
-            facts = json.loads((folder / "manifest.json").read_bytes())
-            version.clusters = Clusters(map_files(folder, facts["files"], version.ref), facts["probes"])
-        except (OSError, ValueError, LookupError, Damaged):
-            raise Damaged(f"The approximate index of {version.ref} is damaged. {again} it again.") from None
+        arrays, facts = _read(store, version)
+        version.clusters = Clusters(read_only(arrays), facts["probes"])
     return version.clusters
+
+
+def _read(store: Store, version: Version) -> tuple[dict[str, Array], IndexFacts]:
+    folder, again = _folder(store, version), f"`wordkin index {version.ref}` builds"
+    if not folder.exists():
+        raise Conflict(f"{version.ref} has no approximate index. {again} one.")
+    try:
+        facts = json.loads((folder / "manifest.json").read_bytes())
+        return map_files(folder, facts.pop("files"), version.ref), facts
+    except (OSError, ValueError, LookupError, Damaged):
+        raise Damaged(f"The approximate index of {version.ref} is damaged. {again} it again.") from None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats, Ints
+from wordkin.arrays import Array, Floats, Ints, read_only
 from wordkin.search.clusters import Clusters
 from wordkin.search.index import Index
 from wordkin.search.joined import JoinedIndex
@@ -34,9 +34,7 @@ class Version:
 
     def __init__(self, ref: str, manifest: Manifest, arrays: Mapping[str, Array]) -> None:
         self.ref, self.manifest = ref, manifest
-        self.arrays = {name: array.view() for name, array in arrays.items()}
-        for array in self.arrays.values():
-            array.flags.writeable = False
+        self.arrays = read_only(arrays)
         self.matrix: Floats = self.arrays["vectors"]
         self.counts: Ints | None = self.arrays.get("counts")  # highest first
         self.dim: int = self.matrix.shape[1]
