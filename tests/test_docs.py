@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pyarrow.parquet
 
+import wordkin
 from docs import options
 from tests.harness.processes import WORDKIN, Server
-from tests.support import as_text, browsing, shelves, topical
+from tests.support import as_text, browsing, shelves, topical, words_of
 from wordkin_app.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -48,7 +49,8 @@ def test_the_guide_for_a_shop_runs(tmp_path):
     assert similar.count("kind1 thing") == asked.count("REGENCY TEACUP") == 3
     assert all(item in python for item in asked.split()[::4]) and "22698" not in served
     assert json.loads(served)["results"][0]["fields"] == {"title": "REGENCY TEACUP"}
-    assert re.search(r"24001 .*\(new\)", with_new)
+    assert with_new.count("REGENCY TEACUP") == 3  # ten others have that title and real sales, so it may not lead them
+    assert "24001" in words_of(wordkin.load("shop@1", tmp_path / "models").recommend(["22423", "22699"], k=11))
     assert pyarrow.parquet.read_table(tmp_path / "similar.parquet").num_rows == 241 * 20
     assert "hit rate@10" in weekly and "shop@2 is live." in weekly and rolled_back.startswith("shop@1 is live.")
 

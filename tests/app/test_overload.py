@@ -66,10 +66,10 @@ def test_small_requests_pass_large_ones_which_are_bounded_and_stop_when_their_cl
     [
         ("/evaluate", {"pairs": [1] * 1_000_000}, "too many values"),
         ("/evaluate", {"pairs": [123456] * 90_000}, "pairs.0: "),
-        ("/evaluate", {"analogies": [["east", "near", "west", "north"]] * 100_001}, "at most 100000"),
+        ("/evaluate", {"analogies": [["northeast", "nearest", "northwest", "northern"]] * 100_001}, "at most 100000"),
         ("/evaluate", {"files": {"many": "east near big west\n" * 100_001}}, "up to 100,000"),
         ("/neighbors", {"vectors": [[]] * 200_000}, "too many values"),
-        ("/neighbors", {"vectors": [["wrong"] * 100] * 5000}, "vectors.0.0: "),
+        ("/neighbors", {"vectors": [["not a number"] * 100] * 5000}, "vectors.0.0: "),
         ("/neighbors", {"words": ["east"], "allow": [None] * 900_000}, "allow.0: "),
         ("/train", {"sentences": [[None] * 9] * 20_000}, "sentences.0.0."),
     ],

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException, WebDriverException
+from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -127,7 +128,11 @@ class Page:
 
     def fill(self, label, text):
         (control := self.field(label)).clear()
-        control.send_keys(text)
+        if self.driver.name == "MiniBrowser" and control.get_dom_attribute("list") and text.endswith(Keys.ENTER):
+            control.send_keys(text[:-1])  # WebKitGTK's list of completions takes the key, if it has opened by then
+            self.run("arguments[0].form.requestSubmit()", control)
+        else:
+            control.send_keys(text)
 
     def choose(self, label, value):
         Select(self.field(label)).select_by_value(value)

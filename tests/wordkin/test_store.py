@@ -40,7 +40,7 @@ def test_aliases_and_parents_of_jobs_cannot_be_deleted_or_pruned(models, train):
     changes.promote(store, "default@1", "staging")
     with temporary_workspace(store) as workspace:
         write_request(store, workspace, "other", TrainConfig(continue_from="default@2"), [])
-        assert changes.prunable(store, "default", keep=0) == ["default@3"]
+        assert changes.prunable(store, "default", keep=0) == [3]
         for ref, reason in [("default@1", "staging"), ("default@2", "a job continues"), ("default", "live")]:
             with pytest.raises(wordkin.Conflict, match=reason):
                 changes.delete(store, ref)
@@ -119,7 +119,7 @@ def test_a_corrupt_backup_is_refused_whatever_its_times_say(compass, models, tmp
 
 def test_files_that_have_passed_are_not_read_again(compass, models, tmp_path, monkeypatch):
     wordkin.load(models=shutil.copytree(models, tmp_path / "copy"))
-    monkeypatch.setattr(files, "_checksum", lambda path: pytest.fail(f"{path} was read"))
+    monkeypatch.setattr(files, "checksum", lambda path: pytest.fail(f"{path} was read"))
     assert wordkin.load().ref == wordkin.load(models=tmp_path / "copy").ref == "default@1"
 
 
