@@ -13,7 +13,7 @@ here, once, for every engine.
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int32
+from numpy import int32, uint64
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.kernels.loops import span
@@ -51,7 +51,8 @@ def keep_chances(counts: Array, sample: float) -> Floats:
 
 @inline
 def _survives(tokens: Ints, at: int, keep: Array, seed: int) -> bool:
-    return (tokens[at] >= 0) & (random32(seed, 2 * at) <= keep[max(tokens[at], 0)])
+    token = tokens[uint64(at)]
+    return (token >= 0) & (random32(seed, 2 * at) <= keep[uint64(max(token, 0))])
 
 
 @inline
@@ -73,13 +74,15 @@ def _subsample(tokens: Ints, start: int, stop: int, options: WindowOptions, seed
     edges = start - _margin(tokens, start - 1, -1, options, seed), start, stop
     end = stop + _margin(tokens, stop, 1, options, seed)
     words, lines = np.empty(end - edges[0] + LANES, int32), np.empty(end - edges[0] + 1, int32)
+    begin, is_kept = edges[0], np.empty(end - edges[0], np.uint8)
+    for at in range(end - begin):  # a loop of its own, which vectorises
+        is_kept[at] = _survives(tokens, begin + at, options.keep, seed) | options.positional
     size = line = first = last = 0
     for part in range(3):
         for at in span(edges[part], edges[part + 1] if part < 2 else end):
-            survives = _survives(tokens, at, options.keep, seed)
             line += tokens[at] == LINE_END
-            words[size], lines[size] = tokens[at], line
-            size += survives | options.positional
+            words[uint64(size)], lines[uint64(size)] = tokens[at], line
+            size += is_kept[uint64(at - begin)]
         first, last = size if part == 0 else first, size if part == 1 else last
     return words[:size], lines[:size], first, last
 
@@ -110,16 +113,16 @@ def _windows(words: Ints, lines: Ints, first: int, last: int, options: WindowOpt
             continue
         # A run shares one draw, so that the CPU can predict how long its loops are.
         reach = 1 + (random32(seed, 2 * (count // RUN) + 1) * window >> 32)
-        start, stop = max(at - reach, line_start), min(at + reach + 1, line_stop)
+        start, stop, before = max(at - reach, line_start), min(at + reach + 1, line_stop), size
         if options.positional:
             for other in span(start, stop):
                 around[size] = words[other] + (other - at + window - (other > at)) * vocabulary
                 size += (other != at) & (words[other] >= 0)
         else:
             size = _append(around, _append(around, size, words, start, at), words, at + 1, stop)
-        centres[count], starts[count + 1] = words[at], size
-        count += size > starts[count]
-    return Examples(np.arange(count + 1).astype(int32), centres[:count], starts[: count + 1], around[:size])
+        centres[uint64(count)], starts[uint64(count + 1)] = words[at], size
+        count += size > before
+    return Examples(np.arange(0, count + 1, 1, int32), centres[:count], starts[: count + 1], around[:size])
 
 
 def windows(tokens: Ints, start: int, stop: int, options: WindowOptions, seed: int) -> Examples:

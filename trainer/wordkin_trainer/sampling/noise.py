@@ -38,11 +38,13 @@ def alias_table(chances: Floats) -> Array:
 @kernel
 def draw_negatives(table: Array, tiles: int, shared: int, blocks: int, seed: int) -> Ints:
     """Rows of W', [tiles, shared]. Each tile has the same number from each block of W', side by side, then padding."""
-    rows = np.empty((tiles, shared), np.int32)
+    rows, firsts = np.empty((tiles, shared), np.int32), np.empty(shared, np.int32)
     for k in range(shared):
-        first = k // (shared // blocks) % blocks * len(table)
-        for tile in range(tiles):
+        firsts[k] = k // (shared // blocks) % blocks * len(table)
+    for tile in range(tiles):
+        for k in range(shared):
             draw = -2 * (tile * shared + k + 1)  # negative indices: `examples.windows` uses the rest of this stream
             slot = random32(seed, draw) * len(table) >> 32
-            rows[tile, k] = first + (slot if random32(seed, draw + 1) < table[slot, 0] else table[slot, 1])
+            chance, other = table[np.uint64(slot), 0], table[np.uint64(slot), 1]
+            rows[tile, k] = firsts[k] + slot + (random32(seed, draw + 1) >= chance) * (other - slot)  # with no branch
     return rows

@@ -124,7 +124,7 @@ def train_tiles(
         multiply(shared_step, scores, True, hidden, slots, packed, (w_in, upcoming[:0], row_type))
         multiply(hidden_step, scores, False, shared, len(shared), packed, (w_in, upcoming[:0], row_type))
         for node in span(0, top):
-            step_output(matrices, node, load_row(shared_step, node, row_type), row_type)
+            step_output(matrices, node, load_row(shared_step, node, row_type))
 
         # Each example's deeper nodes, and its whole step onto its bag.
         for slot in span(0, slots):
@@ -143,5 +143,5 @@ def train_tiles(
                 output = load_row(w_out, node, row_type)
                 step = plus(step, pull, output)
                 store_row(w_out, node, plus(output, pull * damp_out[node], mean))
-            step_bag(matrices, inputs, input_starts[example], input_starts[example + 1], step, row_type)
+            step_bag(matrices, inputs, input_starts[example], input_starts[example + 1], step)
     return loss

@@ -16,7 +16,8 @@ from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.sampling.examples import Examples
 from wordkin_trainer.sampling.sampler import RowUsage
 
-TILE = 32  # examples; 16 is slower, and 64 gains only 5% for staler steps
+TILE = 32  # examples; 16 is slower
+_LARGE_TILE, _LARGE_VOCABULARY = 64, 10_000  # a tenth quicker, where so many examples seldom share a row
 ROWS_PER_THREAD = 500  # on fewer, threads spend their time passing the same cache lines to and fro
 
 
@@ -25,7 +26,8 @@ class CpuNegative(Engine):
 
     def __init__(self, weights: Weights, hyper: Hyperparameters, usage: RowUsage, threads: int) -> None:
         self.threads = min(threads, 1 + len(weights.w_out) // ROWS_PER_THREAD)
-        self.tiling = tiling = plan_tiles(weights, hyper, usage, size=TILE, in_flight=TILE)
+        size = _LARGE_TILE if weights.layout.words >= _LARGE_VOCABULARY else TILE
+        self.tiling = tiling = plan_tiles(weights, hyper, usage, size=size, in_flight=size)
         self.weights, self._local = weights, threading.local()
         self._options = StepOptions(
             dim=weights.dim,

@@ -12,7 +12,7 @@ from wordkin.arrays import Floats, Ints
 from wordkin.kernels.loops import span
 from wordkin.kernels.simd import LANES, inline, non_allocating_kernel, splat, store
 from wordkin_trainer.engines.cpu.products import multiply, transpose
-from wordkin_trainer.engines.cpu.rows import RowType, dot, load_row, plus, store_row
+from wordkin_trainer.engines.cpu.rows import RowType, add_to_row, dot, load_row, plus, store_row
 from wordkin_trainer.engines.cpu.steps import (
     Matrices,
     loss_and_steps,
@@ -95,11 +95,11 @@ def train_tiles(
         # Each example's hidden vector, and its true pairs' scores.
         slots = pairs = 0
         for slot in span(0, size):
-            example, start, stop = example_at(tile, slot, tiles, run_bits), 0, 0
+            example, start, stop = uint64(example_at(tile, slot, tiles, run_bits)), 0, 0
             if example < count:
-                mean = mean_of_bag(w_in, inputs, input_starts[example], input_starts[example + 1], row_type)
+                mean = mean_of_bag(w_in, inputs, input_starts[example], input_starts[example + uint64(1)], row_type)
                 store_row(hidden, slot, mean)
-                start, stop, slots = output_starts[example], output_starts[example + 1], slot + 1
+                start, stop, slots = output_starts[example], output_starts[example + uint64(1)], slot + 1
                 for at in span(start, stop):
                     pair_scores[uint64(pairs)] = -dot(mean, load_row(w_out, outputs[at], row_type))
                     pairs += 1
@@ -115,20 +115,22 @@ def train_tiles(
         loss += loss_and_steps(scores, weights, scores.size, rate, outlier_weight)
         multiply(shared_step, scores, True, hidden, slots, packed, (w_out, negatives[following], row_type))
         for k in span(0, len(shared)):
-            step_output(matrices, negatives[tile, k], load_row(shared_step, k, row_type), row_type)
+            step_output(matrices, negatives[tile, k], load_row(shared_step, k, row_type))
         found = rows_to_fetch(output_starts, outputs, following, tiles, size, run_bits, options.outputs_slide, upcoming)
         multiply(hidden_step, scores, False, shared, len(shared), packed, (w_out, upcoming[:found], row_type))
 
         # The true pairs' steps, and each example's whole step onto its bag.
         pairs = 0
         for slot in span(0, slots):
-            example = example_at(tile, slot, tiles, run_bits)
-            mean, step = load_row(hidden, slot, row_type), load_row(hidden_step, slot, row_type)
-            for at in span(output_starts[example], output_starts[example + 1]):
-                row, pull = uint64(outputs[at]), pair_scores[uint64(pairs)]
-                output = load_row(w_out, row, row_type)
-                step = plus(step, pull, output)
-                store_row(w_out, row, plus(output, pull * damp_out[row], mean))
+            example = uint64(example_at(tile, slot, tiles, run_bits))
+            start, stop = output_starts[example], output_starts[example + uint64(1)]
+            step = load_row(hidden_step, slot, row_type)
+            for at in span(start, stop):
+                step = plus(step, pair_scores[uint64(pairs + at - start)], load_row(w_out, outputs[at], row_type))
+            step_bag(matrices, inputs, input_starts[example], input_starts[example + uint64(1)], step)
+            mean = load_row(hidden, slot, row_type)
+            for at in span(start, stop):
+                row = uint64(outputs[at])
+                add_to_row(w_out, row, mean, pair_scores[uint64(pairs)] * damp_out[row])
                 pairs += 1
-            step_bag(matrices, inputs, input_starts[example], input_starts[example + 1], step, row_type)
     return loss

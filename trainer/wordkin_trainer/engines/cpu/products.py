@@ -4,6 +4,7 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
+from numpy import uint64
 
 from wordkin.arrays import Floats, Ints
 from wordkin.kernels import simd
@@ -87,13 +88,14 @@ def multiply(
     a, stride, b, inner = _operands(left, transposed, right, length, packed)
     a_row, a_step = (1, stride) if transposed else (stride, 1)
     panels = -(-columns // (BLOCK_VECTORS * LANES))
-    each, fetched = -(-len(wanted) // (rows // BLOCK_ROWS * panels)), 0
+    blocks, fetched, due = rows // BLOCK_ROWS * panels, 0, 0
     for panel in span(0, panels):
         for block in span(0, rows // BLOCK_ROWS):
             i, j = block * BLOCK_ROWS, panel * BLOCK_VECTORS * LANES
-            for at in span(fetched, min(fetched + each, len(wanted))):
-                prefetch_row(matrix, wanted[at], row_type)
-            fetched += each
+            due += len(wanted)
+            while fetched * blocks < due:
+                prefetch_row(matrix, wanted[uint64(fetched)], row_type)
+                fetched += 1
             if j + BLOCK_VECTORS * LANES <= columns:
                 _wide(out, i * columns + j, a, i * a_row, a_row, a_step, b, j, columns, inner)
             else:

@@ -49,6 +49,18 @@ def store_row(_: Any, matrix: Any, row: Any, value: Any) -> Any:
 
 
 @intrinsic
+def add_to_row(_: Any, matrix: Any, row: Any, value: Any, scale: Any) -> Any:
+    """matrix[row] += scale * value, a vector at a time, so that the row needs no registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        places, factor = _places(context, builder, signature.args, values), simd.spread(builder, values[3])
+        for place, part in zip(places, cgutils.unpack_tuple(builder, values[2]), strict=True):
+            simd.write(builder, *place, simd.multiply_add(builder, factor, part, simd.read(builder, *place)))
+
+    return types.void(matrix, row, value, types.float32), emit
+
+
+@intrinsic
 def prefetch_row(_: Any, matrix: Any, row: Any, row_type: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         for data, at in _places(context, builder, signature.args, values):

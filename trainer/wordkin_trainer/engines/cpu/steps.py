@@ -1,14 +1,16 @@
 """What the kernels of word2vec's two logistic losses share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numpy import float32, uint64
 
 from wordkin.arrays import Floats, Ints
 from wordkin.kernels.loops import span
-from wordkin.kernels.simd import inline
-from wordkin_trainer.engines.cpu.rows import Row, RowType, dot, load_row, plus, scaled, store_row
+from wordkin.kernels.simd import call, inline, instruction
+from wordkin_trainer.engines.cpu.rows import Row, RowType, add_to_row, dot, load_row, plus, scaled
 from wordkin_trainer.engines.tiling import MAX_STEP, example_at
 from wordkin_trainer.model.objectives import OUTLIER
 
@@ -20,10 +22,18 @@ class Matrices(NamedTuple):
     damp_out: Floats
 
 
-@inline
-def step_limit(step: Row) -> float:
-    """The largest factor that keeps a step within MAX_STEP."""
-    return float32(MAX_STEP) / np.sqrt(dot(step, step) + float32(1e-12))
+@instruction(types.float32, types.float32, types.float32)
+def _limited(builder: Any, size: Any, squared_length: Any) -> Any:
+    """`size`, or less if that would make a step longer than MAX_STEP.
+
+    That is rare, so it is a branch: the CPU then takes the step without waiting for its length.
+    """
+    most, result = size.type(MAX_STEP), cgutils.alloca_once_value(builder, size)
+    is_long = builder.fcmp_ordered(">", builder.fmul(builder.fmul(size, size), squared_length), size.type(MAX_STEP**2))
+    with builder.if_then(is_long, likely=False):
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)  # or LLVM computes both sides
+        builder.store(builder.fdiv(most, call(builder, "llvm.sqrt.f32", size.type, squared_length)), result)
+    return builder.load(result)
 
 
 @inline
@@ -74,14 +84,13 @@ def mean_of_bag(w_in: Floats, inputs: Ints, start: int, stop: int, row_type: Row
 
 
 @inline
-def step_bag(matrices: Matrices, inputs: Ints, start: int, stop: int, step: Row, row_type: RowType) -> None:
-    w_in, limit = matrices.w_in, step_limit(step)
+def step_bag(matrices: Matrices, inputs: Ints, start: int, stop: int, step: Row) -> None:
+    squared_length = dot(step, step)
     for at in span(start, stop):
         row = uint64(inputs[at])
-        store_row(w_in, row, plus(load_row(w_in, row, row_type), min(matrices.damp_in[row], limit), step))
+        add_to_row(matrices.w_in, row, step, _limited(matrices.damp_in[row], squared_length))
 
 
 @inline
-def step_output(matrices: Matrices, row: int, step: Row, row_type: RowType) -> None:
-    w_out, size = matrices.w_out, min(matrices.damp_out[uint64(row)], step_limit(step))
-    store_row(w_out, row, plus(load_row(w_out, row, row_type), size, step))
+def step_output(matrices: Matrices, row: int, step: Row) -> None:
+    add_to_row(matrices.w_out, row, step, _limited(matrices.damp_out[uint64(row)], dot(step, step)))
