@@ -14,6 +14,7 @@ from wordkin.queries import answers
 from wordkin.search.tree import log_probabilities
 from wordkin.text.subwords import ngrams
 from wordkin_trainer.model.tree import huffman_tree
+from wordkin_trainer.sampling.examples import keep_chances
 
 KINDS = [
     {},
@@ -170,3 +171,22 @@ def test_a_tree_predicts_contexts_and_keeps_them_when_it_is_continued(train):
     second = train([["salt", "pepper", "t0w1"]] * 50, continue_from="default")
     assert all(word.startswith("t3") for word in words_of(second.context("t3w1") + second.recommend(["t3w1"])))
     assert "pepper" in words_of(second.context("salt", k=3))
+
+
+@pytest.mark.parametrize("subwords", [False, True])
+def test_centring_changes_no_probability_and_lasts_through_a_retrain_and_a_continuation(train, subwords):
+    text, options = topical(topics=80), {"epochs": 5, "subwords": subwords, "promote": "always"}
+    train(text, **options)
+    model = train(text, seed=2, **options)  # which is rotated onto the first
+    continued = train(text[:20], continue_from=model.ref, epochs=1)
+    assert np.abs(model.matrix.mean(0)).max() < 1e-4 < np.linalg.norm(model.arrays["centre"]) / 1000
+    for version in (model, continued):
+        arrays = version.arrays
+        scores = arrays["contexts"][0] @ (version["t3w1"] + arrays["centre"])
+        chances = dict(version.context("t3w1", k=len(version)))
+        shifts = np.log([chances[word] for word in version.keys]) - scores
+        kept = keep_chances(version.counts, version.manifest["config"]["sample"])
+        assert np.ptp(shifts - np.log(version.counts**0.75 / kept)) < 1e-3
+    unmentioned = next(word for word in model.keys if all(word not in line for line in text[:20]))
+    assert (continued[unmentioned] == model[unmentioned]).all()
+    assert continued.neighbors(text[0][0])[0].word.split("w")[0] == text[0][0].split("w")[0]

@@ -18,7 +18,7 @@ _PARTS = "ngram_vectors", "feature_vectors"
 def align(
     words: Sequence[str], arrays: Mapping[str, Array], live: Version | None, *, is_aligned: bool = False
 ) -> Alignment:
-    """Rotates W, W', the n-grams and the features in place.
+    """Rotates W, W', their centre, the n-grams and the features in place.
 
     A version that continues the live one `is_aligned` already, and its words that had no new text must stay put.
     """
@@ -38,6 +38,8 @@ def align(
     for matrix in (vectors, *arrays.get("contexts", ()), *(arrays[name] for name in _PARTS if name in arrays)):
         for start in range(0, len(matrix), _CHUNK):
             matrix[start : start + _CHUNK] = matrix[start : start + _CHUNK] @ rotation
+    if "centre" in arrays:
+        arrays["centre"][:] = arrays["centre"] @ rotation
     return Alignment(onto=live.ref, anchors=len(pairs), fit=round(float(agreement.sum()) / len(pairs), 4))
 
 

@@ -21,6 +21,7 @@ def check_shapes(manifest: Manifest, arrays: Mapping[str, Array]) -> None:
         "counts": ("<i8", (words,)),
         "imported_counts": ("<f4", (words,)),
         "contexts": ("<f4", (None, words, dim)),
+        "centre": ("<f4", (dim,)),
         "context_bias": ("<f4", (words,)),
         "tree": ("<i4", (2 * words - 1,)),
         "recent": ("<f4", (words,)),

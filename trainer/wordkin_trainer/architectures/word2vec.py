@@ -25,7 +25,8 @@ def train_word2vec(setup: Setup) -> tuple[dict[str, Array], Manifest]:
         raise BadInput(
             f"No pair of words was left to train on, with sample {sampler.hyper.sample:g}. Raise it, or set 0."
         )
-    arrays = word2vec_arrays(loop.weights, vocabulary, sampler.context_bias(), setup.parent)
+    centred = corpus.config.objective == "negative" and not is_log(corpus.config)
+    arrays = word2vec_arrays(loop.weights, vocabulary, sampler.context_bias(), setup.parent, centred=centred)
     if is_log(corpus.config):
         arrays |= log_arrays(corpus.tokens, vocabulary, setup.parent, ordered=True)
     return arrays, loop.facts | loop.history.findings.get("report", Manifest())

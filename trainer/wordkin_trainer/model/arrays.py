@@ -7,6 +7,7 @@ from wordkin.sessions.unseen import example_arrays, unseen_vectors
 from wordkin.versions import keys
 from wordkin.versions.version import Version
 from wordkin_trainer.corpus.vocabulary import Vocabulary
+from wordkin_trainer.model.centring import centre_inputs, choose_centre, shift_bias
 from wordkin_trainer.model.features import item_vectors
 from wordkin_trainer.model.parent import blend_with_parent
 from wordkin_trainer.model.subwords import Subwords, compose
@@ -14,7 +15,7 @@ from wordkin_trainer.model.weights import Weights
 
 
 def word2vec_arrays(
-    weights: Weights, vocabulary: Vocabulary, context_bias: Floats, parent: Version | None
+    weights: Weights, vocabulary: Vocabulary, context_bias: Floats, parent: Version | None, *, centred: bool = False
 ) -> dict[str, Array]:
     """Most are views of `weights`, which can't be trained further afterwards."""
     layout, dim = weights.layout, weights.dim
@@ -29,8 +30,13 @@ def word2vec_arrays(
         arrays |= {"ngram_vectors": weights.w_in[layout.words :, :dim], **keys.pack("ngrams", subwords.ngrams)}
     if layout.tree:
         arrays["tree"] = layout.tree.links
+    centre = choose_centre(weights, arrays["vectors"], parent) if centred or parent else None
+    if centre is not None:
+        centre_inputs(arrays, centre)
     if parent:
         blend_with_parent(arrays, parent, vocabulary, layout)
+    if centre is not None:
+        shift_bias(arrays)
     return arrays
 
 

@@ -43,11 +43,15 @@ def inherit(weights: Weights, parent: Version, vocabulary: Vocabulary) -> None:
     if "contexts" in parent.arrays:
         outputs = _output_rows(weights.layout, vocabulary)
         weights.output_blocks[:, outputs] = parent.arrays["contexts"][:, : len(outputs)]
+    centre = parent.arrays.get("centre", np.float32(0))  # which was taken out of W when it was published
     if not subwords.ngrams:
         weights.w_in[rows, :dim] = parent.matrix
+        for start in range(0, len(rows), _CHUNK):
+            weights.w_in[rows[start : start + _CHUNK], :dim] += centre
         return
     inherited, first = parent.arrays[_parts_name(weights.layout)], weights.layout.words
     weights.w_in[first : first + len(inherited), :dim] = inherited
+    weights.w_in[first : first + len(inherited), :dim] += centre
     if weights.layout.is_tied:  # a version stores only each item's direction, so its features set the length
         weights.w_in[rows] = 0
         of_features = item_vectors(weights.w_in, subwords.starts, subwords.parts, dim)[rows]
@@ -55,7 +59,7 @@ def inherit(weights: Weights, parent: Version, vocabulary: Vocabulary) -> None:
         weights.w_in[rows, :dim] = own
         return
     # A version stores each word's mean, so its own row is whatever makes up that mean.
-    missing = parent.matrix - compose(weights.w_in, subwords.starts, subwords.parts)[rows, :dim]
+    missing = parent.matrix + centre - compose(weights.w_in, subwords.starts, subwords.parts)[rows, :dim]
     weights.w_in[rows, :dim] += missing * np.diff(subwords.starts)[rows, None]
 
 

@@ -122,7 +122,7 @@ def _windows(words: Ints, lines: Ints, first: int, last: int, options: WindowOpt
             size = _append(around, _append(around, size, words, start, at), words, at + 1, stop)
         centres[uint64(count)], starts[uint64(count + 1)] = words[at], size
         count += size > before
-    return Examples(np.arange(0, count + 1, 1, int32), centres[:count], starts[: count + 1], around[:size])
+    return Examples(np.arange(count + 1).astype(int32), centres[:count], starts[: count + 1], around[:size])
 
 
 def windows(tokens: Ints, start: int, stop: int, options: WindowOptions, seed: int) -> Examples:
