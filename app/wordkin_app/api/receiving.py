@@ -93,8 +93,11 @@ def _check_density(text: bytes, string_weight: int) -> None:
             )
 
 
-def save_body(request: Request, path: Path) -> None:
-    """From a route's thread. The body streams to disk, and `path` appears only when it is whole."""
+def save_body(request: Request, path: Path, *, sync: bool) -> None:
+    """From a route's thread. The body streams to disk, and `path` appears only when it is whole.
+
+    A file that is only read once and removed needs no `sync`.
+    """
     chunks = request.stream()
 
     async def next_chunks() -> list[bytes]:
@@ -108,5 +111,5 @@ def save_body(request: Request, path: Path) -> None:
         while found := asyncio.run_coroutine_threadsafe(next_chunks(), request.scope["wordkin.loop"]).result():
             yield from found
 
-    with replacing(path) as file:
+    with replacing(path, sync=sync) as file:
         file.writelines(body())

@@ -41,7 +41,7 @@ def upload(request: Request, name: str) -> Response:
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_dir():
         raise Conflict(f"{name!r} is a folder. Choose another name.")
-    save_body(request, path)
+    save_body(request, path, sync=True)
     return reply(folder.describe(name), status)
 
 

@@ -72,7 +72,7 @@ def replace(
     """The body is a table, which replaces the catalogue in one step."""
     catalogue, options = _catalogue(request, name), table_options(encoding, delimiter, header)
     with temporary_workspace(catalogue.store) as workspace:
-        save_body(request, workspace / "upload")
+        save_body(request, workspace / "upload", sync=False)
         with services(request).importing:
             return reply(catalogue.replace(workspace / "upload", key_column, options, name="The upload"))
 

@@ -90,7 +90,7 @@ def import_vectors(
     check_name(name)
     options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
     with temporary_workspace(store) as workspace:
-        save_body(request, workspace / "upload")
+        save_body(request, workspace / "upload", sync=False)
         with services(request).importing:
             imported = import_file(
                 store, name, workspace / "upload", promote=promote, options=options, name="The upload"
