@@ -11,6 +11,8 @@ from typing_extensions import TypedDict
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.search.codes import BLOCK
 
+_PROBE_GROWTH = 0.65  # 0.5 would do for a random filter, but a real one empties whole clusters
+
 
 class IndexFacts(TypedDict):
     """`recall` is the share of the exact top 10 that it finds, for words on which `probes` was not chosen."""
@@ -38,7 +40,7 @@ class Clusters:
 
         None where that takes so many clusters that the exact search is as quick.
         """
-        probes = int(np.ceil(self.probes * max(1, k / 10 / max(share, 1e-9)) ** 0.5))
+        probes = int(np.ceil(self.probes * max(1, k / 10 / max(share, 1e-9)) ** _PROBE_GROWTH))
         return probes if probes <= len(self.centres) // 2 else None
 
     def ranges(self, query: Floats, probes: int) -> Ints:

@@ -12,6 +12,7 @@ from wordkin.search.codes import BLOCK
 
 _BYTES, _SUMS = ir.VectorType(ir.IntType(8), 4 * BLOCK), ir.VectorType(I32, BLOCK)
 _INDEX = types.int64
+_FETCHED_AHEAD = 4096  # bytes
 TOGETHER = 8 if cpu_has("avx512vnni") else 4  # queries whose sums fit in the registers
 
 
@@ -48,7 +49,10 @@ def _estimator(queries: int) -> Any:
 
         sums = [[cgutils.alloca_once_value(builder, _SUMS(None)) for _ in range(2)] for _ in range(queries)]
         with cgutils.for_range(builder, groups) as loop:
-            packed = simd.read(builder, codes, at(builder.add(at(block, groups), loop.index), 4 * BLOCK), _BYTES)
+            place = at(builder.add(at(block, groups), loop.index), 4 * BLOCK)
+            packed = simd.read(builder, codes, place, _BYTES)
+            if queries == 1:  # which waits for memory, and the CPU's own fetching stops at each page's end
+                simd.fetch(builder, builder.gep(codes, [builder.add(place, I64(_FETCHED_AHEAD))]))
             for half, shifted in enumerate((packed, builder.lshr(packed, _BYTES([4] * 4 * BLOCK)))):
                 nibbles = builder.and_(shifted, _BYTES([15] * 4 * BLOCK))
                 for q in range(queries):

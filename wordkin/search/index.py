@@ -17,6 +17,7 @@ from wordkin.system.pace import check_stop
 _SMALL = 1 << 16  # numbers; NumPy reads fewer than these as quickly as the scan does
 _LARGEST_K = 1000  # of the scan, which keeps its best rows by insertion
 _SHARED_WORK = 1 << 28  # numbers read; less is not worth waking another thread for
+_CLUSTER_WORK = 1 << 23  # the same for each thread that scans clusters, which are seldom in cache
 _BATCH = 256  # queries that share one pass over the codes
 _LIKELY = 100  # further rows that set the bar, where ceilings come from the codes and are loose
 _MANY_QUERIES = 32  # are quicker on the scan however small the model
@@ -152,10 +153,15 @@ class Index:
     ) -> Ranked:
         centre = self._arrays["search.centre"]
         scan = partial(self._kernel, centre, clusters.codes, clusters.bounds, likely_share(len(centre)))
+        numbers = self.vectors.size * probes // len(clusters.centres)
+        threads = max(1, min(cores() // len(queries), probes, numbers // _CLUSTER_WORK))
 
         def one(at: int) -> Ranked:
             query, own = queries[at : at + 1], skip[at : at + 1]
-            found = scan(query, own, denied, clusters.rows, clusters.ranges(query[0], probes), stop, k)
+            ranges = clusters.ranges(query[0], probes)
+            shares = [ranges[first::threads].copy() for first in range(threads)]
+            parts = in_parallel(lambda share: scan(query, own, denied, clusters.rows, share, stop, k), shares)
+            found = _merged(parts, k) if threads > 1 else parts[0]
             # A filter may have emptied the nearest clusters.
             return found if found[0][0, -1] >= 0 else self._scan_all(query, k, own, denied, stop)
 
@@ -173,9 +179,14 @@ class Index:
             return _stacked(in_parallel(lambda batch: scan(queries[batch], skip[batch], 0, stop), batches))
         size = -(-stop // (BLOCK * cores())) * BLOCK
         parts = in_parallel(lambda at: scan(queries, skip, at, min(at + size, stop)), range(0, stop, size))
-        rows, scores = (np.concatenate(side, axis=1) for side in zip(*parts, strict=True))
-        order = np.lexsort((rows, -scores))[:, :k]
-        return np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
+        return _merged(parts, k)
+
+
+def _merged(parts: list[Ranked], k: int) -> Ranked:
+    """The best of what scans of different rows found for the same queries."""
+    rows, scores = (np.concatenate(side, axis=1) for side in zip(*parts, strict=True))
+    order = np.lexsort((rows, -scores))[:, :k]
+    return np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
 
 
 def _stacked(parts: list[Ranked]) -> Ranked:
