@@ -11,7 +11,11 @@ from benchmarks.measure import THREADS, Bench
 
 GROUPS = {
     "headline": "training",
-    "models": "training",
+    "sentences": "training",
+    "cbow": "training",
+    "dims": "training",
+    "subwords": "training",
+    "corners": "training",
     "hierarchical": "training",
     "retrieval": "retrieval",
     "pretrained": "retrieval",
@@ -50,7 +54,7 @@ parser.add_argument("data", type=Path, help="the folder that holds corpora/, eva
 parser.add_argument("groups", nargs="*", metavar="group", help=f"any of {', '.join(GROUPS)}; left out, all")
 parser.add_argument("--executable", help="a further peer: any program that takes word2vec.c's flags")
 parser.add_argument("--rectools", help="a further peer: a Python that has rectools[torch], which needs older packages")
-parser.add_argument("--peer-seeds", type=int, default=3, help="runs of gensim on the headline row")
+parser.add_argument("--rounds", type=int, default=5, help="in which Wordkin and its peers take turns at training")
 parser.add_argument("--work", type=Path, help="keeps the unpacked corpora and the models between runs")
 arguments = parser.parse_args()
 
@@ -62,6 +66,6 @@ with tempfile.TemporaryDirectory() as temporary:
     work.mkdir(exist_ok=True)
     os.environ |= {f"{name}_THREADS": str(THREADS) for name in ("WORDKIN", "OMP_NUM", "OPENBLAS_NUM")}
     os.environ["WORDKIN_MODELS"] = str(work / "models")
-    bench = Bench(arguments.data.absolute(), work, arguments.executable, arguments.rectools, arguments.peer_seeds)
+    bench = Bench(arguments.data.absolute(), work, arguments.executable, arguments.rectools, arguments.rounds)
     for group in arguments.groups or GROUPS:
         getattr(importlib.import_module(f"benchmarks.{GROUPS[group]}"), group)(bench)

@@ -1,12 +1,12 @@
-"""Approximate search beside the exact one, and beside FAISS's clusters of 4-bit codes with exact rescoring."""
+"""Approximate search beside the exact one, FAISS's clusters of 4-bit codes, and USearch's graph."""
 
 import time
-from functools import partial
 
 import faiss
 import numpy as np
+from usearch.index import Index
 
-from benchmarks.measure import duration, in_turns, once
+from benchmarks.measure import THREADS, duration, in_turns, once
 from benchmarks.vectors import grown_model, some_words
 
 RECALL = 0.95
@@ -14,42 +14,47 @@ RECALL = 0.95
 
 def approximate(bench):
     bench.section("Approximate search: one top 10", ("Time", "Recall", "Against exact", "Build", "Size beside W"))
-    for name, size, rows, dim in (("shop", "1M x 100", 10**6, 100), ("large", "1M x 300", 10**6, 300)):
-        model = grown_model(bench, name, rows, dim)
-        began = time.perf_counter()
-        facts, words = model.build_index(), some_words(model, 1000, seed=7)
-        seconds = time.perf_counter() - began
-        exact, found = (
-            [{hit.word for hit in hits} for hits in model.neighbors_batch(words, approximate=how)]
-            for how in (False, True)
+    _compare(bench, "1M x 300", grown_model(bench, "large", 10**6, 300), {"FAISS": _faiss, "USearch": _usearch})
+    # USearch's graph of so many rows takes about an hour to build on two cores.
+    _compare(bench, "10M x 100", grown_model(bench, "huge", 10**7, 100), {"FAISS": _faiss})
+
+
+def _compare(bench, size, model, peers):
+    began = time.perf_counter()
+    facts = model.build_index()
+    seconds, words = time.perf_counter() - began, some_words(model, 500, seed=7)
+    exact = [{hit.word for hit in hits} for hits in model.neighbors_batch(words)]
+
+    def own(word):
+        return [hit.word for hit in model.neighbors(word, approximate=True)]
+
+    searches = {"Wordkin": (own, seconds, facts["bytes"])}
+    searches |= {name: build(model, words, exact) for name, build in peers.items()}
+    plain, *times = in_turns([model.neighbors, *(search for search, _, _ in searches.values())], words)
+    for one, (who, (search, built, held)) in zip(times, searches.items(), strict=True):
+        recall = f"{_recall(exact, map(search, words)):.3f}"
+        bench.plain(
+            f"{size}, {who}", duration(one), recall, f"{plain / one:.1f}x", duration(built), f"{held / 1e6:,.0f} MB"
         )
-        peer, *theirs = _faiss(model, words, exact, facts["clusters"])
-        plain, *times = in_turns([model.neighbors, partial(model.neighbors, approximate=True), peer], words)
-        runs = ("Wordkin", _recall(exact, found), seconds, facts["bytes"]), ("FAISS", *theirs)
-        for one, (who, recall, built, held) in zip(times, runs, strict=True):
-            bench.plain(
-                f"{size}, {who}",
-                duration(one),
-                f"{recall:.3f}",
-                f"{plain / one:.1f}x",
-                duration(built),
-                f"{held / 1e6:.0f} MB",
-            )
 
 
 def _recall(exact, found):
     return np.mean([len(true & set(hits)) / len(true) for true, hits in zip(exact, found, strict=True)])
 
 
-def _faiss(model, words, exact, clusters):
+def _units(model):
+    return model.matrix * model.index.scales[:, None].astype(np.float32)
+
+
+def _faiss(model, words, exact):
     """Its quickest setting that reaches the recall. It is picked on these very words, which favours it."""
-    units, keys = (model.matrix * model.index.scales[:, None].astype(np.float32)), model.keys
+    units, clusters = _units(model), int(4 * len(model) ** 0.5)
     index = faiss.index_factory(model.dim, f"IVF{clusters},PQ{model.dim // 2}x4fsr,RFlat")
     coded = faiss.extract_index_ivf(index)
     built = once(lambda: index.train(units[:: len(units) // (48 * clusters)]) or index.add(units))
 
     def search(word):
-        return [keys[row] for row in index.search(units[model.lexicon.row(word)][None], 11)[1][0][1:]]
+        return model.lexicon.keys.at(index.search(units[model.lexicon.row(word)][None], 11)[1][0][1:].tolist())
 
     def tried(probes, k_factor):
         coded.nprobe, index.k_factor = probes, k_factor
@@ -58,9 +63,24 @@ def _faiss(model, words, exact, clusters):
 
     reaching = (
         next(
-            (run for probes in np.geomspace(150, 1200, 12) if (run := tried(int(probes), k_factor))[1] >= RECALL), None
+            (run for probes in np.geomspace(100, 1600, 17) if (run := tried(int(probes), k_factor))[1] >= RECALL), None
         )
         for k_factor in (4, 10)
     )
-    _, recall, coded.nprobe, index.k_factor = min(filter(None, reaching))
-    return search, recall, built, len(units) * (model.dim // 4 + 8) + 4 * clusters * model.dim
+    _, _, coded.nprobe, index.k_factor = min(filter(None, reaching))
+    return search, built, len(units) * (model.dim // 4 + 8) + 4 * clusters * model.dim
+
+
+def _usearch(model, words, exact):
+    """Its own defaults, with the narrowest search that reaches the recall on these very words."""
+    units, index = _units(model), Index(ndim=model.dim, metric="cos")
+    built = once(lambda: index.add(np.arange(len(units)), units, threads=THREADS))
+
+    def search(word):
+        return model.lexicon.keys.at(index.search(units[model.lexicon.row(word)], 11).keys[1:].tolist())
+
+    for width in np.geomspace(32, 2048, 25):
+        index.expansion_search = int(width)
+        if _recall(exact, map(search, words)) >= RECALL:
+            break
+    return search, built, index.serialized_length

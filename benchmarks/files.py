@@ -11,13 +11,17 @@ from benchmarks.vectors import SIZES, stored
 from wordkin.formats.writers import FORMATS
 from wordkin.store.registry import Store
 
+# A table of every word's neighbours grows with the square of the words.
+_BOTH = "word2vec-binary", "word2vec-text", "parquet", "projector", "wordkin", "synonyms"
+_KINDS = {"small": (*_BOTH, "neighbors"), "large": _BOTH}
+
 
 def files(bench):
     for name, size in SIZES.items():
         bench.grid(f"Whole models, {size}")
         model, path = stored(bench, name)
         with own_server(bench, name) as server:
-            for kind in FORMATS:
+            for kind in _KINDS[name]:
                 _convert(bench, size, model, path, server, kind)
             _evaluate(bench, size, model, path, server)
             _compare(bench, size, model, server)
@@ -51,20 +55,23 @@ def _convert(bench, size, model, path, server, kind):
         return seconds
 
     theirs = peer("gensim_convert", path, file) if has_peer else None
-    command = partial(wordkin_command, "export", file, "--model", model.ref)
-    if kind == "synonyms" and len(model) > 100_000:  # a minute of searching, whichever the interface
-        bench.cells(f"Export, {kind}", size, [], [exported(command)], [])
-    else:
+    command = partial(wordkin_command, "export", file, "--format", kind, "--model", model.ref)
+    _show(
+        bench,
+        f"Export, {kind}",
+        size,
+        list(map(exported, [partial(model.export, file, kind), command, download])),
+        theirs,
+    )
+    if has_peer or kind == "wordkin":
+        loads = partial(wordkin.import_vectors, file), partial(wordkin_command, "import", file, "--model"), upload
         _show(
             bench,
-            f"Export, {kind}",
+            f"Import, {kind}",
             size,
-            list(map(exported, [partial(model.export, file), command, download])),
-            theirs,
+            list(map(imported, loads)),
+            peer("gensim_convert", file) if has_peer else None,
         )
-    if has_peer:
-        loads = partial(wordkin.import_vectors, file), partial(wordkin_command, "import", file, "--model"), upload
-        _show(bench, f"Import, {kind}", size, list(map(imported, loads)), peer("gensim_convert", file))
     file.unlink()
 
 

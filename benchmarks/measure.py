@@ -96,7 +96,7 @@ class Bench:
     work: Path
     executable: str | None
     rectools: str | None
-    peer_seeds: int
+    rounds: int
 
     def corpus(self, name):
         """Unpacked once, so that no trainer is timed on xz."""

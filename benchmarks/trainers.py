@@ -84,8 +84,8 @@ def executable(bench, corpus, **changes):
     return _imported(timed(bench.executable, *arguments), bench.work / "peer.bin")
 
 
-def analogies(bench, model):
-    return model.evaluate(bench.data / "eval/questions-words.txt", restrict_vocab=30_000)["results"][0]
+def analogies(bench, model, restrict_vocab=30_000):
+    return model.evaluate(bench.data / "eval/questions-words.txt", restrict_vocab=restrict_vocab)["results"][0]
 
 
 def quality(bench, *runs):

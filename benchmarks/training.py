@@ -1,5 +1,7 @@
 """Training, from text to a published version."""
 
+import random
+import re
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,7 +17,6 @@ from benchmarks.trainers import (
     executable,
     fasttext,
     first_million,
-    flags,
     fresh,
     gensim,
     median_seconds,
@@ -29,47 +30,117 @@ AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi
 
 def versus(bench, what, runs, name, theirs):
     note = f"{quality(bench, *runs)} against {quality(bench, *theirs)}"
+    if len(runs) == len(theirs) > 1:
+        ratios = [peer_run.seconds / run.seconds for run, peer_run in zip(runs, theirs, strict=True)]
+        note += f"; {len(ratios)} pairs, from {min(ratios):.1f}x to {max(ratios):.1f}x"
     bench.row(what, median_seconds(runs), name, median_seconds(theirs), note)
+
+
+def in_rounds(rounds, **trainers):
+    """Each trainer's runs. They take turns, with a seed for each round, so that all meet the same noise."""
+    runs = {name: [] for name in trainers}
+    for seed in range(1, rounds + 1):
+        for name, train in trainers.items():
+            runs[name].append(train(seed=seed))
+    return runs
+
+
+def _further_peer(bench, corpus):
+    """word2vec.c's flags have no seed."""
+    return {Path(bench.executable).name: lambda seed: executable(bench, corpus)} if bench.executable else {}
 
 
 def headline(bench):
     bench.section("Skip-gram on wiki17m")
     corpus = bench.corpus("wiki17m")
     compile_for(bench)
-    runs, theirs = [], []
-    for seed in (1, 2, 3):
-        runs.append(ours(corpus, seed=seed))
-        theirs += [gensim(bench, corpus, seed)] if seed <= bench.peer_seeds else []
-    versus(bench, "Skip-gram", runs, "gensim", theirs)
-    if bench.executable:
-        versus(bench, "Skip-gram", runs, Path(bench.executable).name, [executable(bench, corpus)])
     compile_for(bench, env=AVX2)
-    versus(bench, "Skip-gram, with Wordkin on AVX2 alone", [ours(corpus, env=AVX2)], "gensim", theirs)
-    bench.row("Each seed", ", ".join(f"{run.seconds:.1f} s" for run in runs))
-    bench.row(
-        "Peak memory",
-        f"{max(run.megabytes for run in runs):.0f} MB",
-        note=f"gensim {theirs[0].megabytes:.0f} MB",
+    peers = {"gensim": partial(gensim, bench, corpus), **_further_peer(bench, corpus)}
+    runs = in_rounds(
+        bench.rounds,
+        avx2=partial(ours, corpus, env=AVX2),
+        no_options=partial(ours, corpus, {}),
+        usual=partial(ours, corpus),
+        **peers,
     )
-    versus(bench, "No options at all", [ours(corpus, {})], "gensim", theirs)
-    quick = {"architecture": "cbow", "dim": 112, "negatives": 15, "sample": 3e-5, "epochs": 4, "learning_rate": 0.06}
-    compile_for(bench, **quick)
-    versus(
-        bench,
-        f"To gensim's scores: `{' '.join(map(str, flags(quick)))}`",
-        [ours(corpus, seed=seed, **quick) for seed in (1, 2, 3)],
-        "gensim",
-        theirs,
+    for name in peers:
+        versus(bench, "Skip-gram", runs["usual"], name, runs[name])
+    versus(bench, "Skip-gram, with Wordkin on AVX2 alone", runs["avx2"], "gensim", runs["gensim"])
+    versus(bench, "No options at all", runs["no_options"], "gensim", runs["gensim"])
+    whole = (
+        f"{np.mean([100 * analogies(bench, run.model, None)['accuracy'] for run in runs[name]]):.1f}"
+        for name in ("no_options", "usual", "gensim")
+    )
+    bench.row("Analogies over the whole vocabulary", "", note="{} with no options; {} against {}".format(*whole))
+    peaks = (max(run.megabytes for run in runs[name]) for name in ("usual", "gensim"))
+    bench.row("Peak memory", f"{next(peaks):.0f} MB", note=f"gensim {next(peaks):.0f} MB")
+
+
+def sentences(bench):
+    bench.section("Skip-gram on wiki-raw, with one sentence a line")
+    corpus = bench.work / "sentences.txt"
+    corpus.write_text(re.sub(r"(?<=[.!?]) +(?=[A-Z])", "\n", bench.corpus("wiki-raw").read_text("utf-8")), "utf-8")
+    compile_for(bench)
+    compile_for(bench, env=AVX2)
+    peers = {"gensim": partial(gensim, bench, corpus), **_further_peer(bench, corpus)}
+    as_typed = partial(ours, corpus, tokenizer="whitespace")
+    runs = in_rounds(
+        bench.rounds, tokenized=partial(ours, corpus), avx2=partial(as_typed, env=AVX2), as_typed=as_typed, **peers
+    )
+    for name in peers:
+        versus(bench, "Sentences, split at spaces", runs["as_typed"], name, runs[name])
+    versus(bench, "Sentences, with Wordkin on AVX2 alone", runs["avx2"], "gensim", runs["gensim"])
+    versus(bench, "Sentences, which only Wordkin tokenizes", runs["tokenized"], "gensim", runs["gensim"])
+
+
+def _beside_gensim(bench, what, corpus, rounds, **options):
+    compile_for(bench, **options)
+    runs = in_rounds(rounds, ours=partial(ours, corpus, **options), gensim=partial(gensim, bench, corpus, **options))
+    versus(bench, what, runs["ours"], "gensim", runs["gensim"])
+
+
+def cbow(bench):
+    bench.section("CBOW on wiki17m")
+    _beside_gensim(
+        bench, "CBOW, at rate 0.075", bench.corpus("wiki17m"), bench.rounds, architecture="cbow", learning_rate=0.075
     )
 
 
-def models(bench):
-    bench.section("Other models on wiki17m")
-    corpus, cbow = bench.corpus("wiki17m"), {"architecture": "cbow", "learning_rate": 0.075}
+def dims(bench):
+    bench.section("Long rows on wiki17m")
+    for dim in (300, 1000):
+        _beside_gensim(bench, f"`dim` {dim}", bench.corpus("wiki17m"), bench.rounds, dim=dim)
+
+
+def subwords(bench):
+    bench.section("Subwords on 4 million tokens")
+    corpus = first_million(bench, tokens=4_000_000)
     compile_for(bench, subwords=True)
-    versus(bench, "CBOW, at rate 0.075", [ours(corpus, **cbow)], "gensim", [gensim(bench, corpus, **cbow)])
-    subwords = ours(corpus, subwords=True, noise_exponent=0.5)
-    versus(bench, "Subwords, with fastText's noise exponent", [subwords], "fastText", [fasttext(bench, corpus)])
+    runs = in_rounds(
+        bench.rounds,
+        ours=partial(ours, corpus, subwords=True, noise_exponent=0.5),
+        fasttext=lambda seed: fasttext(bench, corpus),  # whose Python package takes no seed
+    )
+    versus(bench, "Subwords, with fastText's noise exponent", runs["ours"], "fastText", runs["fasttext"])
+
+
+def corners(bench):
+    """A setting at which analogies are known to be hard, and others drawn from those that people use."""
+    bench.section("Other settings, on 4 million tokens")
+    corpus, rng = first_million(bench, tokens=4_000_000), random.Random(0)
+    known = {"dim": 177, "window": 9, "negatives": 3, "sample": 1e-3, "epochs": 3, "learning_rate": 0.025}
+    choices = {
+        "architecture": ("skipgram", "cbow"),
+        "dim": (50, 64, 128, 200),
+        "window": (2, 3, 5, 8, 10),
+        "negatives": (2, 5, 10, 15),
+        "sample": (1e-5, 1e-4, 1e-3),
+        "epochs": (1, 3, 5),
+        "learning_rate": (0.01, 0.025, 0.05),
+    }
+    drawn = [{name: rng.choice(values) for name, values in choices.items()} for _ in range(8)]
+    for options, rounds in [(known, bench.rounds), *((options, 1) for options in drawn)]:
+        _beside_gensim(bench, ", ".join(map(str, options.values())), corpus, rounds, **options)
 
 
 def hierarchical(bench):

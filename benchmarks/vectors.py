@@ -32,11 +32,11 @@ def _small(bench):
 
 def grown_model(bench, name, rows, dim):
     if not Store().versions(name):
-        _large(bench, name, rows, dim)
+        _large(bench, name, rows, dim, with_contexts=rows <= 1_000_000)
     return wordkin.load(name)
 
 
-def _large(bench, name="large", rows=1_000_000, dim=300):
+def _large(bench, name="large", rows=1_000_000, dim=300, with_contexts=True):
     """Each row is the sum of three rows of a trained model, so it has that model's spectrum and no near twins."""
     trained, rng = ours(bench.corpus("wiki17m"), dim=dim, epochs=2).model, np.random.default_rng(0)
 
@@ -48,8 +48,10 @@ def _large(bench, name="large", rows=1_000_000, dim=300):
 
     known, counts = trained.lexicon.keys.all, 5 * rows // np.arange(1, rows + 1)
     words = [f"{known[row % len(known)]}{row // len(known) or ''}" for row in range(rows)]
-    arrays = {"vectors": grown(trained.matrix), "contexts": grown(trained.arrays["contexts"][0])[None]}
-    arrays |= {"counts": counts, "context_bias": np.log(counts, dtype=np.float32)}
+    arrays = {"vectors": grown(trained.matrix), "counts": counts}
+    if with_contexts:
+        arrays["contexts"] = grown(trained.arrays["contexts"][0])[None]
+        arrays["context_bias"] = np.log(counts, dtype=np.float32)
     publish(Store(), name, words, arrays, {part: trained.manifest[part] for part in ("tokenizer", "corpus")})
 
 

@@ -26,7 +26,8 @@ class CpuNegative(Engine):
 
     def __init__(self, weights: Weights, hyper: Hyperparameters, usage: RowUsage, threads: int) -> None:
         self.threads = min(threads, 1 + len(weights.w_out) // ROWS_PER_THREAD)
-        size = _LARGE_TILE if weights.layout.words >= _LARGE_VOCABULARY else TILE
+        is_sparse = weights.layout.words >= _LARGE_VOCABULARY and not weights.layout.has_subwords
+        size = _LARGE_TILE if is_sparse else TILE
         self.tiling = tiling = plan_tiles(weights, hyper, usage, size=size, in_flight=size)
         self.weights, self._local = weights, threading.local()
         self._options = StepOptions(
