@@ -24,6 +24,7 @@ from benchmarks.trainers import (
     quality,
 )
 from tests.harness.processes import Server
+from wordkin.kernels.simd import cpu_has
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
 
@@ -45,6 +46,14 @@ def in_rounds(rounds, **trainers):
     return runs
 
 
+def _on_avx2(bench, train):
+    """On a CPU that has no more than AVX2, this would only repeat the usual row."""
+    if not cpu_has("avx512f"):
+        return {}
+    compile_for(bench, env=AVX2)
+    return {"avx2": partial(train, env=AVX2)}
+
+
 def _further_peer(bench, corpus):
     """word2vec.c's flags have no seed."""
     return {Path(bench.executable).name: lambda seed: executable(bench, corpus)} if bench.executable else {}
@@ -54,18 +63,13 @@ def headline(bench):
     bench.section("Skip-gram on wiki17m")
     corpus = bench.corpus("wiki17m")
     compile_for(bench)
-    compile_for(bench, env=AVX2)
     peers = {"gensim": partial(gensim, bench, corpus), **_further_peer(bench, corpus)}
-    runs = in_rounds(
-        bench.rounds,
-        avx2=partial(ours, corpus, env=AVX2),
-        no_options=partial(ours, corpus, {}),
-        usual=partial(ours, corpus),
-        **peers,
-    )
+    usual = partial(ours, corpus)
+    runs = in_rounds(bench.rounds, **_on_avx2(bench, usual), no_options=partial(ours, corpus, {}), usual=usual, **peers)
     for name in peers:
         versus(bench, "Skip-gram", runs["usual"], name, runs[name])
-    versus(bench, "Skip-gram, with Wordkin on AVX2 alone", runs["avx2"], "gensim", runs["gensim"])
+    if "avx2" in runs:
+        versus(bench, "Skip-gram, with Wordkin on AVX2 alone", runs["avx2"], "gensim", runs["gensim"])
     versus(bench, "No options at all", runs["no_options"], "gensim", runs["gensim"])
     whole = (
         f"{np.mean([100 * analogies(bench, run.model, None)['accuracy'] for run in runs[name]]):.1f}"
@@ -81,15 +85,15 @@ def sentences(bench):
     corpus = bench.work / "sentences.txt"
     corpus.write_text(re.sub(r"(?<=[.!?]) +(?=[A-Z])", "\n", bench.corpus("wiki-raw").read_text("utf-8")), "utf-8")
     compile_for(bench)
-    compile_for(bench, env=AVX2)
     peers = {"gensim": partial(gensim, bench, corpus), **_further_peer(bench, corpus)}
     as_typed = partial(ours, corpus, tokenizer="whitespace")
     runs = in_rounds(
-        bench.rounds, tokenized=partial(ours, corpus), avx2=partial(as_typed, env=AVX2), as_typed=as_typed, **peers
+        bench.rounds, **_on_avx2(bench, as_typed), tokenized=partial(ours, corpus), as_typed=as_typed, **peers
     )
     for name in peers:
         versus(bench, "Sentences, split at spaces", runs["as_typed"], name, runs[name])
-    versus(bench, "Sentences, with Wordkin on AVX2 alone", runs["avx2"], "gensim", runs["gensim"])
+    if "avx2" in runs:
+        versus(bench, "Sentences, with Wordkin on AVX2 alone", runs["avx2"], "gensim", runs["gensim"])
     versus(bench, "Sentences, which only Wordkin tokenizes", runs["tokenized"], "gensim", runs["gensim"])
 
 
@@ -207,9 +211,9 @@ def untuned(bench):
     bench.section("Other settings and corpora, on a million tokens")
     wiki = first_million(bench)
 
-    def against_peers(what, corpus, changes, score=quality, env=None, own=None):
-        compile_for(bench, env, **changes)
-        run, theirs = ours(corpus, env=env, **changes, **own or {}), gensim(bench, corpus, **changes)
+    def against_peers(what, corpus, changes, score=quality, own=None):
+        compile_for(bench, **changes)
+        run, theirs = ours(corpus, **changes, **own or {}), gensim(bench, corpus, **changes)
         note = f"{score(bench, run)} against {score(bench, theirs)}"
         if bench.executable:
             note += f"; {executable(bench, corpus, **changes).seconds / run.seconds:.1f}x {Path(bench.executable).name}"
@@ -224,7 +228,6 @@ def untuned(bench):
     }.items():
         for value in values:
             against_peers(f"`{name}` {value}", wiki, {name: value})
-    against_peers("Wordkin on AVX2 alone", wiki, {}, env=AVX2)
     against_peers("Raw English, which only Wordkin tokenizes", first_million(bench, "wiki-raw"), {})
     as_typed = {"tokenizer": "whitespace"}
     against_peers("Korean, by whitespace", first_million(bench, "kowiki"), {}, korean_quality, own=as_typed)
