@@ -64,7 +64,7 @@ def purity(cell, words, vectors):
     return float((topic[np.argpartition(-cosines, k, axis=1)[:, :k]] == topic[:, None]).mean())
 
 
-def wordkin_purity(cell, seed, engine=CpuNegative, threads=2, cbow=False):
+def wordkin_purity(cell, seed, engine=CpuNegative, threads=2, cbow=False, epochs=EPOCHS, rate=RATE):
     lines = corpus(cell, seed)
     words, ids, counts = np.unique(lines, return_inverse=True, return_counts=True)
     tokens = np.pad(ids, ((0, 0), (0, 1)), constant_values=LINE_END).astype(np.int32).ravel()
@@ -72,9 +72,9 @@ def wordkin_purity(cell, seed, engine=CpuNegative, threads=2, cbow=False):
         objective=NegativeSampling(cell.negatives),
         architecture="cbow" if cbow else "skipgram",
         window=cell.window,
-        epochs=EPOCHS,
+        epochs=epochs,
         sample=cell.sample,
-        learning_rate=RATE,
+        learning_rate=rate,
         seed=seed,
     )
     layout = RowLayout(len(words))

@@ -82,3 +82,9 @@ def test_neighbours_keep_to_their_topic_as_gensims_do(cell):
 @pytest.mark.parametrize("cell", CELLS[1:17:3], ids=str)
 def test_cbow_neighbours_keep_to_their_topic_as_gensims_do(cell):
     assert mean_of_seeds(wordkin_purity, cell, cbow=True) >= mean_of_seeds(gensim_purity, cell, cbow=True) - 0.05
+
+
+def test_one_slow_epoch_already_finds_the_topics():
+    """From a W' of zeros, as in gensim, about a third of the neighbours keep to their topic."""
+    cell = Cell(words=4000, window=5, negatives=1, dim=100, sample=1e-3, line=200, zipf=True)
+    assert mean_of_seeds(wordkin_purity, cell, epochs=1, rate=0.01) > 0.9

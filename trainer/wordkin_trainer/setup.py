@@ -79,7 +79,11 @@ class Setup:
         needed = peak_memory(self.layout, config.dim, distinct=distinct, is_log=is_log(config), ranks=ranks)
         check_memory(what, needed, "Lower dim, or set max_vocab or min_count.")
         weights = initial_weights(
-            self.layout, config.dim, seed=config.seed, architecture=config.architecture or "skipgram"
+            self.layout,
+            config.dim,
+            seed=config.seed,
+            architecture=config.architecture or "skipgram",
+            head_start=config.objective == "negative" and not self.parent,
         )
         if self.parent:
             inherit(weights, self.parent, self.corpus.vocabulary)

@@ -45,8 +45,13 @@ class Weights(NamedTuple):
         return self.w_out.reshape(self.layout.blocks, self.layout.words, -1)[:, :, : self.dim]
 
 
-def initial_weights(layout: RowLayout, dim: int, *, seed: int, architecture: Architecture = "skipgram") -> Weights:
-    """W' starts at zero, as in word2vec, except in CBOW: the mean of a bag is too short to get it going."""
+def initial_weights(
+    layout: RowLayout, dim: int, *, seed: int, architecture: Architecture = "skipgram", head_start: bool = True
+) -> Weights:
+    """From word2vec's W' of zeros, W takes no steps until W' has grown, which wastes much of a short run.
+
+    So CBOW's W' starts at random, and with `head_start` so does skip-gram's. Subwords score worse for that.
+    """
     width, rng = -(-dim // LANES) * LANES, np.random.default_rng(seed)
     weights = Weights(aligned(layout.input_rows, width), aligned(layout.output_rows, width), dim, layout)
     # A session model's rows start at about length 1, which its learning rate is set for.
@@ -55,6 +60,8 @@ def initial_weights(layout: RowLayout, dim: int, *, seed: int, architecture: Arc
         weights.w_in[: layout.words][np.diff(layout.subwords.starts) > 1] = 0
     if architecture == "cbow":
         _randomize(weights.w_out[:, :dim], min(_CBOW_START / dim, _LARGEST_START), rng)
+    elif architecture == "skipgram" and head_start and not layout.has_subwords:
+        _randomize(weights.w_out[:, :dim], min(dim**-0.5, _LARGEST_START), rng)
     return weights
 
 
