@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx2
 import numpy as np
@@ -49,6 +50,15 @@ def test_stalled_bodies_hold_up_nothing_and_time_out(busy, method, path):
         assert len(answered(stalled)) < 100
         assert {status_of(connection) for connection in stalled} == ({408, 429} if method == "PUT" else {408})
     assert not list((busy.folder / "corpora").glob(".*"))
+
+
+def test_exports_that_are_not_read_lose_their_places(busy):
+    with ExitStack() as stack:
+        stalled = [stack.enter_context(busy.http.stream("GET", "/models/large/export")) for _ in range(8)]
+        wait_for(lambda: busy.get("/models/default/export").status_code == 200)  # there are eight places
+        with pytest.raises(httpx2.RemoteProtocolError):
+            for response in stalled:
+                response.read()
 
 
 def test_small_requests_pass_large_ones_which_are_bounded_and_stop_when_their_clients_go(busy):

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -51,10 +51,10 @@ class Lane:
         finally:
             stop.set()
 
-    def stream(self, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    def stream(self, pieces: Iterator[bytes]) -> AsyncGenerator[bytes, None]:
         """It is refused now or never, and keeps its place until its last piece has been sent."""
 
-        async def each() -> AsyncIterator[bytes]:
+        async def each() -> AsyncGenerator[bytes, None]:
             with self._place():
                 while (piece := await self._on_thread(lambda: next(pieces, None))) is not None:
                     yield piece

@@ -24,6 +24,7 @@ from wordkin_app.api.bodies import (
     item_options,
     reply,
 )
+from wordkin_app.api.download import Download
 from wordkin_app.api.receiving import save_body
 from wordkin_app.api.routing import UPLOAD, Policy, new_router
 from wordkin_app.api.services import services
@@ -123,4 +124,4 @@ async def export_vectors(
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Wordkin-Model": model.ref}
     options = ExportOptions(k, item_options(request, where, fields, new_items), services(request).catalogue(model.ref))
     pieces = await lane.run(lambda: export(model, format, options))
-    return StreamingResponse(lane.stream(pieces), headers=headers, media_type="application/octet-stream")
+    return Download(lane.stream(pieces), headers=headers, timeout=services(request).settings.body_timeout)
