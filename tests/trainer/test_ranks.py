@@ -3,9 +3,11 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import wordkin
@@ -87,8 +89,12 @@ def test_two_agents_resume_after_a_rank_freezes(tmp_path):
     command = [*launcher, *WORDKIN, "train", "corpus.txt", "--epochs", "25"]
     with Service(tmp_path, command, rank_timeout=15) as first, Service(tmp_path, command, rank_timeout=15) as second:
         wait_for(lambda: list(first.models.glob(".work/checkpoints/*.npz")))
-        second.family("wordkin_trainer")[0].suspend()
-        assert (first.process.wait(200), second.process.wait(30)) == (0, 0), first.log.read_text()
+        (frozen := second.family("wordkin_trainer")[0]).suspend()
+        try:
+            assert (first.process.wait(200), second.process.wait(30)) == (0, 0), first.log.read_text()
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                frozen.kill()
     assert wordkin.load(models=first.models).manifest["resumed_after_epoch"] >= 1
 
 
