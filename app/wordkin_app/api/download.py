@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 from starlette.responses import StreamingResponse
 from starlette.types import Send
 
-_PIECE = 1 << 20  # bytes
+_MEGABYTE = 1 << 20
 
 
 class Download(StreamingResponse):
@@ -19,14 +19,14 @@ class Download(StreamingResponse):
 
     async def stream_response(self, send: Send) -> None:
         await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-        with suppress(
-            TimeoutError
-        ):  # the server then drops the connection, so the client can tell that the file is cut
+        # An unfinished response makes the server drop the connection, so the client can tell that the file is cut.
+        with suppress(TimeoutError):
             async with aclosing(self._pieces) as pieces:
                 async for piece in pieces:
-                    for start in range(0, len(piece), _PIECE):
-                        async with asyncio.timeout(self._timeout):
-                            await send(
-                                {"type": "http.response.body", "body": piece[start : start + _PIECE], "more_body": True}
-                            )
-                await send({"type": "http.response.body"})
+                    await self._send_piece(piece, send)
+            await send({"type": "http.response.body"})
+
+    async def _send_piece(self, piece: bytes, send: Send) -> None:
+        for start in range(0, len(piece), _MEGABYTE):
+            async with asyncio.timeout(self._timeout):
+                await send({"type": "http.response.body", "body": piece[start : start + _MEGABYTE], "more_body": True})
