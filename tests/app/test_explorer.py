@@ -4,6 +4,7 @@ import json
 from itertools import combinations
 from urllib.parse import quote
 
+import numpy as np
 import pytest
 from selenium.webdriver import Keys
 
@@ -66,6 +67,8 @@ def odd(tmp_path_factory):
                 write(folder / "log.csv", as_log(browsing())), "titled", server.models, False, seed=seed, **LOG
             )
         plant(server.models, {"kingdom": (1, 0), "new_york": (0, 1), "film": (1, 1)}, "plain")
+        spread = np.random.default_rng(0).normal(size=(60, 8))
+        plant(server.models, {f"a_rather_long_key_number_{at}": row for at, row in enumerate(spread)}, "lengthy")
         server.put("/models/odd/aliases/staging", json={"version": 2})
         yield server
 
@@ -238,11 +241,13 @@ def test_every_view_fits_a_dark_phone_and_labels_its_strongest_neighbours_first(
                 "return document.documentElement.scrollWidth <= innerWidth && matchMedia('(prefers-color-scheme: dark)').matches"
             ), view
             assert page.violations() == [], view
-        visit(page, odd, "explore?word=t1w1&model=odd")
+        # Planted vectors, as the number of labels that fit depends on where the points lie.
+        visit(page, odd, "explore?word=a_rather_long_key_number_0&model=lengthy")
         labelled = page.until(
             lambda: page.run("return document.querySelector('.plot').layout.annotations?.map((label) => +label.name)")
         )
-        assert len(labelled) > 3 and labelled == list(range(len(labelled)))
+        points = page.run("return document.querySelector('.plot').data[1].x.length")
+        assert 3 < len(labelled) < points and labelled == list(range(len(labelled)))
 
 
 def test_the_picker_and_the_tabs_follow_the_address_and_the_focus_stays(page, odd):

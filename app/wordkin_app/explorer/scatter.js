@@ -30,14 +30,18 @@ function placeLabels(element, points, crowd) {
     const half = ruler.measureText(text).width / 2 + (crowd ? 8 : 3);
     const boxAt = ([dx, dy]) => [x + dx - half, y + dy - LINE / 2 - 6 * crowd, x + dx + half, y + dy + LINE / 2 + 6 * crowd];
     const ring = (step) => SIDES.map(([side, up]) => [side * (half + 6 + step * 8), up * (LINE - 1 + step * LINE)]);
-    const shifts = crowd ? [[0, 0]] : [0, 1, 2].flatMap(ring);
+    // A label that would stick out slides inwards, as a title on a phone nearly always must.
+    const slid = ([dx, dy]) => [Math.max(half + 1 - x, Math.min(dx, width - half - 1 - x)), dy];
+    const dot = [x - 3, y - 3, x + 3, y + 3];
+    const shifts = crowd ? [[0, 0]] : [0, 1, 2].flatMap(ring).map(slid).filter((shift) => !overlap(boxAt(shift), dot));
     const free = shifts.findIndex((shift) => isInside(boxAt(shift)) && !taken.some((other) => overlap(boxAt(shift), other)));
     if (free < 0 && !crowd) break;
     if (free < 0) continue;
     const [dx, dy] = shifts[free];
-    taken.push(boxAt([dx, dy]), [x - 3, y - 3, x + 3, y + 3]);
+    taken.push(boxAt([dx, dy]), dot);
     const font = { color: colour(point.main ? "warm" : "text"), weight: point.main ? 700 : 400, shadow: crowd ? `0 0 3px ${colour("card")}, 0 0 3px ${colour("card")}` : "none" };
-    const place = free < SIDES.length ? { showarrow: false, xshift: dx, yshift: -dy } : { ax: dx, ay: dy, arrowhead: 0, arrowwidth: 0.7, arrowcolor: colour("muted") };
+    const isBeside = Math.abs(dy) < LINE && Math.abs(dx) < half + 7;
+    const place = isBeside ? { showarrow: false, xshift: dx, yshift: -dy } : { ax: dx, ay: dy, arrowhead: 0, arrowwidth: 0.7, arrowcolor: colour("muted") };
     labels.push({ x: point.x, y: point.y, text: asText(text), font, borderpad: 0, captureevents: true, name: `${at}`, ...place });
     if (labels.length === MOST_LABELS) break;
   }
