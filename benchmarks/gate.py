@@ -10,8 +10,8 @@ import numpy as np
 import wordkin
 from benchmarks.logs import COLUMNS, sessions, write_log
 from benchmarks.trainers import fresh, ours
-from wordkin.release.fitness import assess
-from wordkin.release.gate import judge
+from wordkin.store.fitness import assess
+from wordkin.store.gate import judge
 from wordkin.store.registry import Store
 from wordkin_trainer.corpus.pairs import sample_pairs
 
@@ -62,7 +62,7 @@ class _Trial:
             path.write_text("\n".join(map(" ".join, lines)))
         self.names.append(fresh())
         run = ours(path, {"seed": self.seed}, model=self.names[-1], **options)
-        rows = defaultdict(lambda: -2, {word: row for row, word in enumerate(run.model.lexicon.keys.all)} | {None: -1})
+        rows = defaultdict(lambda: -2, {word: row for row, word in enumerate(run.model.vocabulary.all)} | {None: -1})
         tokens = np.fromiter(map(rows.__getitem__, chain.from_iterable((*line, None) for line in lines)), np.int32)
         return run.model, tokens, run.seconds
 

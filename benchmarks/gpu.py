@@ -21,7 +21,7 @@ from tests.harness.parity import MODELS, session_step_errors, step_errors
 from tests.harness.planted import GRID, mean_of_seeds, wordkin_purity
 from wordkin.model import Model
 from wordkin.search import codes
-from wordkin.versions import keys
+from wordkin.text import keys
 from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
 from wordkin_trainer.engines.autograd.negative import AutogradNegative
 from wordkin_trainer.engines.autograd.sampled_softmax import AutogradSampledSoftmax

@@ -24,7 +24,7 @@ from benchmarks.trainers import (
     quality,
 )
 from tests.harness.processes import Server
-from wordkin.kernels.simd import cpu_has
+from wordkin.system.simd import cpu_has
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
 

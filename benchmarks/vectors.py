@@ -5,7 +5,7 @@ from gensim.models import KeyedVectors
 
 import wordkin
 from benchmarks.trainers import ours
-from wordkin.release.publish import publish
+from wordkin.store.publish import publish
 from wordkin.store.registry import Store
 
 SIZES = {"small": "68k x 100", "large": "1M x 300"}
@@ -18,7 +18,7 @@ def stored(bench, name):
     model, path = wordkin.load(name), bench.work / f"{name}.kv"
     if not path.exists():
         keyed = KeyedVectors(model.dim)
-        keyed.index_to_key, keyed.vectors = model.lexicon.keys.all, np.array(model.matrix)
+        keyed.index_to_key, keyed.vectors = model.vocabulary.all, np.array(model.matrix)
         keyed.key_to_index = {word: row for row, word in enumerate(keyed.index_to_key)}
         keyed.expandos["count"] = np.array(model.counts)
         np.save(path.with_suffix(".npy"), model.arrays["contexts"][0])
@@ -46,7 +46,7 @@ def _large(bench, name="large", rows=1_000_000, dim=300, with_contexts=True):
             part[:] = mean + (matrix[rng.integers(len(matrix), size=(3, len(part)))] - mean).sum(0) / 3**0.5
         return result
 
-    known, counts = trained.lexicon.keys.all, 5 * rows // np.arange(1, rows + 1)
+    known, counts = trained.vocabulary.all, 5 * rows // np.arange(1, rows + 1)
     words = [f"{known[row % len(known)]}{row // len(known) or ''}" for row in range(rows)]
     arrays = {"vectors": grown(trained.matrix), "counts": counts}
     if with_contexts:
@@ -56,4 +56,4 @@ def _large(bench, name="large", rows=1_000_000, dim=300, with_contexts=True):
 
 
 def some_words(model, count, seed=0):
-    return model.lexicon.keys.at(np.random.default_rng(seed).choice(len(model), count, replace=False).tolist())
+    return model.vocabulary.at(np.random.default_rng(seed).choice(len(model), count, replace=False).tolist())

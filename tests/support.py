@@ -12,7 +12,7 @@ from gensim.models import KeyedVectors
 
 import wordkin
 from tests.harness.processes import WORDKIN
-from wordkin.release.publish import publish
+from wordkin.store.publish import publish
 from wordkin.store.registry import Store
 
 SENTENCE = "I read sci-fi books and drink orange juice"

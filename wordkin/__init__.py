@@ -36,13 +36,13 @@ from wordkin.errors import (
 
 if TYPE_CHECKING:
     from wordkin.catalogue.live import Loaded
-    from wordkin.config import Promotion
     from wordkin.model import Model
+    from wordkin.options import Promotion
     from wordkin.remote.model import RemoteModel
-    from wordkin.runs.launch import Progress
-    from wordkin.runs.training import Corpus
     from wordkin.store.registry import Store
-    from wordkin.versions.version import Scored
+    from wordkin.store.runs import Corpus
+    from wordkin.store.trainer_process import Progress
+    from wordkin.version import Scored
 
 __all__ = [
     "BadInput",
@@ -85,10 +85,9 @@ def load(ref: str | os.PathLike[str] = "default", models: Folder = None) -> "Mod
     <Model default@1: 5 words, dim 2>
     """
     from wordkin.catalogue.live import LiveCatalogue
-    from wordkin.formats.whole import SUFFIX, read_whole
+    from wordkin.formats.wordkin_file import SUFFIX, read_whole
     from wordkin.model import Model
-    from wordkin.store.refs import NAME, parse_ref
-    from wordkin.store.registry import Store
+    from wordkin.store.registry import NAME, Store, parse_ref
 
     store = Store(models)
     if isinstance(ref, str) and not os.path.dirname(ref):
@@ -129,22 +128,22 @@ def train(
     >>> wordkin.train([["SKU-9", "007"], ["007", "7"]], model="shop", dim=8)
     <Model shop@1: 3 words, dim 8>
     """
-    from wordkin.runs.launch import TrainerProcess
+    from wordkin.store.trainer_process import TrainerProcess
 
     with TrainerProcess() as trainer, nullcontext(models) if keep else TemporaryDirectory() as folder:
         from wordkin.config import TrainConfig
         from wordkin.model import Model
-        from wordkin.runs import training
-        from wordkin.runs.outcome import warn_of
-        from wordkin.runs.progress import reporting
+        from wordkin.store import runs
+        from wordkin.store.progress_bar import reporting
         from wordkin.store.registry import Store
+        from wordkin.store.runs import warn_of
 
         if (parent := options.get("continue_from")) is not None and not (keep and isinstance(parent, str)):
             parent = parent if isinstance(parent, Model) else load(parent, models)
             options["continue_from"] = _in_store(parent, Store(folder), model)
         config = TrainConfig.parse(options)
         with reporting(progress) as report:
-            outcome = training.train(trainer, Store(folder), model, corpus, config, on_progress=report)
+            outcome = runs.train(trainer, Store(folder), model, corpus, config, on_progress=report)
         trained = load(outcome["model"], folder) if keep else Model(*Store(folder).read(outcome["model"]))
     warn_of(trained.manifest, outcome["message"], config.promote)
     return trained
@@ -181,8 +180,8 @@ def import_vectors(
     <Model glove@1: 2 words, dim 3>
     """
     from wordkin.formats.importing import ImportOptions, import_file
-    from wordkin.runs.outcome import warn_of
     from wordkin.store.registry import Store
+    from wordkin.store.runs import warn_of
 
     options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
     outcome = import_file(Store(models), model, Path(path), promote=promote, options=options)
@@ -209,8 +208,8 @@ def set_items(
     {'price': 'number', 'in_stock': 'boolean'}
     """
     from wordkin.catalogue.live import LiveCatalogue
+    from wordkin.options import table_options
     from wordkin.store.registry import Store
-    from wordkin.tables.reader import table_options
 
     options = table_options(encoding, delimiter, header)
     with system_errors():

@@ -15,9 +15,7 @@ from pydantic import (
 )
 
 from wordkin.errors import BadInput
-from wordkin.evaluation.files import Analogy, RatedPair
-from wordkin.tables.table import DEFAULT_NULLS, TableOptions, delimiter_named
-from wordkin.text.decoding import encoding_named
+from wordkin.options import DEFAULT_NULLS, Analogy, Promotion, RatedPair, TableOptions, delimiter_named, encoding_named
 
 MAX_SOFTMAX_WORDS = 20_000
 MAX_POSITIONAL_WINDOW = 16
@@ -25,8 +23,6 @@ MAX_QUESTIONS = 100_000  # analogies or rated pairs, of one check or one request
 
 # The options that only word2vec has.
 WORD2VEC_OPTIONS = "window", "negatives", "sample", "noise_exponent", "objective", "positional", "subwords", "phrases"
-
-Promotion = Literal["auto", "always", "never"]
 
 
 def _failing_fast(schema: Any) -> Any:

@@ -17,10 +17,12 @@ from wordkin.arrays import Array, Floats
 from wordkin.catalogue.live import ItemOptions, LiveCatalogue, Search
 from wordkin.errors import BadInput, Unknown
 from wordkin.evaluation.compare import Comparison, compare
+from wordkin.evaluation.event_logs import read_logs
 from wordkin.evaluation.next_item import evaluate_sessions
 from wordkin.evaluation.scores import Evaluation, evaluate_files
 from wordkin.formats import libraries
 from wordkin.formats.writers import ExportOptions, export_to_path
+from wordkin.manifest import Manifest
 from wordkin.queries.analogies import Method, Term, analogy, parse_terms
 from wordkin.queries.contexts import context, shared_contexts
 from wordkin.queries.filters import Filters
@@ -28,11 +30,9 @@ from wordkin.queries.neighbors import Query, neighbors, neighbors_batch
 from wordkin.queries.pooling import pool
 from wordkin.queries.recommend import Item, recommend
 from wordkin.queries.similarity import odd_one_out, similarity
-from wordkin.runs.logs import read_logs
 from wordkin.store.indexes import Indexed, build_index, open_index
-from wordkin.versions.lexicon import as_key
-from wordkin.versions.manifest import Manifest
-from wordkin.versions.version import Scored, Version, as_list
+from wordkin.text.lexicon import as_key
+from wordkin.version import Scored, Version, as_list
 
 if TYPE_CHECKING:
     import torch
@@ -90,10 +90,10 @@ class Model(Version):
         >>> model.keys[:2], model.matrix.shape, list(model) == model.keys
         (['east', 'near'], (5, 2), True)
         """
-        return list(self.lexicon.keys.all)
+        return list(self.vocabulary.all)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.lexicon.keys.all)
+        return iter(self.vocabulary.all)
 
     def __getitem__(self, words: Item | Iterable[Item]) -> Floats:
         """A word's vector, or a matrix of those of several.

@@ -4,10 +4,10 @@ import sysconfig
 from pathlib import Path
 
 from wordkin.config import TrainConfig
-from wordkin.runs.launch import TrainerProcess
-from wordkin.runs.progress import training_bar
-from wordkin.runs.training import train
+from wordkin.store.progress_bar import training_bar
 from wordkin.store.registry import Store
+from wordkin.store.runs import train
+from wordkin.store.trainer_process import TrainerProcess
 
 DEMO = "demo"
 _LEFT_OUT = {"test", "tests", "site-packages", "dist-packages", "encodings", "idlelib", "lib2to3"}

@@ -13,9 +13,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from wordkin.config import describe
 from wordkin.errors import BadInput
-from wordkin.store.disk import replacing
-from wordkin.store.refs import REF
-from wordkin.store.registry import API_KEY, Store
+from wordkin.store.registry import API_KEY, REF, Store
+from wordkin.system.disk import replacing
 
 GRACE = 17  # seconds that open requests get after SIGTERM, so that the server is gone within 20
 

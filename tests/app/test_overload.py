@@ -17,7 +17,7 @@ from tests.harness.processes import Server, wait_for
 from tests.support import COMPASS, named, plant
 from wordkin.errors import Unavailable
 from wordkin.store.registry import Store
-from wordkin.system import cores, pace, quotas
+from wordkin.system import cores, limits, pace
 from wordkin_app.api.factory import App
 from wordkin_app.api.routes import evaluation
 from wordkin_app.settings import Settings
@@ -177,7 +177,7 @@ def test_a_containers_quotas_are_read(tmp_path, monkeypatch, own, files):
     for name, text in {"own": own, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(quotas, "_ROOT", tmp_path)
-    monkeypatch.setattr(quotas, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(limits, "_ROOT", tmp_path)
+    monkeypatch.setattr(limits, "_OWN_GROUPS", tmp_path / "own")
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
-    assert (quotas.cpus(), quotas.memory(), cores.cores.__wrapped__()) == (1.5, 5000, 2)
+    assert (limits.cpu_quota(), limits.memory_quota(), cores.cores.__wrapped__()) == (1.5, 5000, 2)

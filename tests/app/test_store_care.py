@@ -12,9 +12,9 @@ import wordkin
 from tests.harness.processes import WORDKIN, Server, wait_for
 from tests.support import COMPASS, SENTENCE, plant, run, run_json, write
 from wordkin.store import changes
-from wordkin.store.disk import replacing
 from wordkin.store.leftovers import clear_leftovers
 from wordkin.store.registry import Store
+from wordkin.system.disk import replacing
 from wordkin_app.jobs.database import database_url
 from wordkin_app.settings import Settings
 

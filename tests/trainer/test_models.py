@@ -11,7 +11,7 @@ import wordkin
 from tests.support import SENTENCE, as_text, topical, words_of
 from tests.trainer.reading import counts, lines_of, read
 from wordkin.queries import answers
-from wordkin.search.tree import log_probabilities
+from wordkin.search.hierarchical import log_probabilities
 from wordkin.text.subwords import ngrams
 from wordkin_trainer.model.tree import huffman_tree
 from wordkin_trainer.sampling.examples import keep_chances

@@ -8,9 +8,9 @@ import pytest
 import wordkin
 from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical, words_of, write
 from wordkin.config import TrainConfig
-from wordkin.runs.in_memory import write_sentences
-from wordkin.runs.request import write_request
 from wordkin.store.registry import Store
+from wordkin.store.run_request import write_request
+from wordkin.store.runs import write_sentences
 from wordkin_trainer import run as trainer
 from wordkin_trainer.checkpoint import Checkpoint
 

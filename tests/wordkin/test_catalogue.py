@@ -12,7 +12,7 @@ import pytest
 
 import wordkin
 from tests.support import write
-from wordkin.catalogue import files
+from wordkin.catalogue import journal
 from wordkin.catalogue.live import LiveCatalogue
 from wordkin.errors import Damaged
 from wordkin.store.registry import Store
@@ -96,7 +96,7 @@ def test_a_change_is_whole_or_nothing(models, tmp_path):
 
 
 def test_changes_give_what_a_dictionary_does_through_merges(models, monkeypatch):
-    monkeypatch.setattr(files, "_MOST_CHANGES", 7)
+    monkeypatch.setattr(journal, "_MOST_CHANGES", 7)
     rng, expected, reader = random.Random(1), {}, LiveCatalogue(Store(), "default")
     values = {"n": [1, 2.5, None], "t": ["a", "b", None], "l": [[], ["x"], ["x", "y"]], "b": [True, False]}
     for _ in range(200):
@@ -113,8 +113,8 @@ def test_changes_give_what_a_dictionary_does_through_merges(models, monkeypatch)
 
 def test_half_a_change_is_passed_over_and_then_cut_off(models, tmp_path):
     wordkin.set_items(write(tmp_path / "items.csv", CLEAN))
-    with (models / "default/items/journal.jsonl").open("a") as journal:
-        journal.write('{"007": {"pri')
+    with (models / "default/items/journal.jsonl").open("a") as file:
+        file.write('{"007": {"pri')
     assert stored() == ITEMS
     wordkin.update_items({"7": None})
     assert stored() == ITEMS | {"7": None}

@@ -3,7 +3,7 @@ import pytest
 
 import wordkin
 from tests.support import as_gensim, plant, write
-from wordkin.evaluation.files import parse_questions
+from wordkin.evaluation.questions import parse_questions
 
 PAIRS = [("love", "sex", 6.77), ("tiger", "cat", 7.0), ("book", "paper", 7.46)]
 

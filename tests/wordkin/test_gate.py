@@ -7,8 +7,7 @@ import pytest
 
 import wordkin
 from tests.support import SENTENCE, named, plant, topical
-from wordkin.release import publish
-from wordkin.store import changes
+from wordkin.store import changes, publish
 from wordkin.store.registry import Store
 
 SMALL = {"dim": 16, "epochs": 8}
@@ -40,7 +39,7 @@ def live(request, train, models):
     if request.param == "format 1":
         as_released(models)
     if request.param == "imported":
-        model = plant(models, dict(zip(model.lexicon.keys.all, model.matrix, strict=True)))
+        model = plant(models, dict(zip(model.vocabulary.all, model.matrix, strict=True)))
     return model
 
 

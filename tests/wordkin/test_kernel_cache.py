@@ -13,7 +13,7 @@ from tests.support import write
 
 KERNEL = """
 from wordkin.helper import helper
-from wordkin.kernels.simd import kernel
+from wordkin.system.simd import kernel
 
 @kernel
 def answer():
@@ -21,7 +21,7 @@ def answer():
 """
 HELPER = """
 from wordkin.constant import VALUE
-from wordkin.kernels.simd import inline
+from wordkin.system.simd import inline
 
 @inline
 def helper():

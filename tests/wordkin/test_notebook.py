@@ -9,8 +9,8 @@ import torch
 
 import wordkin
 from tests.support import LOG, as_log, as_text, browsing, run_json, shelves, topical, words_of, write
-from wordkin.formats import whole
-from wordkin.versions.version import Version
+from wordkin.formats import wordkin_file
+from wordkin.version import Version
 
 
 def test_fine_tuning_changes_only_the_layer(compass):
@@ -75,7 +75,7 @@ def test_a_damaged_file_is_refused(compass, tmp_path):
             wordkin.load(write(path, content))
     with path.open("wb") as file:
         list(
-            whole.write_whole(
+            wordkin_file.write_whole(
                 Version(compass.ref, compass.manifest, compass.arrays | {"search.scales": np.ones(2)}), file
             )
         )

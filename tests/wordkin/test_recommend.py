@@ -88,7 +88,7 @@ def test_followers_are_the_logs_own_counts(shop):
     for row, (item, _) in enumerate(model.words(limit=100)):
         part = slice(*model.arrays["followers.starts"][row : row + 2])
         rows, counts = (model.arrays[f"followers.{name}"][part].tolist() for name in ("rows", "counts"))
-        assert dict(zip(map(model.lexicon.keys.all.__getitem__, rows), counts, strict=True)) == pytest.approx(
+        assert dict(zip(map(model.vocabulary.all.__getitem__, rows), counts, strict=True)) == pytest.approx(
             +expected[item], rel=1e-5
         )
 

@@ -7,8 +7,8 @@ from scipy.stats import ortho_group
 import wordkin
 from tests.support import COMPASS, SENTENCE, named, plant, topical
 from wordkin.config import Check
-from wordkin.release.align import align
-from wordkin.release.gate import judge
+from wordkin.store.align import align
+from wordkin.store.gate import judge
 
 
 def test_a_known_rotation_is_undone(models):

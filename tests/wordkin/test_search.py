@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from wordkin.arrays import normalized
 from wordkin.search import codes, index
-from wordkin.search.dots import dots
-from wordkin.search.filters import RowFilter
 from wordkin.search.index import Index
+from wordkin.search.ranking import dots
+from wordkin.search.row_filter import RowFilter
 
 KINDS = ["noise", "clusters", "near-duplicates", "one huge dimension", "zeros", "duplicates", "lengths"]
 

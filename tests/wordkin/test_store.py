@@ -11,9 +11,9 @@ import wordkin
 from tests.support import COMPASS, SENTENCE, plant, write
 from wordkin.config import TrainConfig
 from wordkin.errors import Damaged
-from wordkin.runs.request import write_request
-from wordkin.store import changes, files
+from wordkin.store import changes, version_folder
 from wordkin.store.registry import Store
+from wordkin.store.run_request import write_request
 from wordkin.store.workspace import temporary_workspace
 
 
@@ -119,7 +119,7 @@ def test_a_corrupt_backup_is_refused_whatever_its_times_say(compass, models, tmp
 
 def test_files_that_have_passed_are_not_read_again(compass, models, tmp_path, monkeypatch):
     wordkin.load(models=shutil.copytree(models, tmp_path / "copy"))
-    monkeypatch.setattr(files, "checksum", lambda path: pytest.fail(f"{path} was read"))
+    monkeypatch.setattr(version_folder, "checksum", lambda path: pytest.fail(f"{path} was read"))
     assert wordkin.load().ref == wordkin.load(models=tmp_path / "copy").ref == "default@1"
 
 

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import write
+from wordkin.options import TableOptions
 from wordkin.tables import reader
-from wordkin.tables.table import TableOptions
 from wordkin.text import packing
 
 NAMES = ["user", "Item Name", "text", "at"]

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wordkin.text import keys
 from wordkin.text.tokenizer import Tokenizer
-from wordkin.versions import keys
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The child process of `wordkin.runs.launch`: python -m wordkin_trainer"""
+"""The child process of `wordkin.store.trainer_process`: python -m wordkin_trainer"""
 
 import gc
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wordkin.errors import WordkinError, as_document, system_errors
-from wordkin.runs.launch import Progress
+from wordkin.store.trainer_process import Progress
 from wordkin.system.processes import exit_with_parent, trim_start_and_exit
 
 _REPORT_EVERY = 0.1  # seconds

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wordkin.store.disk import replacing
+from wordkin.system.disk import replacing
 from wordkin_trainer.distributed.group import ProcessGroup
 from wordkin_trainer.model.weights import Weights
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wordkin.errors import BadInput
+from wordkin.manifest import Manifest
 from wordkin.system.cores import ordered_map
-from wordkin.versions.manifest import Manifest
 from wordkin_trainer.checkpoint import Checkpoint, History
 from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
 from wordkin_trainer.engines.base import Engine

@@ -1,6 +1,6 @@
 """The peak memory of a run, leaving out mapped files. The `memory` benchmark holds these figures against real runs."""
 
-from wordkin.kernels.simd import LANES
+from wordkin.system.simd import LANES
 from wordkin_trainer.model.layout import RowLayout
 
 _PROCESS, _FOR_EACH_DIMENSION = 140e6, 200e3  # Python and its libraries; the gate's samples

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from wordkin.runs.launch import Progress
+from wordkin.store.trainer_process import Progress
 
 Report = Callable[[Progress], None]
 _SHORTEST = 0.05  # seconds, over which a speed means anything

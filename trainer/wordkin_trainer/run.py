@@ -10,14 +10,14 @@ from typing import cast
 from wordkin.about import __version__
 from wordkin.config import WORD2VEC_OPTIONS, TrainConfig
 from wordkin.errors import Damaged, NotFound
-from wordkin.release.publish import Published, publish
-from wordkin.runs.launch import Progress
-from wordkin.runs.request import Request, read_request
+from wordkin.manifest import Manifest, TokenizerSettings
+from wordkin.store.publish import Published, publish
 from wordkin.store.registry import Store
+from wordkin.store.run_request import Request, read_request
+from wordkin.store.trainer_process import Progress
 from wordkin.store.workspace import work_folder
 from wordkin.system.processes import yield_to_serving
-from wordkin.versions.manifest import Manifest, TokenizerSettings
-from wordkin.versions.version import Version
+from wordkin.version import Version
 from wordkin_trainer.architectures.session import train_session_model
 from wordkin_trainer.architectures.word2vec import train_word2vec
 from wordkin_trainer.checkpoint import Checkpoint

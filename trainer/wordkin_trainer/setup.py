@@ -10,8 +10,8 @@ import numpy as np
 from wordkin.arrays import Floats, Ints
 from wordkin.config import TrainConfig
 from wordkin.system.limits import check_memory
-from wordkin.versions.keys import Keys
-from wordkin.versions.version import Version
+from wordkin.text.keys import Keys
+from wordkin.version import Version
 from wordkin_trainer.checkpoint import Checkpoint
 from wordkin_trainer.corpus.prepare import PreparedCorpus, is_log
 from wordkin_trainer.corpus.tokens import LINE_END

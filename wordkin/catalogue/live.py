@@ -11,16 +11,16 @@ from weakref import WeakKeyDictionary
 from typing_extensions import TypedDict
 
 from wordkin.errors import BadInput, NotFound
+from wordkin.options import TableOptions
 from wordkin.queries.filters import Filters
 from wordkin.store.registry import ITEMS, JOURNAL, Store
 from wordkin.system.pace import slow_work
 from wordkin.tables.frames import is_frame
-from wordkin.tables.table import TableOptions
-from wordkin.versions.lexicon import as_key
-from wordkin.versions.version import Version, as_list
+from wordkin.text.lexicon import as_key
+from wordkin.version import Version, as_list
 
 if TYPE_CHECKING:
-    from wordkin.catalogue.files import CatalogueFiles
+    from wordkin.catalogue.journal import CatalogueFiles
     from wordkin.catalogue.kinds import Kinds
     from wordkin.catalogue.snapshot import Catalogue
     from wordkin.catalogue.view import CatalogueView
@@ -98,7 +98,7 @@ class LiveCatalogue:
     @cached_property
     def files(self) -> "CatalogueFiles":
         slow_work()
-        from wordkin.catalogue.files import CatalogueFiles
+        from wordkin.catalogue.journal import CatalogueFiles
 
         return CatalogueFiles(self._folder)
 

@@ -14,6 +14,7 @@ from wordkin.catalogue.cells import from_cells, from_typed, from_values
 from wordkin.catalogue.kinds import TEXT, check_field_names
 from wordkin.catalogue.snapshot import as_table, key_index
 from wordkin.errors import BadInput, TooLarge, UnknownColumns
+from wordkin.options import TableOptions
 from wordkin.system.cores import in_parallel
 from wordkin.system.limits import MAX_TOKEN
 from wordkin.tables.columns import read_columns
@@ -21,8 +22,7 @@ from wordkin.tables.frames import FRAME, as_arrow
 from wordkin.tables.parquet import ParquetTable, as_strings, parquet_errors
 from wordkin.tables.reader import open_table
 from wordkin.tables.records import JsonTable, Number
-from wordkin.tables.table import Table, TableOptions, find_columns, fold
-from wordkin.tables.tally import Tally
+from wordkin.tables.table import Table, Tally, find_columns, fold
 from wordkin.text.packing import members
 
 _USUAL_KEYS = ("key", "id", "item", "item id", "sku", "product id")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from wordkin.arrays import Array
 from wordkin.catalogue.cells import from_typed
 from wordkin.catalogue.kinds import TEXT, TYPES, Fields, Kinds, as_column, as_typed, kind_of_type, kinds_with
-from wordkin.versions.keys import checksum_index
+from wordkin.text.keys import checksum_index
 
 Changes = Mapping[str, Fields | None]  # each item's fields as they now are, or None for one that was removed
 _OWN_COLUMNS = 2  # the keys and their index, which come before the fields

@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.catalogue.features import compose
+from wordkin.catalogue.item_features import compose
 from wordkin.catalogue.kinds import TEXT, Fields
 from wordkin.catalogue.snapshot import Catalogue
 from wordkin.catalogue.where import Where, passes
-from wordkin.search.filters import RowFilter
+from wordkin.search.row_filter import RowFilter
 from wordkin.system.pace import slow_work
-from wordkin.versions.version import Version
+from wordkin.version import Version
 
 _QUICK_ROWS, _QUICK_CHANGES = 20_000, 200  # that are filtered, or taken in, in under a millisecond
 _FILTER_BYTES, _MOST_FILTERS = 1 << 26, 1000  # that are remembered
@@ -126,14 +126,14 @@ class CatalogueView:
 
 def _join(version: Version, keys: pa.Array) -> tuple[Ints, Ints]:
     """Each row's place among `keys`, or -1, and the places that have no row."""
-    words = pa.array(version.lexicon.keys.all, TEXT)
+    words = pa.array(version.vocabulary.all, TEXT)
     places = pc.index_in(words, value_set=keys).fill_null(-1).to_numpy().copy()
     is_unmatched = np.ones(len(keys) + 1, bool)
     is_unmatched[places] = False
     unmatched = np.flatnonzero(is_unmatched[:-1])
     # The rest are read as a query would be, so that `Mug` finds `mug` in a model that is in lower case.
     others = unmatched
-    if version.lexicon.tokenizer.keeps_tokens_as_typed:
+    if version.tokenizer.keeps_tokens_as_typed:
         others = unmatched[~pc.string_is_ascii(keys.take(unmatched)).to_numpy(zero_copy_only=False)]
     for place, row in zip(others.tolist(), version.lexicon.rows(keys.take(others).to_pylist()), strict=True):
         if row is not None:

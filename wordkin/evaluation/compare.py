@@ -8,13 +8,12 @@ from typing_extensions import TypedDict
 
 from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
-from wordkin.evaluation.agreement import Agreement, agreement
+from wordkin.manifest import CheckResult
 from wordkin.queries.answers import Result, results
 from wordkin.queries.filters import NO_FILTERS
 from wordkin.queries.neighbors import neighbors_batch
-from wordkin.search.filters import RowFilter
-from wordkin.versions.manifest import CheckResult
-from wordkin.versions.version import Version
+from wordkin.search.row_filter import RowFilter
+from wordkin.version import Version
 
 MOST_WORDS = 100_000  # the most frequent shared words, which are compared
 FLAG = 8.0
@@ -66,6 +65,34 @@ class Comparison(TypedDict):
     changed: list[Change]
 
 
+class Agreement(NamedTuple):
+    """How far two versions agree on each word's neighbours, beside what chance would give."""
+
+    kept: float  # the mean share of a word's neighbours that it has in both
+    chance: float  # the same for two different words of like frequency, so that hubs count for nothing
+    places: int  # in all the lists
+
+    @property
+    def can_be_judged(self) -> bool:
+        """In a tiny vocabulary, every word is every other's neighbour."""
+        return self.places >= 100 and self.chance < 0.4
+
+    @property
+    def beats_chance(self) -> bool:
+        standard_error = (max(self.chance, 1 / self.places) / self.places) ** 0.5
+        return self.kept > 1.5 * self.chance + 4 * standard_error
+
+
+def agreement(old: Ints, new: Ints) -> Agreement:
+    """Each is [words, k]: the same words' neighbours, in order of frequency, numbered alike in both."""
+
+    def overlap(lists: Ints) -> float:
+        return float((old[:, :, None] == lists[:, None, :]).any(2).mean())
+
+    # Other words, yet near in frequency. Several offsets, as words that are next in a file are often related.
+    return Agreement(overlap(new), min(overlap(np.roll(new, offset, 0)) for offset in (7, 17)), old.size)
+
+
 class Differences(NamedTuple):
     """The costly part of a comparison. It holds no version, so it can be kept."""
 
@@ -77,8 +104,8 @@ class Differences(NamedTuple):
 
 
 def differences(old: Version, new: Version) -> Differences:
-    places = dict(zip(old.lexicon.keys.all, range(len(old)), strict=True))
-    in_old = np.array([places.get(word, -1) for word in new.lexicon.keys.all])
+    places = dict(zip(old.vocabulary.all, range(len(old)), strict=True))
+    in_old = np.array([places.get(word, -1) for word in new.vocabulary.all])
     added, dropped = np.flatnonzero(in_old < 0), np.setdiff1d(np.arange(len(old)), in_old)
     new_rows = np.flatnonzero(in_old >= 0)[:MOST_WORDS]
     change, overall = _changes(old, in_old[new_rows], new, new_rows) if len(new_rows) > 1 else (np.zeros(0), None)
@@ -92,7 +119,7 @@ def compare(old: Version, new: Version, limit: int = 100, known: Differences | N
     nearly_all = overall is None or (overall.can_be_judged and (overall.kept < _FEW_KEPT or not overall.beats_chance))
     score = _against_similar_words(change)
     order = np.lexsort((-change, -score))[:limit]
-    words = new.lexicon.keys.at(new_rows[order].tolist())
+    words = new.vocabulary.at(new_rows[order].tolist())
     lists = (neighbors_batch(version, words, _NEIGHBORS, NO_FILTERS) for version in (old, new))
     sides = zip(order, words, *lists, strict=True)
     return Comparison(
@@ -105,8 +132,8 @@ def compare(old: Version, new: Version, limit: int = 100, known: Differences | N
         summary=_summary(overall, nearly_all),
         added_count=len(added),
         dropped_count=len(dropped),
-        added=new.lexicon.keys.at(added[:limit].tolist()),
-        dropped=old.lexicon.keys.at(dropped[:limit].tolist()),
+        added=new.vocabulary.at(added[:limit].tolist()),
+        dropped=old.vocabulary.at(dropped[:limit].tolist()),
         scores=_scores(old, new),
         changed=[
             Change(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Floats, Ints
-from wordkin.versions.version import Version
+from wordkin.version import Version
 
 CHANCE = 0.5
 FEWEST_PAIRS = 1000  # that a model is judged by

@@ -9,12 +9,11 @@ import numpy as np
 from wordkin.arrays import Ints
 from wordkin.errors import BadInput
 from wordkin.evaluation.scores import Evaluation, SessionScores
+from wordkin.manifest import NextItemScores, RankingScores
 from wordkin.queries.filters import check_k
-from wordkin.search.filters import RowFilter
-from wordkin.sessions.batch import Sessions
-from wordkin.sessions.rankers import PopularRanker, Ranker
-from wordkin.versions.manifest import NextItemScores, RankingScores
-from wordkin.versions.version import Version, as_list
+from wordkin.search.rankers import PopularRanker, Ranker, Sessions
+from wordkin.search.row_filter import RowFilter
+from wordkin.version import Version, as_list
 
 LONGEST_PREFIX = 200  # items of a session that a case keeps, so that the cases grow only as the log does
 _BATCH = 5000  # cases
@@ -107,7 +106,7 @@ def evaluate_sessions(
     check_k(k)
     baselines: dict[str, Ranker] = {} if version.counts is None else {"popular": version.popularity}
     if "counts_blend" in version.manifest:
-        from wordkin.sessions.blended import BlendRanker  # noqa: PLC0415 (Numba, 180 ms)
+        from wordkin.search.blend import BlendRanker  # noqa: PLC0415 (Numba, 180 ms)
 
         baselines["counts"] = BlendRanker(version.arrays, version.manifest["counts_blend"])
     evaluation = Evaluation(model=version.ref, results=[])

@@ -15,10 +15,11 @@ from typing_extensions import TypedDict
 
 from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
-from wordkin.evaluation.files import Analogy, Questions, RatedPair, read_questions
-from wordkin.search.filters import RowFilter
-from wordkin.versions.manifest import NextItemScores
-from wordkin.versions.version import Version
+from wordkin.evaluation.questions import Questions, read_questions
+from wordkin.manifest import NextItemScores
+from wordkin.options import Analogy, RatedPair
+from wordkin.search.row_filter import RowFilter
+from wordkin.version import Version
 
 RESTRICT_VOCAB = 300_000
 _AT_ONCE = 2000  # words in one call, during which a server's other threads can't run
@@ -70,7 +71,7 @@ class Scorer:
         self._first: dict[str, int] = {}
         for start in range(0, self._stop, _AT_ONCE):
             self._folded += _fold(
-                "\0".join(version.lexicon.keys.at(range(start, min(start + _AT_ONCE, self._stop))))
+                "\0".join(version.vocabulary.at(range(start, min(start + _AT_ONCE, self._stop))))
             ).split("\0")
         for row, folded in enumerate(self._folded):
             self._first.setdefault(folded, row)

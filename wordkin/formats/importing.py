@@ -13,22 +13,22 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, system_errors
 from wordkin.formats.readers import open_vectors
-from wordkin.formats.whole import is_whole, read_whole
-from wordkin.release.publish import publish
-from wordkin.store.disk import replacing
-from wordkin.store.files import npy_header
+from wordkin.formats.wordkin_file import is_whole, read_whole
+from wordkin.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
+from wordkin.options import encoding_named
+from wordkin.store.publish import publish
 from wordkin.store.registry import Store
+from wordkin.store.version_folder import npy_header
 from wordkin.store.workspace import temporary_workspace
 from wordkin.system.cores import ordered_map
+from wordkin.system.disk import replacing
 from wordkin.system.limits import MAX_TOKEN, check_memory
-from wordkin.text.decoding import encoding_named
 from wordkin.text.packing import Member, members
 from wordkin.text.tokenizer import RULES
-from wordkin.versions.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
-from wordkin.versions.version import Version
+from wordkin.version import Version
 
 if TYPE_CHECKING:
-    from wordkin.config import Promotion
+    from wordkin.options import Promotion
 
 _LISTED = 100  # skipped rows that are named
 _LARGEST = 1e30  # so that sums of squares stay finite
@@ -117,7 +117,7 @@ def import_version(
     """Publishes a whole version from elsewhere, without what its manifest says of its place in that store."""
     arrays = {name: array for name, array in version.arrays.items() if not name.startswith(("words.", "search."))}
     facts = cast(Manifest, {name: fact for name, fact in version.manifest.items() if name not in _OF_ITS_STORE})
-    outcome = publish(store, model, version.lexicon.keys.all, arrays, facts, promote=promote, index=index)
+    outcome = publish(store, model, version.vocabulary.all, arrays, facts, promote=promote, index=index)
     return Imported(
         model=outcome["model"],
         live=outcome["live"],

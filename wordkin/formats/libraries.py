@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordkin.versions.version import Version
+from wordkin.version import Version
 
 if TYPE_CHECKING:
     import torch
@@ -22,7 +22,7 @@ def to_gensim(version: Version) -> Any:
     from gensim.models import KeyedVectors
 
     keyed = KeyedVectors(version.dim)
-    keyed.index_to_key, keyed.vectors = list(version.lexicon.keys.all), np.array(version.matrix)
+    keyed.index_to_key, keyed.vectors = list(version.vocabulary.all), np.array(version.matrix)
     keyed.key_to_index = {word: row for row, word in enumerate(keyed.index_to_key)}
     # gensim writes words in the order of their counts, and makes up falling ones for a file that has none.
     keyed.expandos["count"] = np.arange(len(version), 0, -1) if version.counts is None else np.array(version.counts)

@@ -14,13 +14,12 @@ import numpy as np
 from wordkin.arrays import Floats
 from wordkin.catalogue.live import ItemOptions, LiveCatalogue, Search
 from wordkin.errors import BadInput, Conflict, system_errors
-from wordkin.formats import whole
+from wordkin.formats import synonyms, wordkin_file
 from wordkin.queries.answers import dumps
 from wordkin.queries.filters import NO_FILTERS, check_k
-from wordkin.store.disk import remove_abandoned, replacing
-from wordkin.synonyms import rules
+from wordkin.system.disk import remove_abandoned, replacing
 from wordkin.text.packing import compressing, compression_of
-from wordkin.versions.version import Version
+from wordkin.version import Version
 
 FormatName = Literal[
     "word2vec-binary",
@@ -67,7 +66,7 @@ def _chunks(version: Version, numbers: int = 1 << 18) -> Iterator[tuple[slice, l
     size = max(1, numbers // version.dim)
     for start in range(0, len(version), size):
         rows = slice(start, start + size)
-        yield rows, version.lexicon.keys.at(range(len(version))[rows]), version.matrix[rows]
+        yield rows, version.vocabulary.at(range(len(version))[rows]), version.matrix[rows]
 
 
 def _as_text(vectors: Floats, separator: bytes) -> list[bytes]:
@@ -106,7 +105,7 @@ def _projector_files(version: Version) -> dict[str, Iterator[bytes]]:
         # The Projector takes a first row as a header only where there are two columns. It passes over blank lines,
         # so a key that is only a space needs a second column too.
         numbers, heading = version.counts, "count"
-        if numbers is None and not all(key.replace("\ufeff", "").strip() for key in version.lexicon.keys.all):
+        if numbers is None and not all(key.replace("\ufeff", "").strip() for key in version.vocabulary.all):
             numbers, heading = np.arange(len(version)), "row"
         yield b"" if numbers is None else f"word\t{heading}\n".encode()
         for rows, words, _ in _chunks(version):
@@ -131,13 +130,13 @@ def _projector(version: Version) -> Iterator[bytes]:
 
 def _whole(version: Version) -> Iterator[bytes]:
     drain = _Drain()
-    return (drain.take() for _ in whole.write_whole(version, drain))
+    return (drain.take() for _ in wordkin_file.write_whole(version, drain))
 
 
 def _neighbors(version: Version, options: ExportOptions, as_csv: bool) -> Iterator[bytes]:
     from pyarrow import csv, parquet  # noqa: PLC0415 (54 ms)
 
-    from wordkin.formats.neighbors import NeighborTable  # noqa: PLC0415 (Arrow)
+    from wordkin.formats.neighbor_table import NeighborTable  # noqa: PLC0415 (Arrow)
 
     k, items, catalogue = options
     search = catalogue.search(version, NO_FILTERS, items) if catalogue else Search(version, NO_FILTERS)
@@ -167,10 +166,10 @@ FORMATS: dict[str, Format] = {
     "word2vec-text": Format(".txt", " \t\n\r\v\f", lambda version, _: _word2vec(version, lambda v: _as_text(v, b" "))),
     "parquet": Format(".parquet", "", lambda version, _: _parquet(version)),
     "projector": Format(".zip", "\t\n\r", lambda version, _: _projector(version)),
-    "wordkin": Format(whole.SUFFIX, "", lambda version, _: _whole(version)),
-    "synonyms": Format(".synonyms.txt", "", lambda version, _: rules.rules(version, wide=False)),
-    "synonyms-wide": Format(".synonyms-wide.txt", "", lambda version, _: rules.rules(version, wide=True)),
-    "synonyms-table": Format(".synonyms.csv", "", lambda version, _: rules.table(version)),
+    "wordkin": Format(wordkin_file.SUFFIX, "", lambda version, _: _whole(version)),
+    "synonyms": Format(".synonyms.txt", "", lambda version, _: synonyms.rules(version, wide=False)),
+    "synonyms-wide": Format(".synonyms-wide.txt", "", lambda version, _: synonyms.rules(version, wide=True)),
+    "synonyms-table": Format(".synonyms.csv", "", lambda version, _: synonyms.table(version)),
     "neighbors": Format(".neighbors.parquet", "", partial(_neighbors, as_csv=False)),
     "neighbors-csv": Format(".neighbors.csv", "", partial(_neighbors, as_csv=True)),
 }
@@ -184,7 +183,7 @@ def export(version: Version, format: str, options: ExportOptions) -> Iterator[by
     if (options.items.where or options.items.fields) and not (format.startswith("neighbors") and options.catalogue):
         raise BadInput("`where` and `fields` are for the format `neighbors`, of a model that has a catalogue.")
     for character in FORMATS[format].forbidden:
-        if (key := version.lexicon.keys.first_holding(character)) is not None:
+        if (key := version.vocabulary.first_holding(character)) is not None:
             raise Conflict(
                 f"The key {key!r} holds {character!r}, which {format} uses as a separator. Export to parquet."
             )
@@ -223,5 +222,5 @@ def write_pieces(path: Path, pieces: Iterator[bytes]) -> None:
         with opened as file, compressing(file, compression_of(path)) as sink:
             sink.write(first := next(pieces, b""))
             sink.writelines(pieces)
-    if first.startswith(rules.NONE_FOUND.encode()):
+    if first.startswith(synonyms.NONE_FOUND.encode()):
         warnings.warn(first[2:].decode().strip(), stacklevel=4)

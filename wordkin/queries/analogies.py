@@ -9,7 +9,7 @@ import numpy as np
 from wordkin.arrays import Floats, normalized
 from wordkin.errors import BadInput
 from wordkin.queries.filters import Filters, check_k, to_rows
-from wordkin.versions.version import Scored, Version, as_list
+from wordkin.version import Scored, Version, as_list
 
 Term = str | tuple[str, float]
 Method = Literal["add", "mul"]

@@ -18,7 +18,7 @@ from wordkin.queries.filters import Filters
 from wordkin.queries.neighbors import Query
 from wordkin.queries.pooling import pool
 from wordkin.queries.recommend import Recommended
-from wordkin.versions.version import Scored, Version
+from wordkin.version import Scored, Version
 
 if TYPE_CHECKING:
     Vector = Floats
@@ -156,7 +156,7 @@ def vector(version: Version, word: str) -> VectorAnswer:
 def vectors(version: Version, words: Sequence[str]) -> VectorsAnswer:
     found = version.lexicon.look_up_all(words)
     stored = [max(row or 0, 0) for row in found.rows]
-    keys: list[str | None] = [*version.lexicon.keys.at(stored)]
+    keys: list[str | None] = [*version.vocabulary.at(stored)]
     counts = [None] * len(words) if version.counts is None else version.counts[stored].tolist()
     missing = [at for at, row in enumerate(found.rows) if row is None]
     for at in missing:

@@ -12,13 +12,12 @@ import numpy as np
 from wordkin.arrays import Floats
 from wordkin.errors import BadInput, Conflict
 from wordkin.queries.filters import check_k
-from wordkin.search.dots import dots
-from wordkin.search.ranking import top
-from wordkin.search.tree import log_probabilities
-from wordkin.versions.version import Scored, Version
+from wordkin.search.hierarchical import log_probabilities
+from wordkin.search.ranking import dots, top
+from wordkin.version import Scored, Version
 
 if TYPE_CHECKING:
-    from wordkin.sessions.blended import BlendRanker
+    from wordkin.search.blend import BlendRanker
 
 
 def context(version: Version, word: str, offset: int | None, k: int) -> list[Scored]:

@@ -9,8 +9,8 @@ import numpy as np
 from wordkin.arrays import Ints
 from wordkin.errors import BadInput, Conflict
 from wordkin.search.clusters import Clusters
-from wordkin.search.filters import RowFilter
-from wordkin.versions.version import Version, as_list
+from wordkin.search.row_filter import RowFilter
+from wordkin.version import Version, as_list
 
 
 class Filters(NamedTuple):

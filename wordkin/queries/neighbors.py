@@ -7,8 +7,8 @@ import numpy as np
 from wordkin.arrays import Floats, normalized
 from wordkin.errors import BadInput
 from wordkin.queries.filters import Filters, check_k, to_rows
-from wordkin.versions.lexicon import is_key
-from wordkin.versions.version import Scored, Version, as_list
+from wordkin.text.lexicon import is_key
+from wordkin.version import Scored, Version, as_list
 
 Query = str | int | Sequence[float] | Floats
 _NO_ROW = -1

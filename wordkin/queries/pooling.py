@@ -10,7 +10,7 @@ from wordkin.arrays import Floats, normalized
 from wordkin.errors import BadInput, NoKnownWords
 from wordkin.system.pace import check_stop
 from wordkin.text.tokenizer import JOINER, Tokenizer
-from wordkin.versions.version import Version
+from wordkin.version import Version
 
 _HALF_WEIGHT = 1e-3  # a word with this share of the corpus weighs half as much as a rare one; the paper's value
 _LONGEST_PHRASE = 4  # words, which is what training's two passes can join
@@ -30,7 +30,7 @@ def pool(version: Version, texts: Sequence[str], *, placeholders: bool = False) 
         check_stop()
         tokens = _tokens(version, text)
         total += len(tokens)
-        if version.lexicon.tokenizer.phrases:
+        if version.tokenizer.phrases:
             tokens = _join_phrases(version, tokens)
         found = version.lexicon.rows(tokens)
         for start in range(0, len(found), _CHUNK):
@@ -63,14 +63,14 @@ def _tokens(version: Version, text: str) -> list[str]:
         raise BadInput(f"A text is a string, and {text!r:.60} is not.")
     text = text.replace("\0", " ").encode(errors="replace").decode()
     if not version.is_imported:
-        return version.lexicon.tokenizer.split(text)
+        return version.tokenizer.split(text)
     # Its tokenizer is not known: what is a key is taken as it is, and the rest is cut into words.
-    words = Tokenizer(lowercase=False, rules=version.lexicon.tokenizer.rules).split
+    words = Tokenizer(lowercase=False, rules=version.tokenizer.rules).split
     return [word for chunk in text.split() for word in ([chunk] if chunk in version else words(chunk))]
 
 
 def _join_phrases(version: Version, tokens: list[str]) -> list[str]:
-    joined, at, find = [], 0, version.lexicon.keys.find
+    joined, at, find = [], 0, version.vocabulary.find
     while at < len(tokens):
         lengths = range(min(_LONGEST_PHRASE, len(tokens) - at), 1, -1)
         length = next((n for n in lengths if find(JOINER.join(tokens[at : at + n])) is not None), 1)

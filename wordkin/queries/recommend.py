@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from wordkin.errors import BadInput, TooLarge
 from wordkin.queries.filters import Filters, check_k, to_rows
-from wordkin.search.filters import RowFilter
-from wordkin.sessions.batch import Sessions
-from wordkin.versions.version import Scored, Version, as_list
+from wordkin.search.rankers import Sessions
+from wordkin.search.row_filter import RowFilter
+from wordkin.version import Scored, Version, as_list
 
 Item = str | int
 MAX_SESSION = 10_000  # items

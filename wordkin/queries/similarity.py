@@ -6,7 +6,7 @@ import numpy as np
 
 from wordkin.arrays import normalized
 from wordkin.errors import BadInput
-from wordkin.versions.version import FLOAT32_DIGITS, Scored, Version, as_list
+from wordkin.version import FLOAT32_DIGITS, Scored, Version, as_list
 
 
 def similarity(version: Version, a: str | Sequence[str], b: str | Sequence[str]) -> float:

@@ -13,9 +13,8 @@ import orjson
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, Conflict, Unavailable, WordkinError, from_document
 from wordkin.remote.connection import Connection, segment
-from wordkin.runs.in_memory import as_table
-from wordkin.runs.launch import Progress
-from wordkin.runs.training import Corpus, write_corpus
+from wordkin.store.runs import Corpus, as_table, write_corpus
+from wordkin.store.trainer_process import Progress
 
 _RECONNECTS = 60  # a second apart, which outlasts a restart of the server
 

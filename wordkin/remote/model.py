@@ -16,6 +16,7 @@ from wordkin.errors import BadInput, Unknown, UnknownWords, system_errors
 from wordkin.evaluation.compare import Comparison
 from wordkin.evaluation.scores import Evaluation
 from wordkin.formats.writers import format_for, write_pieces
+from wordkin.manifest import Manifest
 from wordkin.queries.analogies import Method, Term
 from wordkin.queries.filters import check_k
 from wordkin.queries.neighbors import Query
@@ -23,17 +24,15 @@ from wordkin.queries.recommend import Item
 from wordkin.remote import jobs
 from wordkin.remote.connection import Connection, segment
 from wordkin.remote.jobs import Job
-from wordkin.runs.launch import Progress
-from wordkin.runs.outcome import warn_of
-from wordkin.runs.progress import reporting
-from wordkin.runs.training import Corpus
 from wordkin.store.indexes import Indexed
+from wordkin.store.progress_bar import reporting
+from wordkin.store.runs import Corpus, warn_of
+from wordkin.store.trainer_process import Progress
 from wordkin.tables.frames import as_arrow, is_frame
 from wordkin.text.decoding import read_text
+from wordkin.text.lexicon import as_key, is_key
 from wordkin.text.packing import require_file
-from wordkin.versions.lexicon import as_key, is_key
-from wordkin.versions.manifest import Manifest
-from wordkin.versions.version import Scored, as_list
+from wordkin.version import Scored, as_list
 
 _BATCH, _RESULTS = 10_000, 1_000_000  # the server's limits on one request
 Where = Mapping[str, Any] | None

@@ -3,12 +3,13 @@
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints, normalized, read_only
-from wordkin.kernels.simd import kernel
+from wordkin.manifest import IndexFacts
 from wordkin.search import codes
-from wordkin.search.clusters import Clusters, IndexFacts, likely_share
+from wordkin.search.clusters import Clusters, likely_share
 from wordkin.search.codes import BLOCK
-from wordkin.search.filters import RowFilter
 from wordkin.search.index import Index
+from wordkin.search.row_filter import RowFilter
+from wordkin.system.simd import kernel
 
 _CLUSTERS_PER_ROOT, _SAMPLE_PER_CLUSTER, _ROUNDS = 4, 48, 8
 _WANTED_RECALL, _K, _QUERIES = 0.965, 10, 1000  # the first leaves room for the sample's error, over 0.95

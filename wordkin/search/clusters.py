@@ -6,20 +6,11 @@ Within those it is the exact scan, but for allowing each estimate its likely err
 from collections.abc import Mapping
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.search.codes import BLOCK
 
 _PROBE_GROWTH = 0.65  # 0.5 would do for a random filter, but a real one empties whole clusters
-
-
-class IndexFacts(TypedDict):
-    """`recall` is the share of the exact top 10 that it finds, for words on which `probes` was not chosen."""
-
-    clusters: int
-    probes: int
-    recall: float
 
 
 def likely_share(dim: int) -> float:

@@ -6,9 +6,9 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 
-from wordkin.kernels import simd
-from wordkin.kernels.simd import FLOATS, I32, I64, cpu_has, instruction
 from wordkin.search.codes import BLOCK
+from wordkin.system import simd
+from wordkin.system.simd import FLOATS, I32, I64, cpu_has, instruction
 
 _BYTES, _SUMS = ir.VectorType(ir.IntType(8), 4 * BLOCK), ir.VectorType(I32, BLOCK)
 _INDEX = types.int64

@@ -8,9 +8,8 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints, normalized
 from wordkin.search.clusters import Clusters, likely_share
 from wordkin.search.codes import BLOCK
-from wordkin.search.dots import dots
-from wordkin.search.filters import RowFilter
-from wordkin.search.ranking import GRAIN, Ranked, best, contenders, without_empty_places
+from wordkin.search.ranking import GRAIN, Ranked, best, contenders, dots, without_empty_places
+from wordkin.search.row_filter import RowFilter
 from wordkin.system.cores import cores, in_parallel
 from wordkin.system.pace import check_stop
 

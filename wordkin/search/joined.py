@@ -6,9 +6,9 @@ import numpy as np
 
 from wordkin.arrays import Floats, Ints, read_only
 from wordkin.search import codes
-from wordkin.search.filters import RowFilter
 from wordkin.search.index import Index
 from wordkin.search.ranking import Ranked, best
+from wordkin.search.row_filter import RowFilter
 
 
 class JoinedIndex(Index):

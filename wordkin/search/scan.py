@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.kernels.simd import LANES, inline, kernel, non_allocating_kernel, prefetch
 from wordkin.search.codes import BLOCK, GROUP, MIDDLE
 from wordkin.search.estimates import TOGETHER, estimate_one, estimate_together, lowest_bit
 from wordkin.search.ranking import GRAIN
+from wordkin.system.simd import LANES, inline, kernel, non_allocating_kernel, prefetch
 
 _WAITING = 1024  # rows of one query that can wait to be rescored; more would leave the nearest cache
 _STRETCH = 1 << 18  # bytes of codes that stay in cache while every query of a batch passes over them

@@ -11,13 +11,18 @@ from filelock import FileLock, Timeout
 
 from wordkin.arrays import Array
 from wordkin.errors import Conflict, Damaged, NotFound
-from wordkin.store.disk import replacing, to_disk
-from wordkin.store.files import read_manifest, read_version, write_version
-from wordkin.store.refs import LIVE, check_alias, parse_ref
-from wordkin.store.registry import INDEXES, State, Store, VersionEntry
-from wordkin.store.seals import fingerprint, remove_seal, write_seal
+from wordkin.manifest import Manifest
+from wordkin.store.registry import INDEXES, LIVE, State, Store, VersionEntry, check_alias, parse_ref
+from wordkin.store.version_folder import (
+    fingerprint,
+    read_manifest,
+    read_version,
+    remove_seal,
+    write_seal,
+    write_version,
+)
 from wordkin.store.workspace import REQUEST, job_folder, parents_in_use
-from wordkin.versions.manifest import Manifest
+from wordkin.system.disk import replacing, to_disk
 
 STAGING = ".staging"
 

@@ -8,15 +8,14 @@ from typing import Any, cast
 
 from wordkin.arrays import Array, read_only
 from wordkin.errors import Conflict, Damaged
-from wordkin.search.clusters import Clusters, IndexFacts
+from wordkin.manifest import FileFacts, IndexFacts
+from wordkin.search.clusters import Clusters
 from wordkin.store.changes import STAGING, publishing
-from wordkin.store.disk import to_disk
-from wordkin.store.files import facts_of, map_files, write_version
-from wordkin.store.refs import parse_ref
-from wordkin.store.registry import Store
+from wordkin.store.registry import Store, parse_ref
+from wordkin.store.version_folder import facts_of, map_files, write_version
+from wordkin.system.disk import to_disk
 from wordkin.system.pace import slow_work
-from wordkin.versions.manifest import FileFacts
-from wordkin.versions.version import Version
+from wordkin.version import Version
 
 
 class Indexed(IndexFacts):

@@ -7,9 +7,9 @@ from filelock import Timeout
 
 from wordkin.errors import Damaged
 from wordkin.store.changes import STAGING, publish_lock, remove_unused_indexes
-from wordkin.store.disk import remove_abandoned
 from wordkin.store.registry import ITEMS, Store
 from wordkin.store.workspace import sweep_workspaces
+from wordkin.system.disk import remove_abandoned
 
 
 def clear_leftovers(store: Store) -> None:

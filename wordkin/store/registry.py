@@ -1,4 +1,7 @@
-"""Reads the store: which models and versions it has, and where the aliases point. Reading takes no lock."""
+"""Reads the store: which models and versions it has, and where the aliases point. Reading takes no lock.
+
+A ref names a version: `name@3`, `name@staging`, or `name` for `name@live`.
+"""
 
 import json
 import os
@@ -10,10 +13,35 @@ from typing_extensions import TypedDict
 
 from wordkin.arrays import Array
 from wordkin.errors import BadInput, Damaged, NotFound
-from wordkin.store.files import read_manifest, read_version
-from wordkin.store.refs import LIVE, NAME, VERSION, check_name, parse_ref
-from wordkin.versions.manifest import FileFacts, Manifest
-from wordkin.versions.version import Version
+from wordkin.manifest import FileFacts, Manifest
+from wordkin.store.version_folder import read_manifest, read_version
+from wordkin.version import Version
+
+LIVE = "live"
+NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
+ALIAS = r"[A-Za-z][A-Za-z0-9._-]{0,63}"
+VERSION = r"[1-9][0-9]{0,8}"
+REF = rf"({NAME})(?:@(?:({VERSION})|({ALIAS})))?"
+_RULE = "up to 64 letters, digits, dots, dashes and underscores"
+
+
+def parse_ref(ref: str) -> tuple[str, int | str]:
+    if not (match := re.fullmatch(REF, ref)):
+        raise BadInput(f"{ref!r} does not name a model. Write name, name@3 or name@alias, with {_RULE}.")
+    return match[1], int(match[2]) if match[2] else match[3] or LIVE
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(NAME, name):
+        raise BadInput(f"{name!r} can't be a model's name. Use {_RULE}, starting with a letter or a digit.")
+    return name
+
+
+def check_alias(alias: str) -> str:
+    if not re.fullmatch(ALIAS, alias):
+        raise BadInput(f"{alias!r} can't be an alias. Use {_RULE}, starting with a letter.")
+    return alias
+
 
 API_KEY, INDEXES = ".api-key", "indexes"
 ITEMS, JOURNAL = "items", "journal.jsonl"  # the folder of a model's catalogue, and the file that says it has one

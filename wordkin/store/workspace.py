@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from wordkin.store.disk import SETTLED
 from wordkin.store.registry import Store
+from wordkin.system.disk import SETTLED
 
 REQUEST = "request.json"
 

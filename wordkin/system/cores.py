@@ -9,7 +9,7 @@ from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-from wordkin.system import quotas
+from wordkin.system.limits import cpu_quota
 from wordkin.system.pace import check_stop, should_spare_a_core
 
 Item = TypeVar("Item")
@@ -22,7 +22,7 @@ def cores() -> int:
     if (asked := os.environ.get("WORDKIN_THREADS", "")).isdigit():
         return max(1, int(asked))
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, math.ceil(min(allowed, quotas.cpus())))
+    return max(1, math.ceil(min(allowed, cpu_quota())))
 
 
 @cache

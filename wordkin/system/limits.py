@@ -1,9 +1,12 @@
-"""Limits on input that hold through every interface. They lie above real use, and each refusal names its limit."""
+"""The machine's limits, and those on input that hold through every interface. Each refusal names its limit."""
 
+import math
 import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from wordkin.errors import BadInput, TooLarge
-from wordkin.system import quotas
 
 MAX_TOKEN = 4096  # characters in a word of the vocabulary
 MAX_ROW = 1 << 26  # characters in a row of a table
@@ -33,7 +36,7 @@ def check_unpacked(name: str, count: int) -> None:
 
 def memory_limit() -> int:
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return _bytes("WORDKIN_MAX_MEMORY") or int(0.8 * min(physical, quotas.memory()))
+    return _bytes("WORDKIN_MAX_MEMORY") or int(0.8 * min(physical, memory_quota()))
 
 
 def check_memory(what: str, count: float, remedy: str) -> None:
@@ -41,3 +44,32 @@ def check_memory(what: str, count: float, remedy: str) -> None:
         raise TooLarge(
             f"{what} needs about {size(count)} of memory, and WORDKIN_MAX_MEMORY allows {size(limit)}. {remedy}"
         )
+
+
+_ROOT, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def cpu_quota() -> float:
+    """Of this process's control group, as a container or systemd sets it. It is infinite where there is none."""
+    quotas = [*_cgroup_numbers("", "cpu.max"), *_cgroup_numbers("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    return min((quota / period for quota, period in quotas if quota > 0), default=math.inf)
+
+
+def memory_quota() -> float:
+    limits = [*_cgroup_numbers("", "memory.max"), *_cgroup_numbers("memory", "memory.limit_in_bytes")]
+    return min((limit for (limit,) in limits), default=math.inf)
+
+
+def _cgroup_numbers(controller: str, *names: str) -> Iterator[list[int]]:
+    """Those of the files `names`, in the process's group and each group above it. Version 2 has no `controller`."""
+    with suppress(OSError):
+        for _, controllers, path in (line.split(":", 2) for line in _OWN_GROUPS.read_text().splitlines()):
+            if controller in controllers.split(","):
+                own = Path(path.lstrip("/"))
+                for group in (own, *own.parents):
+                    with suppress(OSError, ValueError):  # "max" is no limit
+                        yield [
+                            int(word)
+                            for name in names
+                            for word in (_ROOT / controller / group / name).read_text().split()
+                        ]

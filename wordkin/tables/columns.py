@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordkin.arrays import Ints
-from wordkin.tables.table import DEFAULT_NULLS, Column, Table
-from wordkin.tables.tally import Tally
+from wordkin.options import DEFAULT_NULLS
+from wordkin.tables.table import Column, Table, Tally
 
 
 def read_columns(

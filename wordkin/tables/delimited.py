@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from wordkin.errors import BadInput
+from wordkin.options import DEFAULT_NULLS
 from wordkin.system.cores import ordered_map
 from wordkin.system.limits import MAX_ROW
 from wordkin.tables.layout import ONE_COLUMN, SPACES, Layout
-from wordkin.tables.table import DEFAULT_NULLS, Column, Table
+from wordkin.tables.table import Column, Table
 
 _FIX = "Put quotation marks around cells that hold the separator, and double those inside a cell."
 

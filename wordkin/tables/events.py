@@ -15,8 +15,7 @@ from wordkin.errors import BadInput, WordkinError
 from wordkin.system.cores import cores, ordered_map
 from wordkin.system.limits import memory_limit
 from wordkin.tables.columns import with_line_ends
-from wordkin.tables.table import Column
-from wordkin.tables.tally import Tally
+from wordkin.tables.table import Column, Tally
 from wordkin.tables.times import sort_key
 
 _MEMORY = 10**9  # past it, DuckDB works on disk

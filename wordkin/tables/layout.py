@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from wordkin.errors import BadInput
-from wordkin.tables.table import TableOptions, fold
+from wordkin.options import TableOptions
+from wordkin.tables.table import fold
 
 SPACES = " "  # any run of spaces and tabs
 ONE_COLUMN = "\x1f"  # a delimiter that text doesn't hold

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing_extensions import TypedDict
 
 from wordkin.errors import BadInput
+from wordkin.options import TableOptions
 from wordkin.tables.reader import open_table
-from wordkin.tables.table import Table, TableOptions
+from wordkin.tables.table import Table
 from wordkin.text.packing import members
 
 _ROWS, _COLUMNS, _CELL = 5, 100, 200  # the last is in characters

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from wordkin.options import TableOptions
 from wordkin.tables.layout import find_layout, first_lines, looks_like_table
-from wordkin.tables.table import Table, TableOptions, delimiter_named
-from wordkin.text.decoding import decode, encoding_named
+from wordkin.tables.table import Table
+from wordkin.text.decoding import decode
 from wordkin.text.packing import Member
 
 # ruff: noqa: PLC0415 (each kind imports Arrow, 37 ms, which prose never needs)
@@ -15,11 +16,6 @@ PARQUET = rb"PAR1\x15"
 _DELIMITED_SUFFIXES, _JSON_SUFFIXES = (".csv", ".tsv", ".tab", ".psv"), (".json", ".jsonl", ".ndjson")
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*(\[\s*){1,2}("[^"\n]*"|-?\d+)\s*,\s*["\d]')
 _HEAD = 1 << 16  # characters that are looked at; Python's csv takes no cell of twice as many
-
-
-def table_options(encoding: str, delimiter: str | None, header: bool | None) -> TableOptions:
-    """From the options as a user gives them."""
-    return TableOptions(encoding_named(encoding), delimiter_named(delimiter), header)
 
 
 def open_table(

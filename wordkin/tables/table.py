@@ -3,20 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from wordkin.errors import BadInput, UnknownColumns
 
-DEFAULT_NULLS = ("", "NULL", "\\N")
 # An Arrow array of strings or of lists of strings. Arrow is not imported here, because prose never needs it.
 Column = Any
-
-
-class TableOptions(NamedTuple):
-    encoding: str = "utf-8"
-    delimiter: str | None = None  # "none" means that the file is not a table
-    header: bool | None = None
-    null_values: Sequence[str] = DEFAULT_NULLS
 
 
 class Table(ABC):
@@ -63,7 +56,8 @@ def fold(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())
 
 
-def delimiter_named(given: str | None) -> str | None:
-    if given and set(given) & set('"\r\n\0'):
-        raise BadInput("A delimiter can't hold a quotation mark or a line end.")
-    return {"tab": "\t", "\\t": "\t", "space": " "}.get(given or "", given)
+@dataclass
+class Tally:
+    rows: int = 0  # lines of text, lists of tokens, or rows of a table
+    left_out: Counter[str] = field(default_factory=Counter)  # by reason, which completes "3 rows that ..."
+    same_time: int = 0  # events that have the time of the one before them in their session

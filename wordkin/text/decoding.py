@@ -11,15 +11,6 @@ from wordkin.errors import BadInput
 from wordkin.text.packing import members
 
 
-def encoding_named(name: str) -> str:
-    """Python's own name for it."""
-    try:
-        "a".encode(name)
-    except (LookupError, ValueError):
-        raise BadInput(f"{name!r} is not a text encoding. Try utf-8, cp1252 or cp949.") from None
-    return codecs.lookup(name).name
-
-
 def decode(name: str, blocks: Iterable[bytes], encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
     """Blocks of text, in which every line end is a line feed. A byte-order mark overrules `encoding`."""
     line, newlines = 1, io.IncrementalNewlineDecoder(None, translate=True)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordkin.queries.recommend import Recommended, recommend_for_rows
-from wordkin.search.filters import RowFilter
-from wordkin.versions.version import Scored, Version
+from wordkin.search.row_filter import RowFilter
+from wordkin.version import Scored, Version
 
 _LARGEST_BATCH = 64  # searches; a longer pass would hold up the event loop
 _Pass = Callable[[list[list[int]]], list[Any]]  # from each search's rows to its answer

@@ -3,7 +3,7 @@
 from operator import length_hint
 
 from wordkin.catalogue.live import Search
-from wordkin.versions.version import Version
+from wordkin.version import Version
 from wordkin_app.api.bodies import Cost
 
 _QUICK_NUMBERS, _QUICK_SCAN, _QUICK_RESULTS = 1 << 17, 1 << 24, 100  # numbers gathered, numbers scanned, and results

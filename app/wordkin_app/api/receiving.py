@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive
 
 from wordkin.errors import BadInput, Busy, TooLarge
-from wordkin.store.disk import replacing
+from wordkin.system.disk import replacing
 from wordkin.system.limits import size
 
 SMALL_BODY = 1 << 16  # bytes, which are parsed in well under a millisecond

@@ -12,9 +12,9 @@ from fastapi import Request
 
 from wordkin.catalogue.live import LiveCatalogue, Visible
 from wordkin.errors import WordkinError
-from wordkin.store.disk import remove_abandoned
 from wordkin.store.leftovers import clear_leftovers
-from wordkin.versions.version import Version
+from wordkin.system.disk import remove_abandoned
+from wordkin.version import Version
 from wordkin_app.api.access import Access
 from wordkin_app.api.batching import SearchBatcher
 from wordkin_app.api.job_events import JobEvents

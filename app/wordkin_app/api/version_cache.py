@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from wordkin.errors import Damaged, NotFound, WordkinError
-from wordkin.store.refs import parse_ref
-from wordkin.versions.version import Version
+from wordkin.store.registry import parse_ref
+from wordkin.version import Version
 from wordkin_app.api.lanes import Lane, SharedWork
 from wordkin_app.demo import DEMO
 from wordkin_app.logs import log

@@ -25,7 +25,7 @@ _MODULES = {
     ),
     "evaluation": ("evaluate", "compare"),
     "items": ("items",),
-    "files": ("import", "export"),
+    "vector_files": ("import", "export"),
     "versions": ("models", "promote", "index"),
     "backups": ("backup", "verify", "restore"),
 }
@@ -44,7 +44,7 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] == "train":  # the child starts up while this process imports the command and checks its options
-            from wordkin.runs.launch import TrainerProcess  # noqa: PLC0415 (subprocess, 5 ms)
+            from wordkin.store.trainer_process import TrainerProcess  # noqa: PLC0415 (subprocess, 5 ms)
 
             ctx.obj = ctx.with_resource(TrainerProcess())
         return super().resolve_command(ctx, args)

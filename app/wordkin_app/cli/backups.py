@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from wordkin import backups
 from wordkin.errors import Damaged
+from wordkin.store import backups
 from wordkin.store.registry import Store
 from wordkin_app.cli.output import shared_options, show
 

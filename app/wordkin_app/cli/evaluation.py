@@ -9,10 +9,10 @@ import click
 
 from wordkin.evaluation.compare import Comparison
 from wordkin.evaluation.compare import compare as compare_versions
+from wordkin.evaluation.event_logs import read_logs
 from wordkin.evaluation.next_item import evaluate_sessions
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage, Evaluation, evaluate_files
-from wordkin.runs.logs import read_logs
-from wordkin.versions.manifest import RankingScores
+from wordkin.manifest import RankingScores
 from wordkin_app.cli.output import load, model_option, printable, shared_options, show, table
 
 

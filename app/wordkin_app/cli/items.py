@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from wordkin.tables.reader import table_options
+from wordkin.options import table_options
 from wordkin_app.cli.output import catalogue, model_option, printable, shared_options, show, table
 
 

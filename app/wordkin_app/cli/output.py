@@ -9,9 +9,8 @@ import orjson
 
 from wordkin.catalogue.live import ItemOptions, LiveCatalogue
 from wordkin.queries.answers import dumps
-from wordkin.store.refs import parse_ref
-from wordkin.store.registry import Store
-from wordkin.versions.version import Version
+from wordkin.store.registry import Store, parse_ref
+from wordkin.version import Version
 
 model_option = click.option(
     "--model",

@@ -14,7 +14,7 @@ from wordkin.queries.analogies import Method, Term, parse_terms
 from wordkin.queries.filters import Filters
 from wordkin.store.indexes import open_index
 from wordkin.store.registry import Store
-from wordkin.versions.version import Version
+from wordkin.version import Version
 from wordkin_app.cli.output import catalogue, item_options, load, model_option, note, shared_options, show, table
 
 k_option = click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="How many results.")

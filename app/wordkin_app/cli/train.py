@@ -11,11 +11,11 @@ from pydantic.fields import FieldInfo
 
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput
-from wordkin.evaluation.files import read_questions
-from wordkin.runs import training
-from wordkin.runs.launch import TrainerProcess
-from wordkin.runs.progress import training_bar
+from wordkin.evaluation.questions import read_questions
+from wordkin.store import runs
+from wordkin.store.progress_bar import training_bar
 from wordkin.store.registry import Store
+from wordkin.store.trainer_process import TrainerProcess
 from wordkin.text.decoding import read_text
 from wordkin_app.cli.output import model_option, shared_options, show
 
@@ -84,7 +84,7 @@ def train(
     # `torchrun` sets these. Only its first rank speaks.
     ranks, speaks = os.environ.get("WORLD_SIZE", "1") != "1", os.environ.get("RANK", "0") == "0"
     with training_bar() if speaks else nullcontext() as report:
-        outcome = training.train(trainer, Store(models), model, list(corpus), config, on_progress=report, ranks=ranks)
+        outcome = runs.train(trainer, Store(models), model, list(corpus), config, on_progress=report, ranks=ranks)
     if speaks:
         show(json, {"state": "succeeded", **outcome}, lambda: outcome["message"])
 

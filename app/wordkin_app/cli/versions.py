@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from wordkin.manifest import describe_index
 from wordkin.store import changes
 from wordkin.store.indexes import build_index
 from wordkin.store.leftovers import clear_leftovers
-from wordkin.store.refs import LIVE, parse_ref
-from wordkin.store.registry import Listing, Store
-from wordkin.versions.manifest import describe_index
+from wordkin.store.registry import LIVE, Listing, Store, parse_ref
 from wordkin_app.cli.output import note, shared_options, show, table
 
 

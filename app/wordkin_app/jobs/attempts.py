@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from wordkin.errors import Killed, NotFound, WordkinError
-from wordkin.release.publish import outcome_of
-from wordkin.runs.launch import Progress, TrainerProcess
-from wordkin.store.disk import replacing
+from wordkin.store.publish import outcome_of
 from wordkin.store.registry import Store
+from wordkin.store.trainer_process import Progress, TrainerProcess
 from wordkin.store.workspace import REQUEST, job_folder
+from wordkin.system.disk import replacing
 from wordkin_app.jobs.database import MOST_ATTEMPTS, PROGRESS
 from wordkin_app.logs import log
 

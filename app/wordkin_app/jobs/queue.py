@@ -14,11 +14,11 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, W
 from typing_extensions import TypedDict
 
 from wordkin.errors import BadInput, Busy, Conflict, NotFound, Unavailable
-from wordkin.release.publish import outcome_of
-from wordkin.runs.launch import Progress
+from wordkin.manifest import CorpusFacts, NextItemScores
 from wordkin.store.changes import model_lock
+from wordkin.store.publish import outcome_of
+from wordkin.store.trainer_process import Progress
 from wordkin.store.workspace import REQUEST, job_folder, temporary_workspace, work_folder
-from wordkin.versions.manifest import CorpusFacts, NextItemScores
 from wordkin_app.jobs.database import (
     ACTIVE,
     APPLICATION,

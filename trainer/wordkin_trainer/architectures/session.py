@@ -10,11 +10,10 @@ import numpy as np
 
 from wordkin.arrays import Array
 from wordkin.evaluation.next_item import Cases
+from wordkin.manifest import Blend, Manifest
 from wordkin.search import codes
-from wordkin.search.filters import RowFilter
-from wordkin.sessions.blend import Blend
-from wordkin.sessions.blended import BlendRanker
-from wordkin.versions.manifest import Manifest
+from wordkin.search.blend import BlendRanker
+from wordkin.search.row_filter import RowFilter
 from wordkin_trainer.corpus.followers import log_arrays
 from wordkin_trainer.loop import TrainingLoop
 from wordkin_trainer.model.arrays import session_arrays

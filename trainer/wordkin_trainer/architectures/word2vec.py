@@ -2,8 +2,8 @@
 
 from wordkin.arrays import Array
 from wordkin.errors import BadInput
-from wordkin.sessions.rankers import ContextRanker
-from wordkin.versions.manifest import Manifest
+from wordkin.manifest import Manifest
+from wordkin.search.rankers import ContextRanker
 from wordkin_trainer.corpus.followers import log_arrays
 from wordkin_trainer.corpus.prepare import is_log
 from wordkin_trainer.model.arrays import word2vec_arrays

@@ -6,8 +6,7 @@ import numpy as np
 from numpy import uint64
 
 from wordkin.arrays import Array, Ints
-from wordkin.kernels.loops import span
-from wordkin.kernels.simd import inline, non_allocating_kernel
+from wordkin.system.simd import inline, non_allocating_kernel, span
 
 SEPARATOR = " \0 "
 _MOST_CHUNKS, _MOST_BYTES = 1 << 22, 1 << 27  # past either, it starts afresh, so that memory stays bounded

@@ -6,7 +6,7 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.config import TrainConfig
-from wordkin.versions.version import Version
+from wordkin.version import Version
 
 
 def pick_architecture(config: TrainConfig, live: Version | None) -> str:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.kernels.simd import kernel
-from wordkin.sessions.blended import followers_of
-from wordkin.sessions.features import Followers
-from wordkin.versions.version import Version
+from wordkin.search.blend import followers_of
+from wordkin.search.blend_features import Followers
+from wordkin.system.simd import kernel
+from wordkin.version import Version
 from wordkin_trainer.corpus.tokens import LINE_END
 from wordkin_trainer.corpus.vocabulary import Vocabulary
 

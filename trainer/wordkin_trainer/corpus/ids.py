@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from wordkin.arrays import Ints
-from wordkin.kernels.simd import kernel
 from wordkin.system.cores import ordered_map
+from wordkin.system.simd import kernel
 from wordkin.text.tokenizer import Tokenizer
 from wordkin_trainer.corpus.chunks import Chunked, Chunker
 from wordkin_trainer.corpus.sources import Block

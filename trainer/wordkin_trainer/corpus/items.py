@@ -11,9 +11,9 @@ import numpy as np
 
 from wordkin.arrays import Array, Ints
 from wordkin.errors import BadInput
+from wordkin.text.keys import Keys
 from wordkin.text.tokenizer import Tokenizer
-from wordkin.versions.keys import Keys
-from wordkin.versions.version import Version
+from wordkin.version import Version
 
 _BATCH = 1 << 14  # items
 
@@ -29,8 +29,8 @@ class ItemFeatures(NamedTuple):
 
 def read_features(path: Path, seen: Collection[str], tokenizer: Tokenizer, parent: Version | None) -> ItemFeatures:
     """Only features that an item with events has can be learnt, so the rest go, with the items that have no others."""
-    from wordkin.catalogue.features import features_of  # noqa: PLC0415 (Arrow, 40 ms)
-    from wordkin.catalogue.files import read_table  # noqa: PLC0415
+    from wordkin.catalogue.item_features import features_of  # noqa: PLC0415 (Arrow, 40 ms)
+    from wordkin.catalogue.journal import read_table  # noqa: PLC0415
     from wordkin.catalogue.snapshot import Catalogue  # noqa: PLC0415
 
     catalogue = Catalogue(read_table(path))

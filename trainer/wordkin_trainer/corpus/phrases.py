@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.kernels.simd import inline, kernel
+from wordkin.system.simd import inline, kernel
 from wordkin.text.tokenizer import JOINER
 from wordkin_trainer.corpus.ids import EncodedCorpus
 from wordkin_trainer.distributed.group import ProcessGroup

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from wordkin.arrays import Ints
 from wordkin.config import MAX_SOFTMAX_WORDS, TrainConfig
 from wordkin.errors import BadInput, TooLarge
-from wordkin.runs.request import FEATURES, SENTENCES, Source
-from wordkin.tables.tally import Tally
+from wordkin.manifest import CorpusFacts, describe_reading
+from wordkin.store.run_request import FEATURES, SENTENCES, Source
+from wordkin.tables.table import Tally
 from wordkin.text.tokenizer import JOINER, RULES, Tokenizer
-from wordkin.versions.manifest import CorpusFacts, describe_reading
-from wordkin.versions.version import Version
+from wordkin.version import Version
 from wordkin_trainer.corpus.defaults import pick_min_count, pick_training
 from wordkin_trainer.corpus.ids import EncodedCorpus, agree_on_ids, encode
 from wordkin_trainer.corpus.items import ItemFeatures, read_features
@@ -81,7 +81,7 @@ def prepare(
         config = config.model_copy(update=picked)
     min_count, stop_words = config.min_count or picked["min_count"], set(map(tokenizer.normalize, config.stop_words))
     if config.phrases:
-        known = [word for word in parent.lexicon.keys.all if JOINER in word] if parent else []
+        known = [word for word in parent.vocabulary.all if JOINER in word] if parent else []
         join_phrases(corpus, min_count=min_count, stop_words=stop_words, known=known, group=sharing)
     features = read_features(workspace / FEATURES, corpus.ids, tokenizer, parent) if catalogue and corpus.ids else None
     vocabulary = choose_vocabulary(
@@ -127,13 +127,13 @@ def _has_order(corpus: EncodedCorpus, tally: Tally) -> bool:
 
 def _tokenizer(config: TrainConfig, parent: Version | None, has_tokens: bool) -> Tokenizer:
     """Tokens that come ready cut are only normalised. A parent's tokenizer stays, as it also reads the queries."""
-    imported = parent.lexicon.tokenizer if parent and parent.is_imported else None
+    imported = parent.tokenizer if parent and parent.is_imported else None
     name = "whitespace" if has_tokens and (imported or not parent) else config.tokenizer
     return Tokenizer(
         name=name,
         lowercase=name != "whitespace" if config.lowercase is None else config.lowercase,
         phrases=config.phrases or bool(imported and imported.phrases),
-        rules=parent.lexicon.tokenizer.rules if parent and not imported else RULES,
+        rules=parent.tokenizer.rules if parent and not imported else RULES,
     )
 
 

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, TooLarge
-from wordkin.runs.request import SENTENCES, Source
+from wordkin.store.run_request import SENTENCES, Source
 from wordkin.system.limits import MAX_UNBROKEN
 from wordkin.tables.reader import open_table
-from wordkin.tables.table import Column, Table
-from wordkin.tables.tally import Tally
+from wordkin.tables.table import Column, Table, Tally
 from wordkin.text.packing import members
 from wordkin.text.tokenizer import pattern
 from wordkin_trainer.distributed.group import ProcessGroup

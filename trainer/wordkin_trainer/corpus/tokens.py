@@ -3,8 +3,7 @@
 import numpy as np
 
 from wordkin.arrays import Ints
-from wordkin.kernels.loops import span
-from wordkin.kernels.simd import kernel
+from wordkin.system.simd import kernel, span
 
 LINE_END = -1
 DROPPED = -2  # a token that is not in the vocabulary

@@ -9,7 +9,7 @@ from wordkin.arrays import Ints
 from wordkin.errors import BadInput, TooLarge
 from wordkin.system.limits import MAX_TOKEN
 from wordkin.text.tokenizer import UNSPACED, pattern
-from wordkin.versions.version import Version
+from wordkin.version import Version
 from wordkin_trainer.corpus.ids import EncodedCorpus, renumber
 from wordkin_trainer.corpus.tokens import DROPPED
 from wordkin_trainer.distributed.group import ProcessGroup
@@ -41,7 +41,7 @@ def choose_vocabulary(
     if not corpus.ids:
         raise BadInput(f"The corpus has no words ({size}). Add text.")
     inherited = np.array(
-        [corpus.ids.setdefault(w, len(corpus.ids)) for w in parent.lexicon.keys.all] if parent else [], int
+        [corpus.ids.setdefault(w, len(corpus.ids)) for w in parent.vocabulary.all] if parent else [], int
     )
     with_features = [corpus.ids.setdefault(item, len(corpus.ids)) for item in described if item not in stop_words]
     seen = np.pad(corpus.counts, (0, len(corpus.ids) - len(corpus.counts)))

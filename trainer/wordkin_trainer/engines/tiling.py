@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordkin.arrays import Floats
-from wordkin.kernels.simd import LANES, inline
+from wordkin.system.simd import LANES, inline
 from wordkin_trainer.model.hyperparameters import Hyperparameters
 from wordkin_trainer.model.objectives import SampledSoftmax
 from wordkin_trainer.model.weights import Weights

@@ -3,9 +3,9 @@
 import numpy as np
 
 from wordkin.arrays import Array, Floats
-from wordkin.sessions.unseen import example_arrays, unseen_vectors
-from wordkin.versions import keys
-from wordkin.versions.version import Version
+from wordkin.search.unseen_items import example_arrays, unseen_vectors
+from wordkin.text import keys
+from wordkin.version import Version
 from wordkin_trainer.corpus.vocabulary import Vocabulary
 from wordkin_trainer.model.centring import centre_inputs, choose_centre, shift_bias
 from wordkin_trainer.model.features import item_vectors

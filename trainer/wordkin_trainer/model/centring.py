@@ -6,7 +6,7 @@ Scores with W' change by a constant for each context, which `context_bias` takes
 import numpy as np
 
 from wordkin.arrays import Array, Floats
-from wordkin.versions.version import Version
+from wordkin.version import Version
 from wordkin_trainer.model.weights import Weights
 
 _FEWEST_WORDS = 1000  # the mean of fewer is a part of their meaning

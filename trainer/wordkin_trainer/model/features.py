@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wordkin.arrays import Floats, Ints
-from wordkin.kernels.simd import kernel
+from wordkin.system.simd import kernel
 from wordkin_trainer.corpus.items import ItemFeatures
 from wordkin_trainer.corpus.tokens import expand
 from wordkin_trainer.model.subwords import Subwords

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.versions.version import Version
+from wordkin.version import Version
 from wordkin_trainer.corpus.vocabulary import Vocabulary
 from wordkin_trainer.model.features import item_vectors
 from wordkin_trainer.model.layout import RowLayout

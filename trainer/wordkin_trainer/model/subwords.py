@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Floats, Ints
-from wordkin.kernels.simd import kernel
+from wordkin.system.simd import kernel
 from wordkin.text.subwords import ngrams
 
 MOST_NGRAMS = 2_000_000  # as many as fastText has buckets

@@ -1,11 +1,11 @@
-"""word2vec's Huffman tree, in which a frequent word has a short path. `wordkin.search.tree` says how it is stored."""
+"""word2vec's Huffman tree, in which a frequent word has a short path. `wordkin.search.hierarchical` says how it is stored."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.kernels.simd import kernel
+from wordkin.system.simd import kernel
 
 
 class Tree(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Floats
-from wordkin.kernels.simd import LANES
+from wordkin.system.simd import LANES
 from wordkin_trainer.model.hyperparameters import Architecture
 from wordkin_trainer.model.layout import RowLayout
 

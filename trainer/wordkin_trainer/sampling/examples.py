@@ -16,8 +16,7 @@ import numpy as np
 from numpy import int32, uint64
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.kernels.loops import span
-from wordkin.kernels.simd import LANES, inline, kernel, load, store
+from wordkin.system.simd import LANES, inline, kernel, load, span, store
 from wordkin_trainer.corpus.tokens import LINE_END
 from wordkin_trainer.sampling.random import random32
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.kernels.simd import kernel
+from wordkin.system.simd import kernel
 from wordkin_trainer.sampling.random import random32
 
 

@@ -2,7 +2,7 @@
 
 from numpy import int64, uint64
 
-from wordkin.kernels.simd import inline
+from wordkin.system.simd import inline
 
 
 @inline

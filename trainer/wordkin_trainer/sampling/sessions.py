@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wordkin.arrays import Ints
-from wordkin.kernels.simd import kernel
+from wordkin.system.simd import kernel
 from wordkin_trainer.corpus.tokens import LINE_END
 from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
 from wordkin_trainer.model.objectives import SampledSoftmax

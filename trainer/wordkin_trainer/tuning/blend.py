@@ -7,12 +7,12 @@ import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.evaluation.next_item import Cases
-from wordkin.kernels.simd import kernel
-from wordkin.search.filters import RowFilter
-from wordkin.sessions.blend import FEATURES, FOLLOWS, LAST, SESSION, Blend
-from wordkin.sessions.blended import BlendRanker
-from wordkin.sessions.features import Candidates
-from wordkin.sessions.rankers import FADING
+from wordkin.manifest import Blend
+from wordkin.search.blend import BlendRanker
+from wordkin.search.blend_features import FEATURES, FOLLOWS, LAST, SESSION, Candidates
+from wordkin.search.rankers import FADING
+from wordkin.search.row_filter import RowFilter
+from wordkin.system.simd import kernel
 
 # What a log with few cases gets, and how far from that a weight is expected to lie.
 _USUAL = {

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from wordkin.arrays import Array
 from wordkin.evaluation.next_item import score_rankers
-from wordkin.sessions.blended import BlendRanker
-from wordkin.sessions.rankers import PopularRanker, Ranker
-from wordkin.versions.manifest import Manifest
+from wordkin.manifest import Manifest
+from wordkin.search.blend import BlendRanker
+from wordkin.search.rankers import PopularRanker, Ranker
 from wordkin_trainer.tuning.blend import fit_blend, usual_blend
 from wordkin_trainer.tuning.holdout import Holdout
 

@@ -7,8 +7,8 @@ from fastapi.responses import FileResponse
 from typing_extensions import TypedDict
 
 from wordkin.errors import Conflict
+from wordkin.options import table_options
 from wordkin.tables.preview import Preview, preview
-from wordkin.tables.reader import table_options
 from wordkin_app.api.bodies import (
     FILE,
     FILE_BODY,

@@ -62,7 +62,7 @@ async def embeddings(request: Request, body: EmbeddingsBody, model: ModelQuery =
         "placeholders": services(request).settings.embed_placeholders,
     }
     length = sum(map(len, texts)) + _SHORT // 10 * (len(texts) - 1)
-    is_quick = length <= _SHORT and version.lexicon.tokenizer.name != "korean"
+    is_quick = length <= _SHORT and version.tokenizer.name != "korean"
     cost: Cost = "quick" if is_quick else "small" if length <= _LONG else "large"
     return await reply_when_built(request, lambda: answers.embeddings(version, texts, **options), cost)
 

@@ -11,12 +11,13 @@ from wordkin.config import MAX_QUESTIONS, StrictModel
 from wordkin.errors import TooLarge
 from wordkin.evaluation.compare import Comparison, differences
 from wordkin.evaluation.compare import compare as compare_versions
-from wordkin.evaluation.files import Analogy, Questions, RatedPair, parse_questions
+from wordkin.evaluation.event_logs import LOG_OPTIONS, read_logs
 from wordkin.evaluation.next_item import evaluate_sessions
+from wordkin.evaluation.questions import Questions, parse_questions
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Evaluation, evaluate
+from wordkin.options import Analogy, RatedPair
 from wordkin.queries.recommend import MAX_SESSION
-from wordkin.runs.logs import LOG_OPTIONS, read_logs
-from wordkin.versions.version import Version
+from wordkin.version import Version
 from wordkin_app.api.bodies import (
     ModelField,
     ModelQuery,

@@ -8,9 +8,9 @@ from typing_extensions import TypedDict
 
 from wordkin.catalogue.live import CatalogueSummary, Item, LiveCatalogue, Loaded
 from wordkin.config import StrictModel
-from wordkin.store.refs import check_name
+from wordkin.options import table_options
+from wordkin.store.registry import check_name
 from wordkin.store.workspace import temporary_workspace
-from wordkin.tables.reader import table_options
 from wordkin_app.api.access import Permission
 from wordkin_app.api.bodies import (
     FILE_BODY,

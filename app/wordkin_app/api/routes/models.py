@@ -6,13 +6,13 @@ from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from wordkin.config import Promotion, StrictModel
+from wordkin.config import StrictModel
 from wordkin.formats.importing import Imported, ImportOptions, import_file
 from wordkin.formats.writers import FORMATS, ExportOptions, FormatName, export
+from wordkin.options import Promotion
 from wordkin.store import changes
 from wordkin.store.indexes import Indexed, build_index
-from wordkin.store.refs import check_name
-from wordkin.store.registry import Listing, VersionEntry
+from wordkin.store.registry import Listing, VersionEntry, check_name
 from wordkin.store.workspace import temporary_workspace
 from wordkin_app.api.access import Permission
 from wordkin_app.api.bodies import (

@@ -13,10 +13,10 @@ from wordkin.formats.readers import MAX_DIM
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term, parse_terms
 from wordkin.queries.filters import Filters
-from wordkin.queries.layout import Layout, layout
 from wordkin.queries.recommend import known_rows
+from wordkin.queries.word_map import Layout, layout
 from wordkin.store.indexes import open_index
-from wordkin.versions.version import Version, as_list
+from wordkin.version import Version, as_list
 from wordkin_app.api import costs
 from wordkin_app.api.bodies import (
     MAX_BATCH,

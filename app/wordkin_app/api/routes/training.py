@@ -12,11 +12,11 @@ from typing_extensions import TypedDict
 
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput
-from wordkin.runs.in_memory import SENTENCE_SHAPE, write_sentences
-from wordkin.runs.request import Source, check_columns, write_request
-from wordkin.store.disk import replacing
-from wordkin.store.refs import check_name, parse_ref
-from wordkin.versions.version import as_list
+from wordkin.store.registry import check_name, parse_ref
+from wordkin.store.run_request import Source, check_columns, write_request
+from wordkin.store.runs import SENTENCE_SHAPE, write_sentences
+from wordkin.system.disk import replacing
+from wordkin.version import as_list
 from wordkin_app.api.bodies import (
     reply,
 )

@@ -9,9 +9,8 @@ from llvmlite import ir
 from numba import types
 
 from wordkin.arrays import Floats
-from wordkin.kernels import simd
-from wordkin.kernels.loops import span
-from wordkin.kernels.simd import FLOATS, LANES, cpu_has, inline, instruction
+from wordkin.system import simd
+from wordkin.system.simd import FLOATS, LANES, cpu_has, inline, instruction, span
 
 # The gain has been measured only on AMD's CPUs, which alone have SSE4a.
 IS_QUICKER = cpu_has("avx512bf16") and cpu_has("sse4a")

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from wordkin.arrays import Ints
-from wordkin.kernels.simd import LANES
+from wordkin.system.simd import LANES
 from wordkin_trainer.engines.base import Engine
 from wordkin_trainer.engines.cpu.hierarchical_kernel import Paths, Scratch, train_tiles
 from wordkin_trainer.engines.cpu.negative import ROWS_PER_THREAD, TILE

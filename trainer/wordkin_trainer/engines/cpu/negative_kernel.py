@@ -9,8 +9,7 @@ from typing import NamedTuple
 from numpy import float32, uint64
 
 from wordkin.arrays import Floats, Ints
-from wordkin.kernels.loops import span
-from wordkin.kernels.simd import LANES, inline, non_allocating_kernel, splat, store
+from wordkin.system.simd import LANES, inline, non_allocating_kernel, span, splat, store
 from wordkin_trainer.engines.cpu.products import multiply, transpose
 from wordkin_trainer.engines.cpu.rows import RowType, add_to_row, dot, load_row, plus, store_row
 from wordkin_trainer.engines.cpu.steps import (

@@ -7,9 +7,8 @@ from numba.core import cgutils
 from numpy import uint64
 
 from wordkin.arrays import Floats, Ints
-from wordkin.kernels import simd
-from wordkin.kernels.loops import keep_rolled, span
-from wordkin.kernels.simd import BLOCK_ROWS, BLOCK_VECTORS, I64, LANES, inline, instruction
+from wordkin.system import simd
+from wordkin.system.simd import BLOCK_ROWS, BLOCK_VECTORS, I64, LANES, inline, instruction, keep_rolled, span
 from wordkin_trainer.engines.cpu import bfloat
 from wordkin_trainer.engines.cpu.rows import RowType, prefetch_row
 

@@ -11,8 +11,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from wordkin.arrays import Floats
-from wordkin.kernels import simd
-from wordkin.kernels.simd import I64, LANES, vector
+from wordkin.system import simd
+from wordkin.system.simd import I64, LANES, vector
 
 Row = tuple[object, ...]
 RowType = tuple[int, ...]  # its items mean nothing: its length tells the compiler how many vectors a row has

@@ -10,8 +10,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from wordkin.arrays import Floats, Ints
-from wordkin.kernels.loops import span
-from wordkin.kernels.simd import inline, non_allocating_kernel
+from wordkin.system.simd import inline, non_allocating_kernel, span
 from wordkin_trainer.engines.cpu.products import multiply, transpose
 from wordkin_trainer.engines.cpu.rows import Row, RowType, dot, load_row, plus, scaled, store_row
 from wordkin_trainer.engines.tiling import example_at

@@ -8,8 +8,7 @@ from numba.core import cgutils
 from numpy import float32, uint64
 
 from wordkin.arrays import Floats, Ints
-from wordkin.kernels.loops import span
-from wordkin.kernels.simd import call, inline, instruction
+from wordkin.system.simd import call, inline, instruction, span
 from wordkin_trainer.engines.cpu.rows import Row, RowType, add_to_row, dot, load_row, plus, scaled
 from wordkin_trainer.engines.tiling import MAX_STEP, example_at
 from wordkin_trainer.model.objectives import OUTLIER

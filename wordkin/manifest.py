@@ -1,0 +1,178 @@
+"""What `manifest.json` holds. docs/formats.md describes it."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+FORMAT = 2
+
+
+class TokenizerSettings(TypedDict):
+    name: str
+    lowercase: bool
+    phrases: bool
+    rules: NotRequired[int]  # format 1 has none, and was read by rules 1
+
+
+class CorpusFacts(TypedDict):
+    sha256: str
+    bytes: int
+    rows: NotRequired[int]
+    left_out: NotRequired[dict[str, int]]  # rows, by reason
+    tokens: int
+    distinct: int
+    catalogue_sha256: NotRequired[str]  # of the run's snapshot of the feature columns
+
+
+def describe_reading(corpus: CorpusFacts) -> str:
+    sentence = f"Read {_rows(corpus.get('rows', 0))} and {corpus['tokens']:,} tokens."
+    if left_out := corpus.get("left_out"):
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in left_out.items())
+        sentence += f" Left out {_rows(sum(left_out.values()))}: those that {reasons}."
+    return sentence
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+class Skipped(TypedDict):
+    """A row of an imported file that was left out."""
+
+    row: int
+    key: str
+    reason: str
+
+
+class ImportFacts(TypedDict):
+    format: str
+    skipped_count: int
+    skipped: list[Skipped]
+
+
+class Alignment(TypedDict):
+    """`fit` is the mean cosine between the two versions' vectors for the `anchors`, after the rotation."""
+
+    onto: str | None
+    anchors: NotRequired[int]
+    fit: NotRequired[float]
+    reason: NotRequired[str]
+
+
+class CheckResult(TypedDict):
+    name: str
+    score: float | None
+    live_score: float | None
+    coverage: float
+    passed: bool
+    detail: str
+    safeguard: NotRequired[bool]  # true for Wordkin's own checks, and absent from a user's
+
+
+Verdict = Literal["sound", "shuffled", "untrained", "unjudged"]
+
+
+class Fitness(TypedDict):
+    """What a sample of `pairs` of nearby words shows of the corpus (`structure`) and of the vectors (`score`)."""
+
+    verdict: Verdict
+    pairs: int
+    structure: float
+    score: float
+    live_score: float | None
+
+
+class GateReport(TypedDict):
+    passed: bool
+    against: str | None
+    checks: list[CheckResult]
+
+
+class RankingScores(TypedDict):
+    """`coverage` is the share of the model's items that were recommended at all."""
+
+    hit_rate: float
+    mrr: float
+    coverage: float
+
+
+class NextItemScores(RankingScores):
+    """How often the item that came next was among the top `k`, with repeats allowed, over `cases` events."""
+
+    k: int
+    cases: int
+    baselines: dict[str, RankingScores]  # `popular` and `counts`
+
+
+def describe_next_item(scores: NextItemScores) -> str:
+    names = {"popular": "popularity", "counts": "plain counts"}
+    baselines = {names[name]: baseline["hit_rate"] for name, baseline in scores["baselines"].items()}
+    against = " and ".join(f"{rate:.1%} for {name}" for name, rate in baselines.items())
+    sentence = f"On {scores['cases']:,} held-out events, the next item was in its top {scores['k']} "
+    sentence += f"{scores['hit_rate']:.1%} of the time, against {against}."
+    winners = [name for name, rate in baselines.items() if rate > scores["hit_rate"]]
+    return f"{sentence} It loses to {' and to '.join(winners)}." if winners else sentence
+
+
+class Blend(TypedDict):
+    """Each item of a session weighs `fading` times the one after it. Unless `ordered`, all weigh alike."""
+
+    ordered: bool
+    fading: float
+    weights: dict[str, float]
+
+
+class IndexFacts(TypedDict):
+    """`recall` is the share of the exact top 10 that it finds, for words on which `probes` was not chosen."""
+
+    clusters: int
+    probes: int
+    recall: float
+
+
+def describe_index(facts: IndexFacts) -> str:
+    if facts["probes"] > facts["clusters"] // 2:
+        return "It is too small or too even for its approximate index to help, so its searches stay exact."
+    return f"Its approximate index finds {facts['recall']:.1%} of the top 10, in {facts['probes']:,} of {facts['clusters']:,} clusters."
+
+
+class FileFacts(TypedDict):
+    bytes: int
+    crc32: int
+
+
+class Manifest(TypedDict, total=False):
+    format: int
+    wordkin: str
+    created: str
+    words: int
+    dim: int
+    tokenizer: TokenizerSettings
+    config: dict[str, Any]
+    picked: list[str]
+    corpus: CorpusFacts
+    inherited_tokens: int
+    loss: list[float]
+    untrained_loss: float
+    seconds: float
+    trained_with: str
+    ranks: int
+    bytes_exchanged: int
+    resumed_after_epoch: int
+    blend: Blend  # of a session model
+    counts_blend: Blend  # of the baseline
+    holdout: NextItemScores
+    parent: str | None
+    job: str | None
+    imported: ImportFacts
+    alignment: Alignment
+    refresh_vectors: str
+    fitness: Fitness
+    gate: GateReport
+    index: IndexFacts  # of one that was built as it was published
+    went_live: bool
+    files: dict[str, FileFacts]
+
+
+def is_ruined(manifest: Manifest) -> bool:
+    return manifest.get("fitness", {}).get("verdict") in ("shuffled", "untrained")

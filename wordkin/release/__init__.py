@@ -1,1 +1,0 @@
-"""What happens between finished matrices and a live version."""

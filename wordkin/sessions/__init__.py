@@ -1,1 +1,0 @@
-"""Ranks the items that may come next in a session."""

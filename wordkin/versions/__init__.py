@@ -1,1 +1,0 @@
-"""One version in memory: its manifest, its words and its matrices."""
