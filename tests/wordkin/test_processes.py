@@ -1,9 +1,11 @@
-"""A model that is passed to another of the user's own processes."""
+"""A model that is passed to another of the user's own processes, and how Wordkin's own start."""
 
 import copy
 import multiprocessing
 import pickle
 import shutil
+import subprocess
+import sys
 
 import cloudpickle
 import joblib
@@ -73,3 +75,18 @@ def embedding(model):
 def test_a_korean_model_still_tokenizes_after_a_fork(train):
     model = train("서울은 한국의 수도이다.\n나는 서울에서 밥을 먹었다.\n", tokenizer="korean", epochs=1)
     assert np.array_equal(embedding(model), in_pool("fork")(model, embedding))
+
+
+def test_our_own_processes_load_neither_pandas_nor_scipy_and_can_still_use_torchs_optimizers():
+    program = """
+import sys
+from importlib.util import find_spec
+from wordkin.system.processes import trim_start_and_exit
+trim_start_and_exit()
+assert find_spec("pandas") is None and find_spec("scipy") is None
+import numba, pyarrow, torch
+pyarrow.array([1])
+torch.optim.SGD([torch.zeros(1, requires_grad=True)]).step()
+assert not {"pandas", "scipy"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -5,21 +5,28 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
 
 
-class _WithoutUnusedPackages:
-    """Numba would load SciPy only to offer its BLAS, and Arrow would load pandas only to know its types."""
+class _WithoutUnusedPackages(PathFinder):
+    """Numba would load SciPy only to offer its BLAS, and Arrow would load pandas only to know its types.
 
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name in ("scipy", "pandas"):
-            raise ModuleNotFoundError(f"Wordkin's own processes don't load {name}.", name=name)
+    In place of Python's own finder, it makes them look uninstalled, both to `import` and to `find_spec`.
+    """
+
+    @classmethod
+    def find_spec(
+        cls, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        return None if fullname in ("scipy", "pandas") else super().find_spec(fullname, path, target)
 
 
 def trim_start_and_exit() -> None:
     """Most of a small command's time goes in starting and ending its process."""
-    sys.meta_path.insert(0, _WithoutUnusedPackages())
+    sys.meta_path[:] = [_WithoutUnusedPackages if finder is PathFinder else finder for finder in sys.meta_path]
     atexit.register(gc.freeze)  # or Python looks through every module for garbage as it exits
 
 
