@@ -11,11 +11,13 @@ from wordkin.store.trainer_process import Progress, TrainerProcess
 from wordkin.store.workspace import REQUEST, job_folder
 from wordkin.system.disk import replacing
 from wordkin_app.jobs.database import MOST_ATTEMPTS, PROGRESS
+from wordkin_app.jobs.submission import wait_until_decided
 from wordkin_app.logs import log
 
 
 def run_job(store: Store, id: str, model: str) -> dict[str, Any]:
     """What was published, or else an `error`."""
+    wait_until_decided(store, id)
     workspace = job_folder(store, id)
 
     def report(progress: Progress) -> None:

@@ -10,6 +10,7 @@ from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
 
 from wordkin.errors import BadInput, Unavailable
+from wordkin.store.registry import Store
 from wordkin.store.workspace import REQUEST, work_folder
 from wordkin_app.settings import Settings
 
@@ -56,9 +57,9 @@ def unavailable(settings: Settings, error: Exception) -> Unavailable:
     )
 
 
-def queue_lock(settings: Settings) -> FileLock:
+def queue_lock(store: Store) -> FileLock:
     """Held to change the schema or to add a job."""
-    return FileLock(work_folder(settings.store) / "queue.lock")
+    return FileLock(work_folder(store) / "queue.lock")
 
 
 def claim_store(settings: Settings, list_workflows: Callable[..., list[dbos.WorkflowStatus]]) -> None:

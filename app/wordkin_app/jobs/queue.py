@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-import secrets
 import shutil
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ from wordkin.manifest import CorpusFacts, NextItemScores
 from wordkin.store.changes import model_lock
 from wordkin.store.publish import outcome_of
 from wordkin.store.trainer_process import Progress
-from wordkin.store.workspace import REQUEST, job_folder, temporary_workspace, work_folder
+from wordkin.store.workspace import REQUEST, job_folder, temporary_workspace
 from wordkin_app.jobs.database import (
     ACTIVE,
     APPLICATION,
@@ -26,7 +26,6 @@ from wordkin_app.jobs.database import (
     MOST_ATTEMPTS,
     PROGRESS,
     QUEUE,
-    UNQUEUED,
     VERSION,
     WORKFLOW,
     claim_store,
@@ -35,6 +34,7 @@ from wordkin_app.jobs.database import (
     unavailable,
 )
 from wordkin_app.jobs.deadline import Deadline
+from wordkin_app.jobs.submission import Submission, is_undecided, is_withdrawn, new_id
 from wordkin_app.settings import Settings
 
 Result = TypeVar("Result")
@@ -79,7 +79,7 @@ class Jobs:
 
     def _connect(self) -> DBOSClient:
         url, serializer = database_url(self._settings), DBOSPortableJSONSerializer()
-        with queue_lock(self._settings):
+        with queue_lock(self._store):
             if self._client is None:
                 DBOS.migrate(url)
                 client = DBOSClient(
@@ -102,26 +102,34 @@ class Jobs:
                 self._ask(DBOSClient.destroy)
 
     def submit(self, model: str, fill: Callable[[Path, str], None], key: str | None, body: bytes) -> Job:
-        """`fill(workspace, id)` writes the request and its input. The same `key` and `body` give the same job."""
-        id = hashlib.sha256(key.encode()).hexdigest()[:24] if key else secrets.token_hex(12)
-        fingerprint = hashlib.sha256(body).hexdigest() if key else ""
+        """`fill(workspace, id)` writes the request and its input. The same `key` and `body` give the same job.
+
+        If this raises, no job of its making will run.
+        """
+        id, fingerprint = new_id(self._store, key), hashlib.sha256(body).hexdigest() if key else ""
+        options = EnqueueOptions(workflow_name=WORKFLOW, queue_name=QUEUE, workflow_id=id, app_version=VERSION)
 
         def enqueue(database: DBOSClient) -> None:
-            with queue_lock(self._settings):
+            with queue_lock(self._store):
                 if not self._admit(database, id, fingerprint):
-                    shutil.rmtree(job_folder(self._store, id), ignore_errors=True)  # of a submission that was cut off
-                    (workspace / UNQUEUED).touch()
-                    folder = workspace.rename(work_folder(self._store, "jobs") / id)
-                    options = EnqueueOptions(
-                        workflow_name=WORKFLOW, queue_name=QUEUE, workflow_id=id, app_version=VERSION
-                    )
-                    database.enqueue(options, id, model, fingerprint)
-                    (folder / UNQUEUED).unlink(missing_ok=True)
+                    submission.hand_over(lambda: database.enqueue(options, id, model, fingerprint))
 
-        if not self._ask(lambda database: self._admit(database, id, fingerprint)):
-            with temporary_workspace(self._store) as workspace:
-                fill(workspace, id)
+        is_known = self._ask(lambda database: self._admit(database, id, fingerprint))
+        if is_known and not is_undecided(self._store, id) and not is_withdrawn(self._store, id):
+            return self.get(id)
+        with temporary_workspace(self._store) as workspace:
+            fill(workspace, id)
+            submission = Submission(self._store, id, workspace)
+            try:
                 self._ask(enqueue)
+            except Unavailable:
+                submission.give_up()
+                if not submission.is_accepted:
+                    raise
+        if submission.is_accepted:  # the database isn't asked again, as it might fail now
+            return _job(id, model, "queued", created=time.time(), progress=None, output={})
+        if is_withdrawn(self._store, id):
+            raise Unavailable("An earlier request with this Idempotency-Key has just failed. Submit it again.")
         return self.get(id)
 
     def _admit(self, database: DBOSClient, id: str, fingerprint: str) -> bool:
@@ -150,7 +158,8 @@ class Jobs:
         return self._list(sort_desc=True, limit=limit, offset=offset)
 
     def _list(self, **wanted: Any) -> list[Job]:
-        return list(map(self._describe, self._ask(lambda database: database.list_workflows(name=WORKFLOW, **wanted))))
+        rows = self._ask(lambda database: database.list_workflows(name=WORKFLOW, **wanted))
+        return [self._describe(row) for row in rows if not is_withdrawn(self._store, row.workflow_id)]
 
     def cancel(self, id: str) -> Job:
         job = self.get(id)
@@ -178,21 +187,25 @@ class Jobs:
         if state == "running":
             with suppress(OSError, ValueError):
                 progress = json.loads((job_folder(self._store, id) / PROGRESS).read_bytes())
-        return Job(
-            id=id,
-            state=state,
-            name=name,
-            created=datetime.fromtimestamp((status.created_at or 0) / 1000, UTC).isoformat(timespec="seconds"),
-            progress=progress,
-            loss=output.get("loss") or (progress.pop("loss", []) if progress else []),
-            model=output.get("model"),
-            live=output.get("live"),
-            message=output.get("message"),
-            corpus=output.get("corpus"),
-            holdout=output.get("holdout"),
-            error=output.get("error"),
-            error_code=output.get("error_code", "failed") if state == "failed" else None,
-        )
+        return _job(id, name, state, created=(status.created_at or 0) / 1000, progress=progress, output=output)
+
+
+def _job(id: str, name: str, state: State, *, created: float, progress: Progress | None, output: dict[str, Any]) -> Job:
+    return Job(
+        id=id,
+        state=state,
+        name=name,
+        created=datetime.fromtimestamp(created, UTC).isoformat(timespec="seconds"),
+        progress=progress,
+        loss=output.get("loss") or (progress.pop("loss", []) if progress else []),
+        model=output.get("model"),
+        live=output.get("live"),
+        message=output.get("message"),
+        corpus=output.get("corpus"),
+        holdout=output.get("holdout"),
+        error=output.get("error"),
+        error_code=output.get("error_code", "failed") if state == "failed" else None,
+    )
 
 
 def check_queue(settings: Settings) -> None:

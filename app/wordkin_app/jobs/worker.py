@@ -91,7 +91,7 @@ def _launch(settings: Settings, name: str) -> None:
         }
     )
     try:
-        with queue_lock(settings):
+        with queue_lock(settings.store):
             DBOS.launch()
             DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
     except FAILURES as error:
@@ -123,7 +123,7 @@ def _sweep(settings: Settings) -> None:
     A job that this queue doesn't know is left alone, as it is another queue's.
     """
     if folders := list(work_folder(settings.store, "jobs").iterdir()):
-        with queue_lock(settings):
+        with queue_lock(settings.store):
             jobs = DBOS.list_workflows(workflow_ids=[f.name for f in folders], load_input=False, load_output=False)
             statuses = {job.workflow_id: job.status for job in jobs}
             for folder in folders:
