@@ -8,12 +8,14 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from tempfile import TemporaryDirectory
 
 import uvicorn
 
 from wordkin.errors import WordkinError
 from wordkin.store.workspace import temporary_workspace
+from wordkin_app.api.connections import KEEP_ALIVE, TimedProtocol
 from wordkin_app.demo import ensure_demo
 from wordkin_app.jobs.queue import check_queue
 from wordkin_app.logs import log, start_logging
@@ -53,7 +55,9 @@ def serve(settings: Settings) -> None:
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            http=partial(TimedProtocol, header_timeout=settings.body_timeout),  # type: ignore[arg-type]
             ws="none",
+            timeout_keep_alive=KEEP_ALIVE,
             timeout_graceful_shutdown=GRACE,
             timeout_worker_healthcheck=60,
         )

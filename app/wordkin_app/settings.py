@@ -1,9 +1,9 @@
 """The settings of the server and the worker. Each is also a `WORDKIN_*` variable."""
 
-import ipaddress
 import os
 import secrets
 from functools import cached_property
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -77,8 +77,14 @@ class Settings(BaseSettings):
         return path.read_text().strip()
 
 
+def plain_address(host: str) -> IPv4Address | IPv6Address:
+    """`::ffff:127.0.0.1` is `127.0.0.1`."""
+    address = ip_address(host)
+    return getattr(address, "ipv4_mapped", None) or address
+
+
 def is_loopback(host: str) -> bool:
     try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
+        return plain_address(host.strip("[]")).is_loopback
     except ValueError:
         return host.lower() == "localhost"

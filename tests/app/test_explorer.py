@@ -10,6 +10,7 @@ from selenium.webdriver import Keys
 
 import wordkin
 from tests.harness import browsers
+from tests.harness.nginx import NGINX, nginx
 from tests.harness.processes import Server
 from tests.support import COMPASS, LOG, as_log, as_text, browsing, plant, shelves, topical, write
 
@@ -108,6 +109,37 @@ def test_the_key_is_asked_for_kept_and_shared_with_the_api_page(page, tmp_path):
         page.click("Try it out")
         page.click("Execute")
         page.expect('"model": "default@1"', ".live-responses-table")
+
+
+@pytest.mark.skipif(not NGINX, reason="nginx is not installed")
+def test_under_a_prefix_the_api_page_sends_the_key_only_there_and_logout_forgets_it(page, tmp_path):
+    def execute(outcome):
+        page.click("Execute")
+        page.expect(outcome, ".live-responses-table")
+
+    with Server(tmp_path, "--no-trainer", api_key="sesame") as server:
+        plant(server.models, COMPASS)
+        with nginx(" ".join(f"location /{prefix}/ {{ proxy_pass {server.url}/; }}" for prefix in ("a", "b"))) as url:
+            page.open(f"{url}/a/docs")
+            page.fill("Key", "sesame" + Keys.ENTER)
+            page.until(lambda: page.run("return document.querySelector('[data-path=\"/analogy\"]')")).click()
+            page.expect('"a": "west"')
+            page.click("Try it out")
+            execute('"model": "default@1"')
+            assert page.text(".request-url pre") == f"{url}/a/analogy"
+
+            page.click("Authorize")
+            page.click("Remove authorization")  # the label of Logout
+            page.click("Close")
+            execute("Bearer KEY")
+            assert "sesame" not in page.run("return Object.values(sessionStorage)")
+            page.fill("Key", "sesame" + Keys.ENTER)
+            execute('"model": "default@1"')
+
+            page.open(f"{url}/b/#/versions")  # which could be another server
+            page.field("Key")
+            page.open(f"{url}/a/#/versions")
+            page.expect("default@1")
 
 
 def test_the_api_pages_bodies_work_as_they_stand(page, odd):

@@ -12,6 +12,9 @@ import orjson
 
 from wordkin.errors import BadInput, Unavailable, from_document
 
+# Some proxies close a connection that has been idle for 5 seconds. A request that crosses the closing fails.
+_LIMITS = httpx2.Limits(max_connections=100, max_keepalive_connections=20, keepalive_expiry=4)
+
 
 def segment(key: str) -> str:
     """A key as one part of a path. A client would remove `.` and `..`, unless they are encoded too."""
@@ -67,7 +70,8 @@ class Connection:
         if os.getpid() not in self._clients:  # a forked process must not share its parent's sockets
             headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
             timeout = httpx2.Timeout(self._timeout, connect=10)
-            self._clients.setdefault(os.getpid(), httpx2.Client(base_url=self.url, headers=headers, timeout=timeout))
+            client = httpx2.Client(base_url=self.url, headers=headers, timeout=timeout, limits=_LIMITS)
+            self._clients.setdefault(os.getpid(), client)
         return self._clients[os.getpid()]
 
     def _error(self, response: httpx2.Response) -> Exception:

@@ -1,7 +1,9 @@
 """Who may do what. Each route declares its permission, and one that declares none is for admins."""
 
 import hmac
+import os
 import re
+import sys
 from collections.abc import Mapping
 from enum import Enum, auto
 
@@ -11,6 +13,7 @@ from starlette.types import Scope
 
 from wordkin.catalogue.live import Visible
 from wordkin_app.api.problems import from_error
+from wordkin_app.api.socket_owner import client_uid
 from wordkin_app.settings import Settings, is_loopback
 
 _FORWARDED = {b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip"}
@@ -22,6 +25,9 @@ class Permission(Enum):
     READ = auto()  # the read key, or anyone where reads are public
     EXPORT = auto()  # the read key
     ADMIN = auto()
+
+
+_OWNERS_ONLY = Permission.EXPORT, Permission.ADMIN
 
 
 class Access:
@@ -57,7 +63,10 @@ class Access:
         return None if has_key else self._public_fields
 
     def _local_only(self, needed: Permission, scope: Scope, headers: Mapping[bytes, bytes]) -> Response | None:
-        """With no key, only a program on this machine gets in: not a proxy's clients, and not another site's page."""
+        """With no key, only a program on this machine gets in: not a proxy's clients, and not another site's page.
+
+        A proxy need not mark its requests, so whatever is more than a query also has to be the owner's.
+        """
         host, client = headers.get(b"host", b"?"), (scope["client"] or ["?"])[0]
         if not _FORWARDED.isdisjoint(headers) or (client != "127.0.0.1" and not is_loopback(client)):
             cause = "This request came through a proxy or from another machine"
@@ -67,10 +76,24 @@ class Access:
             headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site") and needed is not Permission.PAGE
         ):
             cause = "This request came from another site's page"
+        elif needed in _OWNERS_ONLY and (doubt := _doubt_about_owner(scope)):
+            cause = doubt
         else:
             self._local_host = host
             return None
         return _refusal(403, f"{cause}, and the server has no key. To allow it, set WORDKIN_API_KEY.", scope)
+
+
+def _doubt_about_owner(scope: Scope) -> str | None:
+    """Why this request may not be from the account that runs the server, or from root."""
+    if scope["http_version"] != "1.1":
+        return f"This request is in HTTP/{scope['http_version']}, as a proxy's are"
+    if sys.platform != "linux":
+        return None
+    uid = client_uid(scope["client"], scope["server"])
+    if uid is None:
+        return "The account that sent this request can't be found"
+    return None if uid in (0, os.geteuid()) else "This request came from another account than the server's"
 
 
 def _key(headers: Mapping[bytes, bytes]) -> bytes:

@@ -21,8 +21,8 @@ _METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}  # others share one label, 
 
 
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, *, may_be_proxied: bool) -> None:
+        self._app, self._may_be_proxied = app, may_be_proxied
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -39,6 +39,8 @@ class RequestMiddleware:
                 status = message["status"]
                 marks = (b"x-request-id", id), (b"x-content-type-options", b"nosniff")
                 message["headers"] = [*message["headers"], *marks]
+                if status != 200 and self._may_be_proxied:
+                    _make_location_relative(message["headers"], scope["raw_path"])
             await send(message)
 
         try:
@@ -54,6 +56,13 @@ class RequestMiddleware:
                 await failure(scope, receive, send_marked)
         finally:
             _record(scope, id.decode(), status, seconds=perf_counter() - began)
+
+
+def _make_location_relative(headers: list[tuple[bytes, bytes]], request_path: bytes) -> None:
+    """A proxy may serve us under a path prefix without saying so. A relative `Location` is right under any prefix."""
+    for at, (name, value) in enumerate(headers):
+        if name == b"location" and value.startswith(b"/"):
+            headers[at] = name, b"../" * (request_path.count(b"/") - 1) + value[1:]
 
 
 def _record(scope: Scope, id: str, status: int, seconds: float) -> None:

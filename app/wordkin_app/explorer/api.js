@@ -8,7 +8,13 @@ export class Problem extends Error {
   }
 }
 
-export const storedKey = () => sessionStorage.getItem("key");
+/** Where this server is. A proxy may put it under a path, beside others that must not get its key. */
+export const root = new URL(".", location.href).href.slice(0, -1);
+const keyName = `key of ${root}`;
+
+export const storedKey = () => sessionStorage.getItem(keyName);
+export const storeKey = (key) => sessionStorage.setItem(keyName, key.trim());
+export const forgetKey = () => sessionStorage.removeItem(keyName);
 
 let asking = null;
 
@@ -22,7 +28,7 @@ export function askForKey(status) {
     refusal && h("p", { class: "error", role: "alert" }, refusal),
     h("label", {}, "Key", h("input", { name: "key", type: "password", autocomplete: "off", required: true, pattern: "[ -~]+" })),
   ).then((given) => {
-    if (given) sessionStorage.setItem("key", given.key.trim());
+    if (given) storeKey(given.key);
     asking = null;
     return Boolean(given);
   });

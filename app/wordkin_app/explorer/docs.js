@@ -1,5 +1,5 @@
 // The API page. Its examples use words of the default model, so that they work as they stand.
-import { askForKey, exampleWords, get, storedKey } from "./api.js";
+import { askForKey, exampleWords, forgetKey, get, root, storedKey, storeKey } from "./api.js";
 
 async function addExamples({ paths }) {
   const [{ model }, [a, b, c]] = [await get("words", { limit: 1 }), await exampleWords()];
@@ -31,16 +31,37 @@ async function addExamples({ paths }) {
   }
 }
 
-const spec = await get("openapi.json");
-const withKey = (request) => Object.assign(request, storedKey() && { headers: { Authorization: `Bearer ${storedKey()}`, ...request.headers } });
+const spec = { ...(await get("openapi.json")), servers: [{ url: root }] };
+
+/** Swagger UI sends the key that it is given here, and offers Logout for it. */
+const useStoredKey = () => storedKey() && page.preauthorizeApiKey("key", storedKey());
+
+/** A plugin, by which Authorize and Logout also change the key that the explorer shares. */
+function shareKey() {
+  const after = (effect) => (action) => (payload) => {
+    effect(payload);
+    return action(payload);
+  };
+  const wrapActions = { authorize: after(({ key }) => storeKey(key?.value ?? "")), logout: after(forgetKey) };
+  return { statePlugins: { auth: { wrapActions } } };
+}
 
 /** The refusal is shown, and the next try has the new key. */
 function noticeRefusal(response) {
-  if (response.status === 401 || (response.status === 403 && storedKey())) askForKey(response.status);
+  if (response.status === 401 || (response.status === 403 && storedKey())) askForKey(response.status).then(useStoredKey);
   return response;
 }
 
-const options = { dom_id: "#docs", validatorUrl: null, defaultModelsExpandDepth: 0, requestInterceptor: withKey, responseInterceptor: noticeRefusal };
-const page = SwaggerUIBundle({ ...options, spec });
-// There may be no model yet, or no key.
-addExamples(spec).then(() => page.specActions.updateSpec(JSON.stringify(spec)), () => {});
+const page = SwaggerUIBundle({
+  spec,
+  dom_id: "#docs",
+  validatorUrl: null,
+  defaultModelsExpandDepth: 0,
+  plugins: [shareKey],
+  onComplete: useStoredKey,
+  responseInterceptor: noticeRefusal,
+});
+addExamples(spec)
+  .then(() => page.specActions.updateSpec(JSON.stringify(spec)))
+  .catch(() => {}) // there may be no model yet, or no key
+  .then(useStoredKey);
