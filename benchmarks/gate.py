@@ -13,7 +13,7 @@ from benchmarks.trainers import fresh, ours
 from wordkin.store.fitness import assess
 from wordkin.store.gate import judge
 from wordkin.store.registry import Store
-from wordkin_trainer.corpus.pairs import sample_pairs
+from wordkin_trainer.corpus.gate_pairs import sample_pairs
 
 SEEDS = (1, 2, 3)
 TEXTS = {"50k": 50_000, "1M": 1_000_000, "17M": 17_000_000}

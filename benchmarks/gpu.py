@@ -23,14 +23,12 @@ from wordkin.model import Model
 from wordkin.search import codes
 from wordkin.text import keys
 from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
-from wordkin_trainer.engines.autograd.negative import AutogradNegative
-from wordkin_trainer.engines.autograd.sampled_softmax import AutogradSampledSoftmax
-from wordkin_trainer.engines.cpu.negative import CpuNegative
-from wordkin_trainer.engines.gpu.negative import GpuNegative
+from wordkin_trainer.engines.autograd import AutogradNegative, AutogradSampledSoftmax
+from wordkin_trainer.engines.cpu.engines import CpuNegative
+from wordkin_trainer.engines.gpu import GpuNegative
 from wordkin_trainer.loop import TrainingLoop
-from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.layout import RowLayout
-from wordkin_trainer.model.weights import initial_weights
+from wordkin_trainer.model.objectives import Hyperparameters
+from wordkin_trainer.model.weights import RowLayout, word2vec_weights
 from wordkin_trainer.sampling.windows import WindowSampler
 
 
@@ -56,7 +54,7 @@ def train(engine_type, tokens, counts, threads, epochs=5):
     """Words a second, and W."""
     layout = RowLayout(len(counts))
     for part in (tokens[:100_000], tokens):  # the first compiles
-        weights = initial_weights(layout, 128, seed=1)
+        weights = word2vec_weights(layout, 128, seed=1)
         sampler = WindowSampler(part, layout, Hyperparameters(epochs=epochs), counts=counts)
         (loop := TrainingLoop(engine_type, weights, threads=threads)).train(sampler)
     return epochs * len(tokens) / loop.facts["seconds"], weights.w_in

@@ -3,19 +3,15 @@
 import numpy as np
 import torch
 
-from wordkin_trainer.corpus.items import ItemFeatures
+from wordkin_trainer.corpus.item_features import ItemFeatures
 from wordkin_trainer.corpus.tokens import LINE_END
-from wordkin_trainer.engines.autograd.base import make_batch
-from wordkin_trainer.engines.autograd.hierarchical import as_turns
-from wordkin_trainer.model.features import item_parts
-from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.layout import RowLayout
+from wordkin_trainer.engines.autograd import as_turns, make_batch
 from wordkin_trainer.model.network import Word2Vec
-from wordkin_trainer.model.objectives import Hierarchical, SampledSoftmax
+from wordkin_trainer.model.objectives import Hierarchical, Hyperparameters, SampledSoftmax
+from wordkin_trainer.model.parts import NO_PARTS, find_subwords, item_parts
 from wordkin_trainer.model.session_network import SessionModel
-from wordkin_trainer.model.subwords import NO_SUBWORDS, find_subwords
 from wordkin_trainer.model.tree import huffman_tree
-from wordkin_trainer.model.weights import initial_weights
+from wordkin_trainer.model.weights import RowLayout, word2vec_weights
 from wordkin_trainer.sampling.schedule import Shard
 from wordkin_trainer.sampling.sessions import SessionSampler
 from wordkin_trainer.sampling.windows import WindowSampler
@@ -23,26 +19,24 @@ from wordkin_trainer.sampling.windows import WindowSampler
 WORDS, TREE_WORDS, WINDOW = 50, 300, 3
 MODELS = {
     "skipgram": {},
-    "cbow": {"architecture": "cbow"},
+    "cbow": {"cbow": True},
     "positional": {"positional": True},
     "subwords": {"subwords": True},
-    "cbow-subwords": {"architecture": "cbow", "subwords": True},
+    "cbow-subwords": {"cbow": True, "subwords": True},
     "positional-subwords": {"positional": True, "subwords": True},
 }
 
 
-def one_shard(engine_type, dim, length, rate, architecture="skipgram", positional=False, subwords=False, tree=False):
+def one_shard(engine_type, dim, length, rate, cbow=False, positional=False, subwords=False, tree=False):
     """An engine on random weights, those weights, and one shard's examples and negatives."""
     rng, words = np.random.default_rng(dim), TREE_WORDS if tree else WORDS
     tokens = np.where(rng.random(length) < 0.1, LINE_END, rng.integers(words, size=length)).astype(np.int32)
-    parts = find_subwords([f"word{at}" for at in range(words)]) if subwords else NO_SUBWORDS
-    layout = RowLayout(
-        words, parts, offsets=2 * WINDOW * positional, tree=huffman_tree(1 / np.arange(1, words + 1)) if tree else None
-    )
-    hyper = Hyperparameters(architecture=architecture, window=WINDOW, sample=0, learning_rate=rate)
-    hyper = hyper._replace(objective=Hierarchical()) if tree else hyper
+    parts = find_subwords([f"word{at}" for at in range(words)]) if subwords else NO_PARTS
+    layout = RowLayout(words, parts, offsets=2 * WINDOW * positional)
+    hyper = Hyperparameters(cbow=cbow, window=WINDOW, sample=0, learning_rate=rate)
+    hyper = hyper._replace(objective=Hierarchical(huffman_tree(1 / np.arange(1, words + 1)))) if tree else hyper
     sampler = WindowSampler(tokens, layout, hyper, counts=np.bincount(tokens[tokens >= 0], minlength=words) + 1)
-    weights, shard = initial_weights(layout, dim, seed=0), Shard(0, length, 1, rate)
+    weights, shard = word2vec_weights(layout, dim, seed=0), Shard(0, length, 1, rate)
     for matrix in weights.matrices:
         matrix[:, :dim] = rng.normal(size=(len(matrix), dim)) * dim**-0.25
     engine, examples = engine_type(weights, hyper, sampler.usage([shard]), 1), sampler.examples(shard)
@@ -58,7 +52,7 @@ def step_errors(engine_type, dim, length=200, **options):
     loss = engine.train(examples, negatives, rate)
     engine.to_host()
 
-    tree = weights.layout.tree
+    tree = huffman_tree(1 / np.arange(1, TREE_WORDS + 1)) if options.get("tree") else None
     examples = as_turns(examples, tree) if tree else examples
     network = Word2Vec(*map(torch.tensor, before), blocks)
     tile_of = np.arange(examples.size) // 2**tiling.run_bits % len(negatives)  # runs are dealt to the tiles in turn
@@ -92,10 +86,10 @@ def session_step_errors(engine_type, dim, length=200, items=WORDS, ordered=True,
     described = ItemFeatures(
         keys, keys[:features], np.append(0, sizes.cumsum()), rng.integers(features or 1, size=sizes.sum())
     )
-    layout = RowLayout(items, item_parts(keys, described) if features else NO_SUBWORDS, is_tied=True)
-    hyper = Hyperparameters(objective, "session", ordered=ordered)
+    layout = RowLayout(items, item_parts(keys, described) if features else NO_PARTS, is_tied=True)
+    hyper = Hyperparameters(objective, ordered=ordered)
     sampler = SessionSampler(tokens, layout, hyper, counts=np.bincount(tokens[tokens >= 0], minlength=items) + 1)
-    weights, shard = initial_weights(layout, dim, seed=0, architecture="session"), Shard(0, length, 1, rate)
+    weights, shard = word2vec_weights(layout, dim, seed=0), Shard(0, length, 1, rate)
     weights.w_in[:, :dim] = rng.normal(size=(layout.input_rows, dim)) * rng.uniform(0.1, 0.5, (layout.input_rows, 1))
     before = weights.w_in.astype(float)
     engine, examples = engine_type(weights, hyper, sampler.usage([shard]), 1), sampler.examples(shard)
@@ -104,7 +98,7 @@ def session_step_errors(engine_type, dim, length=200, items=WORDS, ordered=True,
     engine.to_host()
 
     bag_weights = torch.tensor(objective.bag_weights(ordered))
-    network = SessionModel(torch.tensor(before), bag_weights, objective.scale, layout.subwords)
+    network = SessionModel(torch.tensor(before), bag_weights, objective.scale, layout.parts)
     descent, expected = torch.optim.SGD(network.parameters(), rate), 0
     for tile, rows in enumerate(torch.tensor(negatives).long()):
         part = network.loss(make_batch(examples, np.arange(tile, examples.size, len(negatives), dtype=np.int32)), rows)

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin_trainer.corpus.tokens import LINE_END
-from wordkin_trainer.engines.cpu.negative import CpuNegative
+from wordkin_trainer.engines.cpu.engines import CpuNegative
 from wordkin_trainer.loop import TrainingLoop
-from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.layout import RowLayout
-from wordkin_trainer.model.objectives import NegativeSampling
-from wordkin_trainer.model.weights import initial_weights
+from wordkin_trainer.model.objectives import Hyperparameters, NegativeSampling
+from wordkin_trainer.model.weights import RowLayout, word2vec_weights
 from wordkin_trainer.sampling.windows import WindowSampler
 
 SEEDS = (1, 2, 3)
@@ -70,7 +68,7 @@ def wordkin_purity(cell, seed, engine=CpuNegative, threads=2, cbow=False, epochs
     tokens = np.pad(ids, ((0, 0), (0, 1)), constant_values=LINE_END).astype(np.int32).ravel()
     hyper = Hyperparameters(
         objective=NegativeSampling(cell.negatives),
-        architecture="cbow" if cbow else "skipgram",
+        cbow=cbow,
         window=cell.window,
         epochs=epochs,
         sample=cell.sample,
@@ -78,7 +76,7 @@ def wordkin_purity(cell, seed, engine=CpuNegative, threads=2, cbow=False, epochs
         seed=seed,
     )
     layout = RowLayout(len(words))
-    weights = initial_weights(layout, cell.dim, seed=seed, architecture=hyper.architecture)
+    weights = word2vec_weights(layout, cell.dim, seed=seed, cbow=cbow)
     TrainingLoop(engine, weights, threads=threads).train(WindowSampler(tokens, layout, hyper, counts=counts))
     return purity(cell, words, weights.w_in)
 

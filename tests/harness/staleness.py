@@ -4,10 +4,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from wordkin_trainer.corpus.tokens import expand
-from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.engines.cpu.negative import TILE, CpuNegative
+from wordkin_trainer.engines.cpu.engines import TILE, CpuNegative
+from wordkin_trainer.engines.engine import Engine
 from wordkin_trainer.engines.tiling import example_at, plan_in_flight, plan_tiles
-from wordkin_trainer.sampling.examples import Examples
+from wordkin_trainer.sampling.sampler import Examples
 
 
 class StaleEngine(Engine):

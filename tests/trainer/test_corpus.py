@@ -16,8 +16,8 @@ from wordkin import BadInput
 from wordkin.text import packing
 from wordkin.text.tokenizer import Tokenizer
 from wordkin_trainer.corpus import chunks, sources
-from wordkin_trainer.corpus.defaults import pick_min_count
 from wordkin_trainer.corpus.ids import encode
+from wordkin_trainer.corpus.vocabulary import pick_min_count
 
 TEXT = "Café au lait\nDon’t stop, sci-fi!\n"
 LINES = [["café", "au", "lait"], ["don't", "stop", "sci-fi"]]

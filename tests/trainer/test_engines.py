@@ -6,12 +6,8 @@ import pytest
 
 from tests.harness.parity import MODELS, session_step_errors, step_errors
 from tests.harness.planted import Cell, gensim_purity, mean_of_seeds, wordkin_purity
-from wordkin_trainer.engines.autograd.hierarchical import AutogradHierarchical
-from wordkin_trainer.engines.autograd.negative import AutogradNegative
-from wordkin_trainer.engines.autograd.sampled_softmax import AutogradSampledSoftmax
-from wordkin_trainer.engines.cpu.hierarchical import CpuHierarchical
-from wordkin_trainer.engines.cpu.negative import CpuNegative
-from wordkin_trainer.engines.cpu.sampled_softmax import CpuSampledSoftmax
+from wordkin_trainer.engines.autograd import AutogradHierarchical, AutogradNegative, AutogradSampledSoftmax
+from wordkin_trainer.engines.cpu.engines import CpuHierarchical, CpuNegative, CpuSampledSoftmax
 
 # words, window, negatives, dim, sample, line length, Zipf counts
 CELLS = [

@@ -7,19 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
-from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.layout import RowLayout
-from wordkin_trainer.sampling.examples import keep_chances
+from wordkin_trainer.model.objectives import Hyperparameters
+from wordkin_trainer.model.weights import RowLayout
 from wordkin_trainer.sampling.noise import alias_table, draw_negatives, noise_chances
 from wordkin_trainer.sampling.schedule import Shard
-from wordkin_trainer.sampling.windows import WindowSampler
+from wordkin_trainer.sampling.windows import WindowSampler, keep_chances
 
 
 def pairs(tokens, window, seed=0, cuts=(), counts=None, sample=0, cbow=False, positional=False):
     """(input row, output row) for the whole corpus, made shard by shard."""
     tokens = np.array(tokens, np.int32)
     counts = np.ones(max(tokens.max() + 1, 1)) if counts is None else counts
-    hyper = Hyperparameters(architecture="cbow" if cbow else "skipgram", window=window, sample=sample)
+    hyper = Hyperparameters(cbow=cbow, window=window, sample=sample)
     sampler = WindowSampler(tokens, RowLayout(len(counts), offsets=2 * window * positional), hyper, counts=counts)
     edges, found = sorted({0, *(cut % len(tokens) for cut in cuts), len(tokens)}), []
     for start, stop in pairwise(edges):

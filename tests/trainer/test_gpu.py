@@ -12,7 +12,7 @@ from tests.harness.planted import gensim_purity, mean_of_seeds, wordkin_purity
 from tests.harness.staleness import StaleEngine
 from tests.support import SENTENCE
 from tests.trainer.test_engines import CELLS
-from wordkin_trainer.engines.choice import gpu_errors
+from wordkin_trainer.engines.engine import gpu_errors
 
 triton = pytest.importorskip("triton")
 
@@ -21,7 +21,7 @@ import sys
 sys.modules.update(pydantic=None, fastapi=None)  # a GPU machine may have neither
 import tests.harness.planted, wordkin.model
 from tests.harness.parity import MODELS, step_errors
-from wordkin_trainer.engines.gpu.negative import GpuNegative
+from wordkin_trainer.engines.gpu import GpuNegative
 GpuNegative.device, GpuNegative.shared_memory = "cpu", staticmethod(lambda: 99 * 1024)
 for dim, options in [(3, {}), (512, {}), (1024, {}), (600, {"positional": True}), *((100, options) for options in MODELS.values())]:
     errors = step_errors(GpuNegative, dim, 70, **options)
@@ -40,8 +40,8 @@ def test_a_step_in_tritons_interpreter_is_autograds():
 def test_the_compiled_kernel_fits_the_gpus_shared_memory(architecture, kilobytes, width):
     from triton.backends.compiler import GPUTarget
 
-    from wordkin_trainer.engines.gpu.negative import shape
-    from wordkin_trainer.engines.gpu.negative_kernel import train_tiles
+    from wordkin_trainer.engines.gpu import shape
+    from wordkin_trainer.engines.gpu_kernel import train_tiles
 
     kinds = ["*fp32"] * 4 + ["*i32"] * 5 + ["*fp32"] + ["i32"] * 8 + ["fp32"] * 4 + ["constexpr"] * 3
     constants = shape(width, 1024 * kilobytes)

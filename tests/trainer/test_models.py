@@ -14,7 +14,7 @@ from wordkin.queries import answers
 from wordkin.search.hierarchical import log_probabilities
 from wordkin.text.subwords import ngrams
 from wordkin_trainer.model.tree import huffman_tree
-from wordkin_trainer.sampling.examples import keep_chances
+from wordkin_trainer.sampling.windows import keep_chances
 
 KINDS = [
     {},

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import wordkin
-from tests.support import COMPASS, SENTENCE, as_text, plant, run, topical, words_of, write
+from tests.support import COMPASS, LOG, SENTENCE, as_log, as_text, browsing, plant, run, topical, words_of, write
 from wordkin.config import TrainConfig
 from wordkin.store.registry import Store
 from wordkin.store.run_request import write_request
-from wordkin.store.runs import write_sentences
+from wordkin.store.runs import write_corpus
 from wordkin_trainer import run as trainer
 from wordkin_trainer.checkpoint import Checkpoint
 
@@ -38,8 +38,9 @@ def test_a_seed_gives_the_same_bytes_in_any_process(tmp_path):
 def run_here(folder, **options):
     store = Store(folder / "models")
     folder.mkdir(exist_ok=True)
-    write_request(store, folder, "default", TrainConfig.parse({"epochs": 4, "threads": 1, **options}), [])
-    write_sentences(folder, topical(3000))
+    config = TrainConfig.parse({"epochs": 4, "threads": 1, **options})
+    corpus = write(folder / "log.csv", as_log(browsing(300))) if config.session_column else topical(3000)
+    write_request(store, folder, "default", config, write_corpus(folder, corpus, config))
     return wordkin.load(trainer.run(store, folder, lambda progress: None)["model"], store.root)
 
 
@@ -75,6 +76,16 @@ def test_a_session_model_resumes_in_any_cycle(tmp_path, monkeypatch, stop_after)
     resumed, straight = run_here(tmp_path / "stopped", **options), run_here(tmp_path / "straight", **options)
     assert resumed.manifest["resumed_after_epoch"] == stop_after
     for name in ("files", "loss", "blend", "holdout"):
+        assert resumed.manifest[name] == straight.manifest[name]
+
+
+@pytest.mark.parametrize("stop_after", [2, 5])
+def test_word2vec_on_a_log_resumes_before_or_after_its_report(tmp_path, monkeypatch, stop_after):
+    options = {**LOG, "architecture": "skipgram", "epochs": 6}
+    interrupt(tmp_path / "stopped", monkeypatch, stop_after, **options)
+    resumed, straight = run_here(tmp_path / "stopped", **options), run_here(tmp_path / "straight", **options)
+    assert resumed.manifest["resumed_after_epoch"] == stop_after
+    for name in ("files", "loss", "holdout"):
         assert resumed.manifest[name] == straight.manifest[name]
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import wordkin
-from tests.support import LOG, as_log, browsing, run, words_of, write
+from tests.support import COMPASS, LOG, as_log, browsing, plant, run, topical, words_of, write
+from wordkin_trainer.architectures.holdout import hold_out
 from wordkin_trainer.corpus.tokens import LINE_END
-from wordkin_trainer.tuning.holdout import hold_out
 
 
 @pytest.fixture
@@ -149,6 +149,25 @@ def test_a_log_that_was_word2vec_stays_so_and_is_told(train_log, models, tmp_pat
     assert manifest["config"]["architecture"] == "skipgram" and "`architecture: session`" in done.stdout
     scores = manifest["holdout"], *manifest["holdout"]["baselines"].values()
     assert len(scores) == 3 and all(f"{score['hit_rate']:.1%}" in done.stdout for score in scores)
+
+
+def test_a_log_gets_a_session_model_where_the_live_version_is_of_text_or_an_import(train, train_log, models):
+    train(topical(1000), model="text", epochs=1)
+    plant(models, COMPASS, "imported")
+    for name in ("text", "imported"):
+        model = train_log(browsing(100), model=name, epochs=2, promote="never")
+        assert model.manifest["config"]["architecture"] == "session"
+
+
+@pytest.mark.parametrize("epochs", [1, 12])
+def test_word2vec_reports_on_events_before_it_learns_from_them(train_log, epochs):
+    """The latest sessions have items of their own, which only a model that has seen the answers can pair."""
+    late = [[f"x{at // 20}", f"y{at // 20}"] for at in range(300)]
+    model = train_log(browsing(300) + late, architecture="skipgram", epochs=epochs, min_count=1, sample=0)
+    assert model.manifest["holdout"]["hit_rate"] < 0.1
+    assert (model.manifest["config"]["epochs"], len(model.manifest["loss"])) == (epochs, max(epochs, 2))
+    if epochs > 1:
+        assert model.evaluate(sessions=late[-50:])["results"][0]["hit_rate"] > 0.5
 
 
 def test_a_version_that_cannot_beat_popularity_is_told_so_and_held(train_log):

@@ -7,22 +7,19 @@ import torch
 from tests.harness.parity import one_shard
 from wordkin import BadInput
 from wordkin_trainer.distributed.exchange import sum_scale
-from wordkin_trainer.engines.autograd.negative import AutogradNegative
-from wordkin_trainer.engines.cpu.negative import CpuNegative
+from wordkin_trainer.engines.autograd import AutogradNegative
+from wordkin_trainer.engines.cpu.engines import CpuNegative
 from wordkin_trainer.engines.tiling import MAX_STEP, plan_tiles
 from wordkin_trainer.loop import TrainingLoop
-from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.layout import RowLayout
-from wordkin_trainer.model.objectives import NegativeSampling, Softmax
-from wordkin_trainer.model.weights import initial_weights
-from wordkin_trainer.sampling.examples import Examples
-from wordkin_trainer.sampling.sampler import RowUsage
+from wordkin_trainer.model.objectives import Hyperparameters, NegativeSampling, Softmax
+from wordkin_trainer.model.weights import RowLayout, word2vec_weights
+from wordkin_trainer.sampling.sampler import Examples, RowUsage
 from wordkin_trainer.sampling.windows import WindowSampler
 
 
 def damping(share, in_flight=32, **options):
     usage = RowUsage(examples=1e6, pairs_per_example=5, input_share=share, output_share=share)
-    weights = initial_weights(RowLayout(len(share)), 16, seed=0)
+    weights = word2vec_weights(RowLayout(len(share)), 16, seed=0)
     return plan_tiles(weights, Hyperparameters(**options), usage, size=32, in_flight=in_flight).damp_in
 
 
@@ -72,7 +69,7 @@ def test_the_scaled_sum_of_the_ranks_changes_is_what_their_steps_in_turn_would_g
 @pytest.mark.parametrize("row", [0, 2], ids=["a row that is trained", "one that is not"])
 def test_a_run_that_diverges_is_an_error(row):
     layout, tokens = RowLayout(3), np.array([0, 1] * 50, np.int32)
-    weights = initial_weights(layout, 16, seed=0)
+    weights = word2vec_weights(layout, 16, seed=0)
     weights.w_in[row] = np.nan
     sampler = WindowSampler(tokens, layout, Hyperparameters(sample=0), counts=np.array([50, 50, 1]))
     with pytest.raises(BadInput, match=r"diverged at learning_rate 0\.05"):

@@ -38,7 +38,7 @@ def main() -> None:
     gc.disable()  # importing makes no garbage
     # They follow the two lines above, which spare them SciPy and the collector.
     from wordkin.store.registry import Store  # noqa: PLC0415
-    from wordkin_trainer.engines.choice import gpu_errors  # noqa: PLC0415
+    from wordkin_trainer.engines.engine import gpu_errors  # noqa: PLC0415
     from wordkin_trainer.run import run  # noqa: PLC0415
 
     gc.freeze()

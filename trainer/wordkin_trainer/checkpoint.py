@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from wordkin.system.disk import replacing
-from wordkin_trainer.distributed.group import ProcessGroup
 from wordkin_trainer.model.weights import Weights
+from wordkin_trainer.ranks import ProcessGroup
 
 _WORTHWHILE = 50  # times the cost of a save that must have been spent on training since the last one
 _CHUNK = 4096  # rows

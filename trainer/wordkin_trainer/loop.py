@@ -3,25 +3,23 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wordkin.errors import BadInput
 from wordkin.manifest import Manifest
+from wordkin.store.trainer_process import Progress
 from wordkin.system.cores import ordered_map
 from wordkin_trainer.checkpoint import Checkpoint, History
-from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
-from wordkin_trainer.engines.base import Engine
-from wordkin_trainer.meter import ProgressMeter, Report
+from wordkin_trainer.engines.engine import Engine
 from wordkin_trainer.model.weights import Weights
-from wordkin_trainer.sampling.sampler import RowUsage, Sampler
+from wordkin_trainer.ranks import SINGLE_PROCESS, ProcessGroup
+from wordkin_trainer.sampling.sampler import Sampler
 from wordkin_trainer.sampling.schedule import Schedule, Shard
 
-if TYPE_CHECKING:
-    from wordkin_trainer.distributed.exchange import Exchange
-
 _SHARDS_AHEAD = 8  # for each thread, so that none waits while a slow shard holds up the order
+Report = Callable[[Progress], None]
+_SHORTEST = 0.05  # seconds, over which a speed means anything
 
 
 class TrainingLoop:
@@ -57,9 +55,12 @@ class TrainingLoop:
         )
         usage = sampler.usage(schedule.shards(first_epoch), group)
         engine = self._engine_type(weights, hyper, usage, self._threads)
-        exchange = _exchange(engine, weights, sampler, usage, group) if group.size > 1 else None
-        rounds = exchange.rounds if exchange else 1
-        if exchange:  # each round has a shard for each thread
+        exchange, rounds = None, 1
+        if group.size > 1:
+            from wordkin_trainer.distributed.exchange import Exchange  # noqa: PLC0415 (torch)
+
+            exchange = Exchange(engine, weights, sampler, usage, group)
+            rounds = exchange.rounds  # each has a shard for each thread
             schedule.shard_size = min(schedule.shard_size, -(-tokens // (rounds * engine.threads)))
         meter = ProgressMeter(self._report, losses, epochs=hyper.epochs, tokens=tokens, ranks=group.size)
 
@@ -116,24 +117,30 @@ def _diverged(sampler: Sampler) -> BadInput:
     return BadInput(f"Training diverged at learning_rate {sampler.hyper.learning_rate:g}. Lower it.")
 
 
-def _exchange(engine: Engine, weights: Weights, sampler: Sampler, usage: RowUsage, group: ProcessGroup) -> "Exchange":
-    import torch  # noqa: PLC0415 (1.4 s)
+class ProgressMeter:
+    """Turns the tokens that have been trained into reports of progress."""
 
-    from wordkin_trainer.distributed.exchange import Exchange, Matrix, rounds_per_epoch  # noqa: PLC0415 (torch)
+    def __init__(self, report: Report, losses: list[float], *, epochs: int, tokens: int, ranks: int) -> None:
+        """`losses` is the run's own list, which grows by one after each epoch. `tokens` are this rank's."""
+        self._report, self._losses, self._epochs, self._ranks = report, losses, epochs, ranks
+        self._done, self._total = len(losses) * tokens, epochs * tokens
+        self._first: tuple[float, int] | None = None
 
-    torch.set_num_threads(engine.threads)  # more would spin on the cores of other ranks
-    tokens, threads = np.max(group.gather(np.array([len(sampler.tokens), engine.threads])), 0).tolist()
-    rounds, layout, tiling = rounds_per_epoch(tokens, threads=threads, ranks=group.size), weights.layout, engine.tiling
-    w_in, w_out = getattr(engine, "matrices", None) or map(torch.from_numpy, weights.matrices)
-    matrices = [Matrix(w_in, usage.input_share, tiling.damp_in, edges=[0, layout.words, layout.input_rows])]
-    if not layout.is_tied:
-        edges = range(0, layout.output_rows + 1, layout.words)
-        matrices.append(Matrix(w_out, usage.output_share, tiling.damp_out, edges))
-    return Exchange(
-        matrices,
-        dim=weights.dim,
-        ranks=group.size,
-        rounds=rounds,
-        examples_per_round=usage.examples / sampler.hyper.epochs / rounds,
-        pairs_per_example=usage.pairs_per_example,
-    )
+    def add(self, tokens: int) -> None:
+        self._done += tokens
+        if self._first is None:  # the first shard may have waited for the compiler, so it isn't timed
+            self._first = time.monotonic(), self._done
+        began, before = self._first
+        if (seconds := time.monotonic() - began) > _SHORTEST and self._done > before:
+            speed = (self._done - before) / seconds
+            self._report(
+                Progress(
+                    stage="training",
+                    fraction=self._done / self._total,
+                    epoch=len(self._losses) + 1,
+                    epochs=self._epochs,
+                    words_per_second=int(speed * self._ranks),
+                    seconds_left=round((self._total - self._done) / speed, 1),
+                    loss=self._losses,
+                )
+            )

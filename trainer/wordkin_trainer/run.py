@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from wordkin.about import __version__
-from wordkin.config import WORD2VEC_OPTIONS, TrainConfig
+from wordkin.config import TrainConfig
 from wordkin.errors import Damaged, NotFound
 from wordkin.manifest import Manifest, TokenizerSettings
 from wordkin.store.publish import Published, publish
@@ -17,17 +17,16 @@ from wordkin.store.run_request import Request, read_request
 from wordkin.store.trainer_process import Progress
 from wordkin.store.workspace import work_folder
 from wordkin.system.processes import yield_to_serving
-from wordkin.version import Version
-from wordkin_trainer.architectures.session import train_session_model
-from wordkin_trainer.architectures.word2vec import train_word2vec
+from wordkin_trainer.architectures.architecture import Architecture
+from wordkin_trainer.architectures.hierarchical import HierarchicalArchitecture
+from wordkin_trainer.architectures.session import SessionArchitecture
+from wordkin_trainer.architectures.word2vec import Word2VecArchitecture
 from wordkin_trainer.checkpoint import Checkpoint
-from wordkin_trainer.corpus.defaults import pick_architecture
-from wordkin_trainer.corpus.pairs import sample_pairs
-from wordkin_trainer.corpus.prepare import PreparedCorpus, prepare
-from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
-from wordkin_trainer.engines.choice import choose_engine
-from wordkin_trainer.meter import Report
-from wordkin_trainer.setup import Setup, objective_of
+from wordkin_trainer.corpus.gate_pairs import sample_pairs
+from wordkin_trainer.corpus.prepare import prepare
+from wordkin_trainer.engines.engine import choose_engine
+from wordkin_trainer.loop import Report, TrainingLoop
+from wordkin_trainer.ranks import SINGLE_PROCESS, ProcessGroup
 
 
 def run(store: Store, workspace: Path, report: Report) -> Published:
@@ -36,29 +35,35 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
         yield_to_serving()
     asked = TrainConfig.parse(request["options"])
     group = _process_group(request, asked)
-    picked = [] if asked.architecture else ["architecture"]
-    if picked:  # by the first rank, whose store is the one that is published to
-        own = pick_architecture(asked, _live(store, request["model"]) if asked.session_column else None)
-        asked = asked.model_copy(update={"architecture": group.gather_bytes(own.encode())[0].decode()})
-    engine_type = choose_engine(asked, objective_of(asked).name)
+    config = asked
+    if not asked.architecture:  # the first rank picks, as its store is the one that is published to
+        own = _pick_architecture(asked, store, request["model"])
+        config = asked.with_defaults({"architecture": group.gather_bytes(own.encode())[0].decode()})
+    kind = _architecture_type(config)
+    engine_type = choose_engine(kind.objective_name(config), device=config.device, reference=config.engine == "torch")
     parent = store.load(asked.continue_from, verify=True) if asked.continue_from else None
 
     def reading(fraction: float) -> None:
         report(Progress(stage="reading", fraction=fraction))
 
     reading(0)
-    corpus = prepare(workspace, request["sources"], asked, parent=parent, report=reading, group=group)
-    config, fingerprint = corpus.config, _fingerprint(request, corpus, parent)
+    corpus = prepare(
+        workspace, request["sources"], config, pick=kind.pick_for_reading, parent=parent, report=reading, group=group
+    )
+    architecture = kind(corpus, parent, group)
+    architecture.require_memory()
+    config, fingerprint = architecture.config, _fingerprint(request, architecture)
     folder = workspace if request["job"] else work_folder(store, "checkpoints")
-    setup = Setup(
-        corpus=corpus,
-        parent=parent,
-        engine_type=engine_type,
+    loop = TrainingLoop(
+        engine_type,
+        architecture.first_weights(),
+        threads=group.threads(config.threads),
         group=group,
-        checkpoint=lambda name: Checkpoint(folder, fingerprint + name),
+        checkpoint=Checkpoint(folder, fingerprint),
         report=report,
     )
-    arrays, facts = (train_session_model if config.architecture == "session" else train_word2vec)(setup)
+    arrays, facts = architecture.train(loop)
+    del loop  # publishing needs the memory of any weights that `arrays` has copied
 
     report(Progress(stage="publishing", fraction=0, loss=facts["loss"]))
     outcome = None
@@ -68,7 +73,7 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
             request["model"],
             corpus.vocabulary.words,
             arrays,
-            facts | _provenance(request, corpus, parent, picked=picked, epochs=len(facts["loss"])),
+            facts | _provenance(request, asked, architecture, epochs=len(facts["loss"])),
             promote=config.promote,
             checks=config.checks,
             rotate=config.align,
@@ -80,10 +85,23 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
     return json.loads(group.gather_bytes(json.dumps(outcome).encode())[0])
 
 
-def _live(store: Store, name: str) -> Version | None:
+def _pick_architecture(config: TrainConfig, store: Store, name: str) -> str:
+    """A log that has been trained with word2vec stays so, because a weekly retrain must not change under its user."""
+    if config.session_options:
+        return "session"
+    if config.word2vec_options or not config.session_column:
+        return "skipgram"
     with suppress(NotFound, Damaged):
-        return store.load(name)
-    return None
+        live = store.load(name)
+        if live.manifest.get("config", {}).get("session_column") and not live.is_session_model:
+            return "skipgram"
+    return "session"
+
+
+def _architecture_type(config: TrainConfig) -> type[Architecture]:
+    if config.architecture == "session":
+        return SessionArchitecture
+    return HierarchicalArchitecture if config.objective == "hierarchical" else Word2VecArchitecture
 
 
 def _process_group(request: Request, config: TrainConfig) -> ProcessGroup:
@@ -94,24 +112,22 @@ def _process_group(request: Request, config: TrainConfig) -> ProcessGroup:
     return TorchProcessGroup(cuda=config.device == "cuda")
 
 
-def _fingerprint(request: Request, corpus: PreparedCorpus, parent: Version | None) -> str:
+def _fingerprint(request: Request, architecture: Architecture) -> str:
     """Of everything that decides a run's weights."""
-    options = corpus.config.model_dump(mode="json", exclude={"checks", "threads"})
-    identity = [__version__, request["model"], corpus.facts, options, parent and parent.manifest["files"]]
+    options, parent = architecture.config.model_dump(mode="json", exclude={"checks", "threads"}), architecture.parent
+    identity = [__version__, request["model"], architecture.corpus.facts, options, parent and parent.manifest["files"]]
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
 
 
-def _provenance(
-    request: Request, corpus: PreparedCorpus, parent: Version | None, *, picked: list[str], epochs: int
-) -> Manifest:
-    config = corpus.config
-    unused = {"checks", *(WORD2VEC_OPTIONS if config.architecture == "session" else ())}
+def _provenance(request: Request, asked: TrainConfig, architecture: Architecture, *, epochs: int) -> Manifest:
+    config, parent = architecture.config.with_defaults({"epochs": epochs}), architecture.parent
+    filled = {name for name, value in config if value is not None and getattr(asked, name) is None}
     facts = Manifest(
-        tokenizer=cast(TokenizerSettings, asdict(corpus.tokenizer)),
-        config=config.model_dump(mode="json", exclude=unused) | {"epochs": epochs},
-        picked=sorted([*corpus.picked, *picked, *([] if config.epochs else ["epochs"])]),
-        corpus=corpus.facts,
-        parent=corpus.config.continue_from,
+        tokenizer=cast(TokenizerSettings, asdict(architecture.corpus.tokenizer)),
+        config=config.model_dump(mode="json", exclude={"checks", *architecture.unused_options}),
+        picked=sorted(filled - {"lowercase"}),  # which follows from the tokenizer, and not from the corpus
+        corpus=architecture.corpus.facts,
+        parent=config.continue_from,
         job=request["job"],
     )
     return facts | Manifest(inherited_tokens=parent.trained_tokens) if parent else facts

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
-from wordkin.config import TrainConfig
+from wordkin.config import OPTION_GROUPS, TrainConfig
 from wordkin.errors import BadInput
 from wordkin.evaluation.questions import read_questions
 from wordkin.store import runs
@@ -64,7 +64,17 @@ def _checks(path: Path) -> list[Any]:
     return checks
 
 
-@click.command()
+class _GroupedHelp(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        flags = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        rows = {flag.name: row for flag in flags if (row := flag.get_help_record(ctx))}
+        sections = {title: [rows.pop(name) for name in group.model_fields] for title, group in OPTION_GROUPS.items()}
+        for title, section in {"Options": list(rows.values()), **sections}.items():
+            with formatter.section(title):
+                formatter.write_dl(section)
+
+
+@click.command(cls=_GroupedHelp)
 @click.argument("corpus", nargs=-1, required=True)
 @model_option
 @shared_options

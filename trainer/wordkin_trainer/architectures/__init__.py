@@ -1,1 +1,1 @@
-"""How each kind of model is taken from its corpus to its arrays."""
+"""Each kind of model, from its corpus to its arrays. `architecture` says what each one supplies."""

@@ -17,7 +17,7 @@ from wordkin.text.tokenizer import Tokenizer
 from wordkin_trainer.corpus.chunks import Chunked, Chunker
 from wordkin_trainer.corpus.sources import Block
 from wordkin_trainer.corpus.tokens import DROPPED, LINE_END, expand
-from wordkin_trainer.distributed.group import ProcessGroup
+from wordkin_trainer.ranks import ProcessGroup
 
 _END = "\0"  # text never holds one
 

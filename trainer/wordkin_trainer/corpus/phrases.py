@@ -8,7 +8,7 @@ from wordkin.arrays import Array, Floats, Ints
 from wordkin.system.simd import inline, kernel
 from wordkin.text.tokenizer import JOINER
 from wordkin_trainer.corpus.ids import EncodedCorpus
-from wordkin_trainer.distributed.group import ProcessGroup
+from wordkin_trainer.ranks import ProcessGroup
 
 _MIN_COUNT = 5  # as gensim's: rarer pairs have a high NPMI by accident
 _MIN_NPMI = 0.5  # normalised pointwise mutual information: 0 for words that meet by chance, 1 for an inseparable pair

@@ -1,4 +1,4 @@
-"""From a request to a corpus of ids, its vocabulary, and the options with nothing left unset."""
+"""From a request to a corpus of ids and its vocabulary."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -14,14 +14,13 @@ from wordkin.store.run_request import FEATURES, SENTENCES, Source
 from wordkin.tables.table import Tally
 from wordkin.text.tokenizer import JOINER, RULES, Tokenizer
 from wordkin.version import Version
-from wordkin_trainer.corpus.defaults import pick_min_count, pick_training
 from wordkin_trainer.corpus.ids import EncodedCorpus, agree_on_ids, encode
-from wordkin_trainer.corpus.items import ItemFeatures, read_features
+from wordkin_trainer.corpus.item_features import ItemFeatures, read_features
 from wordkin_trainer.corpus.phrases import join_phrases
 from wordkin_trainer.corpus.sources import own_share, read_blocks
 from wordkin_trainer.corpus.tokens import shuffle_lines
-from wordkin_trainer.corpus.vocabulary import Vocabulary, choose_vocabulary, refuse_unsegmented
-from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
+from wordkin_trainer.corpus.vocabulary import Vocabulary, choose_vocabulary, pick_min_count, refuse_unsegmented
+from wordkin_trainer.ranks import SINGLE_PROCESS, ProcessGroup
 
 
 class PreparedCorpus(NamedTuple):
@@ -29,9 +28,12 @@ class PreparedCorpus(NamedTuple):
     vocabulary: Vocabulary
     tokenizer: Tokenizer
     facts: CorpusFacts
-    config: TrainConfig
-    picked: list[str]
+    config: TrainConfig  # with the options for reading filled in
     features: ItemFeatures | None = None
+
+
+def pick_for_words(corpus: EncodedCorpus, tally: Tally) -> dict[str, Any]:
+    return {"min_count": pick_min_count(corpus.counts)}
 
 
 def prepare(
@@ -39,12 +41,14 @@ def prepare(
     sources: Sequence[Source],
     config: TrainConfig,
     *,
+    pick: Callable[[EncodedCorpus, Tally], dict[str, Any]] = pick_for_words,
     parent: Version | None = None,
     report: Callable[[float], None] = lambda fraction: None,
     group: ProcessGroup = SINGLE_PROCESS,
 ) -> PreparedCorpus:
+    """`pick` gives values for the options that the vocabulary rests on, should they be unset."""
     # Every rank has the whole of a log, from which sessions are held out, and takes its share of that later.
-    sharing = SINGLE_PROCESS if is_log(config) else group
+    sharing = SINGLE_PROCESS if config.is_log else group
     files = [workspace / source["path"] for source in sources] or [workspace / SENTENCES]
     with ThreadPoolExecutor(1) as background:
         sha256 = background.submit(_sha256, files)
@@ -73,13 +77,8 @@ def prepare(
     if tokenizer.name == "whitespace" and not blocks.are_tokens:
         refuse_unsegmented(corpus)
 
-    picked: dict[str, Any] = (
-        {} if config.min_count else {"min_count": pick_min_count(corpus.counts, config.architecture)}
-    )
-    if config.architecture == "session" and config.ordered is None:
-        picked["ordered"] = _has_order(corpus, blocks.tally)
-        config = config.model_copy(update=picked)
-    min_count, stop_words = config.min_count or picked["min_count"], set(map(tokenizer.normalize, config.stop_words))
+    config = config.with_defaults(pick(corpus, blocks.tally))
+    min_count, stop_words = config.min_count or 1, set(map(tokenizer.normalize, config.stop_words))
     if config.phrases:
         known = [word for word in parent.vocabulary.all if JOINER in word] if parent else []
         join_phrases(corpus, min_count=min_count, stop_words=stop_words, known=known, group=sharing)
@@ -101,28 +100,8 @@ def prepare(
             f"The full softmax takes up to {MAX_SOFTMAX_WORDS:,} words, and this vocabulary has "
             f"{len(vocabulary.words):,}. Use the objective `negative`, or set max_vocab."
         )
-    picked |= pick_training(config, vocabulary.counts[vocabulary.counts > 0])
-    config = config.model_copy(update={**picked, "tokenizer": tokenizer.name, "lowercase": tokenizer.lowercase})
-    return PreparedCorpus(
-        tokens=corpus.tokens,
-        vocabulary=vocabulary,
-        tokenizer=tokenizer,
-        facts=facts,
-        config=config,
-        picked=sorted(picked),
-        features=features,
-    )
-
-
-def is_log(config: TrainConfig) -> bool:
-    """Whether the corpus is sessions, on which the next item can be predicted."""
-    return bool(config.session_column) or config.architecture == "session"
-
-
-def _has_order(corpus: EncodedCorpus, tally: Tally) -> bool:
-    """Unless most events have the time of the one before them. Each line end stands for one session's first event."""
-    events = int(corpus.counts.sum())
-    return 2 * tally.same_time <= max(0, events - (len(corpus.tokens) - events))
+    config = config.model_copy(update={"tokenizer": tokenizer.name, "lowercase": tokenizer.lowercase})
+    return PreparedCorpus(corpus.tokens, vocabulary, tokenizer, facts, config, features)
 
 
 def _tokenizer(config: TrainConfig, parent: Version | None, has_tokens: bool) -> Tokenizer:

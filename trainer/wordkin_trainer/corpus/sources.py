@@ -13,7 +13,7 @@ from wordkin.tables.reader import open_table
 from wordkin.tables.table import Column, Table, Tally
 from wordkin.text.packing import members
 from wordkin.text.tokenizer import pattern
-from wordkin_trainer.distributed.group import ProcessGroup
+from wordkin_trainer.ranks import ProcessGroup
 
 # ruff: noqa: PLC0415 (plain text never pays for Arrow, 37 ms, or for DuckDB, 85 ms)
 

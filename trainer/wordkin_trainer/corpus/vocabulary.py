@@ -12,7 +12,7 @@ from wordkin.text.tokenizer import UNSPACED, pattern
 from wordkin.version import Version
 from wordkin_trainer.corpus.ids import EncodedCorpus, renumber
 from wordkin_trainer.corpus.tokens import DROPPED
-from wordkin_trainer.distributed.group import ProcessGroup
+from wordkin_trainer.ranks import ProcessGroup
 
 
 class Vocabulary(NamedTuple):
@@ -101,3 +101,13 @@ def refuse_unsegmented(corpus: EncodedCorpus) -> None:
 def _is_loan(word: str) -> bool:
     """Single words in katakana, Thai and the like are often this long."""
     return len(word) < 20 and not pattern(r"[\p{Han}\p{Hiragana}]").search(word)
+
+
+def pick_min_count(counts: Ints, wanted: int | None = None) -> int:
+    """Only a small corpus keeps the words that it has once. In a large one they would be most of the model."""
+    tokens = counts.sum()
+    wanted = wanted or (1 if tokens < 20_000 else 2 if tokens < 200_000 else 3 if tokens < 2_000_000 else 5)
+    lowest = 1 if tokens < 100_000 else 2
+    # Where nearly every word is rare, as in a sparse click log, dropping rare words would drop the corpus.
+    keeping_half = (least for least in range(wanted, lowest, -1) if counts[counts >= least].sum() >= tokens / 2)
+    return next(keeping_half, lowest)

@@ -10,14 +10,12 @@ which is 1 for a small x and 1 / R for a large one. x is the row's uses, times t
 curvature's directions are the principal axes of the other matrix. The chief axes each get a scale, and the rest share
 one.
 
-A session model has one matrix, which is its own other. Only its rows' directions count, so a long row turns slowly, and
+Where W' is W, that matrix is its own other. Where scores are cosines, a long row turns slowly, so
 its x is divided by the square of its length.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -26,12 +24,15 @@ from torch import Tensor
 
 from wordkin.arrays import Floats
 from wordkin_trainer.distributed.torch_group import communicating
+from wordkin_trainer.engines.engine import Engine
+from wordkin_trainer.model.weights import Weights
+from wordkin_trainer.ranks import ProcessGroup
+from wordkin_trainer.sampling.sampler import RowUsage, Sampler
 
 # Eight ranks stay within a point of one on analogies with these. Fewer can't overshoot as far, so they wait longer.
 _ROUND_TOKENS = 1 << 16  # that a thread trains between exchanges
 _DUE_USES = 24  # of a row, by all the ranks together, that make it due
 _CURVATURE = 1.6  # of the loss of one true pair and its negatives, along a unit vector
-_TIED_CURVATURE = 100  # the same for the session model: about the square of its scale
 _FEWEST_ROUNDS = 16  # in an epoch, so that a small corpus is exchanged too
 _SMALLEST_ROUND = 256  # tokens
 _SAMPLE = 1024  # rows that stand for a matrix
@@ -59,15 +60,6 @@ def sum_scale(x: Tensor, ranks: int) -> Tensor:
     return (negated * ranks).expm1_().div_(negated.expm1_()).div_(ranks)
 
 
-class Matrix(NamedTuple):
-    """W or W'."""
-
-    rows: Tensor
-    share: Floats  # how often an example uses each row
-    damping: Floats
-    edges: Sequence[int]  # between them, the rows are in order of frequency
-
-
 @dataclass
 class _Part:
     """A run of rows in order of frequency, so that those that are due are its first ones."""
@@ -82,23 +74,25 @@ class _Part:
 
 class Exchange:
     def __init__(
-        self,
-        matrices: Sequence[Matrix],
-        *,
-        dim: int,
-        ranks: int,
-        rounds: int,
-        examples_per_round: float,
-        pairs_per_example: float,
+        self, engine: Engine, weights: Weights, sampler: Sampler, usage: RowUsage, group: ProcessGroup
     ) -> None:
-        self.bytes, self.rounds = 0, rounds
-        self._dim, self._ranks, self._rounds_done, self._next_survey = dim, ranks, 0, 0.0
-        self._is_tied = len(matrices) == 1
+        torch.set_num_threads(engine.threads)  # more would spin on the cores of other ranks
+        tokens, threads = np.max(group.gather(np.array([len(sampler.tokens), engine.threads])), 0).tolist()
+        self.bytes, self.rounds = 0, rounds_per_epoch(tokens, threads=threads, ranks=group.size)
+        self._dim, self._ranks, self._rounds_done, self._next_survey = weights.dim, group.size, 0, 0.0
+        self._cosine_curvature = sampler.hyper.objective.cosine_curvature
         self._parts: list[_Part] = []
         self._samples: list[tuple[Tensor, Tensor]] = []
-        for side, (rows, share, damping, edges) in enumerate(matrices):
+        w_in, w_out = getattr(engine, "matrices", None) or map(torch.from_numpy, weights.matrices)
+        words, examples_per_round = weights.layout.words, usage.examples / sampler.hyper.epochs / self.rounds
+        # Between its edges, a matrix's rows are in order of frequency.
+        matrices = [
+            (w_in, usage.input_share, engine.tiling.damp_in, [0, words, len(w_in)]),
+            (w_out, usage.output_share, engine.tiling.damp_out, list(range(0, len(w_out) + 1, words))),
+        ]
+        for side, (rows, share, damping, edges) in enumerate(matrix for matrix in matrices if len(matrix[0])):
             agreed, uses = rows.clone(), share * examples_per_round
-            unit_x = torch.tensor(uses * damping * pairs_per_example * _CURVATURE / ranks).to(rows)
+            unit_x = torch.tensor(uses * damping * usage.pairs_per_example * _CURVATURE / group.size).to(rows)
             for run in (slice(*pair) for pair in pairwise(edges)):
                 rising = np.maximum.accumulate(uses[run][::-1])
                 self._parts.append(_Part(side, rows[run], agreed[run], rising, unit_x[run], unit_x[run] * 0))
@@ -112,18 +106,16 @@ class Exchange:
         dues = [len(part.rows) - int(part.uses.searchsorted(least)) for part in self._parts]
         self._sum([part.rows[:due].sub_(part.agreed[:due]) for part, due in zip(self._parts, dues, strict=True) if due])
         if self._rounds_done >= self._next_survey:  # the axes turn ever more slowly
-            self._next_survey, self._directions = (
-                self._rounds_done * 1.2,
-                [self._axes(side) for side in reversed(range(len(self._samples)))],
-            )
+            self._next_survey = self._rounds_done * 1.2
+            self._directions = [self._axes(side) for side in reversed(range(len(self._samples)))]
         for part, due in zip(self._parts, dues, strict=True):
             part.rates_since += rate
             sizes, directions = self._directions[part.side]
             for start in range(0, due, _CHUNK):
                 run = slice(start, min(start + _CHUNK, due))
                 x = part.unit_x[run] * part.rates_since[run]
-                if self._is_tied:
-                    x *= _TIED_CURVATURE / _CURVATURE / part.agreed[run].square().sum(1)
+                if self._cosine_curvature:
+                    x *= self._cosine_curvature / _CURVATURE / part.agreed[run].square().sum(1)
                 scale = sum_scale(x[:, None] * sizes, self._ranks)
                 change, others = part.rows[run], scale[:, -1:]
                 along = (change @ directions).mul_(scale[:, :-1] - others)
@@ -142,7 +134,7 @@ class Exchange:
         """The second moments of a matrix's rows, as they are used, along its chief axes and then along any other."""
         agreed, sample = self._samples[side]
         rows = agreed[sample, : self._dim]
-        if self._is_tied:
+        if self._cosine_curvature:
             rows = torch.nn.functional.normalize(rows, dim=1)
         sizes, directions = torch.linalg.eigh(rows.T @ rows / _SAMPLE)
         others = max(1, self._dim - _AXES)

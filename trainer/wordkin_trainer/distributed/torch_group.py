@@ -14,7 +14,7 @@ from torch.distributed.rendezvous import rendezvous
 
 from wordkin.arrays import Array
 from wordkin.errors import WordkinError
-from wordkin_trainer.distributed.group import ProcessGroup
+from wordkin_trainer.ranks import ProcessGroup
 
 
 @contextmanager

@@ -14,11 +14,9 @@ import numpy as np
 
 from wordkin.arrays import Floats
 from wordkin.system.simd import LANES, inline
-from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.objectives import SampledSoftmax
+from wordkin_trainer.model.objectives import Hyperparameters, SampledSoftmax
 from wordkin_trainer.model.weights import Weights
-from wordkin_trainer.sampling.examples import RUN
-from wordkin_trainer.sampling.sampler import RowUsage
+from wordkin_trainer.sampling.sampler import RUN, RowUsage
 
 # The `stability` benchmark chose these. Run it and `headline` after changing any.
 MAX_STEP = 2.0  # about the length of a trained row
@@ -71,10 +69,10 @@ def frequency_rates(share: Floats) -> Floats:
 
 def plan_tiles(weights: Weights, hyper: Hyperparameters, usage: RowUsage, *, size: int, in_flight: int) -> Tiling:
     """`in_flight` examples are under way at once, and none of them sees the others' steps."""
-    negatives, is_cbow = hyper.objective.negatives_per_pair, hyper.architecture == "cbow"
+    negatives, is_cbow = hyper.objective.negatives_per_pair, hyper.cbow
     # Quality follows the number of distinct negatives that a word meets, so there are about as many as word2vec draws.
     # Beside a bag of n-grams they cost little, and twice as many gain three points on analogies.
-    wanted = max(min(usage.pairs_per_example * negatives * (1 + weights.layout.has_subwords), _MOST_SHARED), LANES)
+    wanted = max(min(usage.pairs_per_example * negatives * (1 + weights.layout.has_parts), _MOST_SHARED), LANES)
     shared = max(1, round(wanted / LANES), -(-weights.layout.blocks // LANES)) * LANES
     load = hyper.learning_rate * usage.pairs_per_example * max(negatives, 1) ** 0.5
 
@@ -83,7 +81,7 @@ def plan_tiles(weights: Weights, hyper: Hyperparameters, usage: RowUsage, *, siz
         return np.minimum(frequency_rates(share) if has_row_rates else 1, stable).astype(np.float32)
 
     # Subwords score worse with a rate for each row, and so do the rows that share a CBOW bag.
-    has_row_rates = hyper.objective.has_row_rates and not weights.layout.has_subwords
+    has_row_rates = hyper.objective.has_row_rates and not weights.layout.has_parts
     return Tiling(
         size=size,
         run_bits=0 if is_cbow else RUN.bit_length() - 1,  # neighbouring bags would take nearly the same step

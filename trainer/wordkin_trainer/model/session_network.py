@@ -15,20 +15,20 @@ from torch.nn import functional
 
 from wordkin_trainer.corpus.tokens import expand
 from wordkin_trainer.model.network import Batch
-from wordkin_trainer.model.subwords import NO_SUBWORDS, Subwords
+from wordkin_trainer.model.parts import NO_PARTS, Parts
 
 
 class SessionModel(nn.Module):
-    def __init__(self, w: Tensor, bag_weights: Tensor, scale: float, features: Subwords = NO_SUBWORDS) -> None:
+    def __init__(self, w: Tensor, bag_weights: Tensor, scale: float, features: Parts = NO_PARTS) -> None:
         """`bag_weights` has a weight for each place of a bag, whose newest item comes first."""
         super().__init__()
         self.w, self.bag_weights, self.scale, self.features = nn.Parameter(w), bag_weights, scale, features
 
     def unit_vectors(self, items: Tensor) -> Tensor:
-        if not self.features.ngrams:
+        if not self.features.names:
             return functional.normalize(functional.embedding(items, self.w, sparse=True), dim=1)
         each, chosen = np.arange(len(items) + 1, dtype=np.int32), items.cpu().numpy().astype(np.int32)
-        parts = expand(each, chosen, self.features.starts, self.features.parts)
+        parts = expand(each, chosen, self.features.starts, self.features.rows)
         starts, rows = (torch.from_numpy(part).to(items.device, torch.int64) for part in parts)
         weights = (starts.diff() - 1).clamp(1).to(self.w.dtype).rsqrt().repeat_interleave(starts.diff())
         weights[starts[:-1]] = 1  # the item's own row

@@ -1,4 +1,8 @@
-"""The memory of W and W', which every engine updates in place."""
+"""The rows of W and W', and their memory, which every engine updates in place.
+
+W     a row for each word, the most frequent first, and then one for each n-gram or item feature
+W'    a block with a row for each word; a positional model has a block for each offset, from -window to window
+"""
 
 import mmap
 from contextlib import suppress
@@ -6,14 +10,46 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordkin.arrays import Floats
+from wordkin.arrays import Array, Floats
 from wordkin.system.simd import LANES
-from wordkin_trainer.model.hyperparameters import Architecture
-from wordkin_trainer.model.layout import RowLayout
+from wordkin_trainer.model.parts import NO_PARTS, Parts
 
 _CBOW_START = 6  # times W's start; it saves about a pass on Wikipedia
 _LARGEST_START = 0.08  # in a few dimensions, a larger start is noise that is slow to be trained away
 _CHUNK = 1024  # rows, so that no second copy of a matrix is made
+
+
+class RowLayout(NamedTuple):
+    words: int
+    parts: Parts = NO_PARTS
+    offsets: int = 0  # that have a block of their own
+    is_tied: bool = False  # whether W' is W
+
+    @property
+    def has_parts(self) -> bool:
+        return len(self.parts.rows) > 0
+
+    @property
+    def is_positional(self) -> bool:
+        return self.offsets > 0
+
+    @property
+    def blocks(self) -> int:
+        return max(1, self.offsets)
+
+    @property
+    def input_rows(self) -> int:
+        return self.words + len(self.parts.names)
+
+    @property
+    def output_rows(self) -> int:
+        return 0 if self.is_tied else self.blocks * self.words
+
+    def spread_over_inputs(self, of_words: Array) -> Array:
+        """For each row of W, the sum of a value over the words that the row is a part of."""
+        if not self.has_parts:
+            return of_words
+        return np.bincount(self.parts.rows, np.repeat(of_words, np.diff(self.parts.starts)), self.input_rows)
 
 
 def aligned(rows: int, columns: int) -> Floats:
@@ -45,27 +81,21 @@ class Weights(NamedTuple):
         return self.w_out.reshape(self.layout.blocks, self.layout.words, -1)[:, :, : self.dim]
 
 
-def initial_weights(
-    layout: RowLayout, dim: int, *, seed: int, architecture: Architecture = "skipgram", head_start: bool = True
-) -> Weights:
-    """From word2vec's W' of zeros, W takes no steps until W' has grown, which wastes much of a short run.
-
-    So CBOW's W' starts at random, and with `head_start` so does skip-gram's. Subwords score worse for that.
-    """
+def random_weights(layout: RowLayout, dim: int, *, seed: int, input_scale: float, output_scale: float = 0) -> Weights:
+    """Each number is uniform, up to its matrix's scale either side of zero."""
     width, rng = -(-dim // LANES) * LANES, np.random.default_rng(seed)
     weights = Weights(aligned(layout.input_rows, width), aligned(layout.output_rows, width), dim, layout)
-    # A session model's rows start at about length 1, which its learning rate is set for.
-    _randomize(weights.w_in[:, :dim], (3 / dim) ** 0.5 if layout.is_tied else min(1 / dim, _LARGEST_START), rng)
-    if layout.is_tied and layout.has_subwords:  # an item starts as what its features make it
-        weights.w_in[: layout.words][np.diff(layout.subwords.starts) > 1] = 0
-    if architecture == "cbow":
-        _randomize(weights.w_out[:, :dim], min(_CBOW_START / dim, _LARGEST_START), rng)
-    elif architecture == "skipgram" and head_start and not layout.has_subwords:
-        _randomize(weights.w_out[:, :dim], min(dim**-0.5, _LARGEST_START), rng)
+    for matrix, scale in zip(weights.matrices, (input_scale, output_scale), strict=True):
+        for start in range(0, len(matrix) if scale else 0, _CHUNK):
+            rows = matrix[start : start + _CHUNK, :dim]
+            rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) * scale
     return weights
 
 
-def _randomize(matrix: Floats, scale: float, rng: np.random.Generator) -> None:
-    for start in range(0, len(matrix), _CHUNK):
-        rows = matrix[start : start + _CHUNK]
-        rows[:] = (2 * rng.random(rows.shape, np.float32) - 1) * scale
+def word2vec_weights(layout: RowLayout, dim: int, *, seed: int, cbow: bool = False, head_start: bool = True) -> Weights:
+    """From word2vec's W' of zeros, W takes no steps until W' has grown, which wastes much of a short run.
+
+    So CBOW's W' starts at random, and with `head_start` so does skip-gram's.
+    """
+    output_scale = min(_CBOW_START / dim if cbow else dim**-0.5 if head_start else 0, _LARGEST_START)
+    return random_weights(layout, dim, seed=seed, input_scale=min(1 / dim, _LARGEST_START), output_scale=output_scale)

@@ -1,10 +1,19 @@
-"""Draws negatives in constant time, and exactly, with Walker's alias method."""
+"""Random numbers for kernels, and negatives, which Walker's alias method draws exactly and in constant time."""
 
 import numpy as np
+from numpy import int64, uint64
 
 from wordkin.arrays import Array, Floats, Ints
-from wordkin.system.simd import kernel
-from wordkin_trainer.sampling.random import random32
+from wordkin.system.simd import inline, kernel
+
+
+@inline
+def random32(seed: int, index: int) -> int:
+    """The `index`th draw of a stream (SplitMix64). Draws don't depend on each other, so loops of them vectorise."""
+    x = uint64(seed) + uint64(index) * uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return int64(x >> uint64(32))  # type: ignore[return-value]
 
 
 def noise_chances(counts: Array, exponent: float) -> Floats:
@@ -43,7 +52,7 @@ def draw_negatives(table: Array, tiles: int, shared: int, blocks: int, seed: int
         firsts[k] = k // (shared // blocks) % blocks * len(table)
     for tile in range(tiles):
         for k in range(shared):
-            draw = -2 * (tile * shared + k + 1)  # negative indices: `examples.windows` uses the rest of this stream
+            draw = -2 * (tile * shared + k + 1)  # negative indices: the examples use the rest of this stream
             slot = random32(seed, draw) * len(table) >> 32
             chance, other = table[np.uint64(slot), 0], table[np.uint64(slot), 1]
             rows[tile, k] = firsts[k] + slot + (random32(seed, draw + 1) >= chance) * (other - slot)  # with no branch

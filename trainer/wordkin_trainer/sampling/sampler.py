@@ -1,16 +1,40 @@
-"""Draws a shard's examples and negatives."""
+"""Token ids to a shard's examples and negatives.
+
+Every model is one shape: a bag of rows of W predicts some rows of W'. Only the choice of rows differs, and it is made
+here, once, for every engine.
+
+    skip-gram    the centre word            ->  each word of its window
+    CBOW         the words of the window    ->  the centre word
+    subwords     a word's bag also holds the rows of its n-grams
+    positional   W' has one block of rows for each offset
+    session      the items so far           ->  the next item
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from wordkin.arrays import Floats, Ints
-from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
-from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.layout import RowLayout
-from wordkin_trainer.sampling.examples import Examples
+from wordkin_trainer.model.objectives import Hyperparameters
+from wordkin_trainer.model.weights import RowLayout
+from wordkin_trainer.ranks import SINGLE_PROCESS, ProcessGroup
 from wordkin_trainer.sampling.noise import alias_table, draw_negatives, noise_chances
 from wordkin_trainer.sampling.schedule import Shard
+
+RUN = 8  # neighbouring examples that share a window's reach, and go into a tile together as they share rows
+
+
+class Examples(NamedTuple):
+    """Example `e` has the bag `inputs[input_starts[e] : input_starts[e + 1]]`, and likewise its outputs."""
+
+    input_starts: Ints
+    inputs: Ints
+    output_starts: Ints
+    outputs: Ints
+
+    @property
+    def size(self) -> int:
+        return len(self.input_starts) - 1
 
 
 class RowUsage(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordkin_trainer.model.hyperparameters import Hyperparameters
+from wordkin_trainer.model.objectives import Hyperparameters
 
 _FEWEST_SHARDS = 32  # so that a small corpus is shuffled too, and its rate falls smoothly
 _SMALLEST_SHARD, _LARGEST_SHARD = 1 << 10, 1 << 16  # tokens; a larger one's examples would leave the cache
@@ -26,9 +26,8 @@ class Schedule:
         """The rate falls once, from `first_epoch` to `hyper.epochs`."""
         self._first_epoch = first_epoch
         self._hyper, self._own_tokens, self._rank = hyper, own_tokens, rank
-        self._shortness = float(np.clip(np.log10(_LONG_RUN / (corpus_tokens * hyper.epochs)), 0, 1))
-        if hyper.architecture == "session":  # which does best with a straight line at any length
-            self._shortness = 0
+        shortness = float(np.clip(np.log10(_LONG_RUN / (corpus_tokens * hyper.epochs)), 0, 1))
+        self._shortness = shortness if hyper.holds_rate else 0
         wanted = max(own_tokens // _FEWEST_SHARDS, _SMALLEST_SHARD)
         self.shard_size = min(wanted, _LARGEST_SHARD, _MOST_PAIRS // (2 * hyper.window))
 

@@ -7,11 +7,10 @@ import numpy as np
 from wordkin.arrays import Ints
 from wordkin.system.simd import kernel
 from wordkin_trainer.corpus.tokens import LINE_END
-from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
 from wordkin_trainer.model.objectives import SampledSoftmax
-from wordkin_trainer.sampling.examples import Examples
-from wordkin_trainer.sampling.random import random32
-from wordkin_trainer.sampling.sampler import RowUsage, Sampler
+from wordkin_trainer.ranks import SINGLE_PROCESS, ProcessGroup
+from wordkin_trainer.sampling.noise import random32
+from wordkin_trainer.sampling.sampler import Examples, RowUsage, Sampler
 from wordkin_trainer.sampling.schedule import Shard
 
 _FARTHEST = 100  # places that are searched for a bag's items, which bounds the work on a long run of one item

@@ -2,17 +2,108 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy import int32, uint64
 
-from wordkin.arrays import Floats
-from wordkin_trainer.corpus.tokens import expand
-from wordkin_trainer.distributed.group import SINGLE_PROCESS, ProcessGroup
-from wordkin_trainer.sampling.examples import Examples, WindowOptions, keep_chances, windows
-from wordkin_trainer.sampling.sampler import RowUsage, Sampler
+from wordkin.arrays import Array, Floats, Ints
+from wordkin.system.simd import LANES, inline, kernel, load, span, store
+from wordkin_trainer.corpus.tokens import LINE_END, expand
+from wordkin_trainer.ranks import SINGLE_PROCESS, ProcessGroup
+from wordkin_trainer.sampling.noise import random32
+from wordkin_trainer.sampling.sampler import RUN, Examples, RowUsage, Sampler
 from wordkin_trainer.sampling.schedule import Shard
 
 _SHARDS_MEASURED = 8  # which give the mean window to within a few percent
+
+
+class WindowOptions(NamedTuple):
+    keep: Array  # uint32 [words]: the chance of surviving subsampling, out of 2^32 - 1
+    window: int
+    positional: bool  # whether each offset has its own block of W'
+
+
+def keep_chances(counts: Array, sample: float) -> Floats:
+    """word2vec's subsampling: the more frequent a word, the fewer of its tokens are used."""
+    ratio = (sample or 1) * counts.sum() / np.maximum(counts, 1)
+    return np.minimum(1, np.sqrt(ratio) + ratio)
+
+
+@inline
+def _survives(tokens: Ints, at: int, keep: Array, seed: int) -> bool:
+    token = tokens[uint64(at)]
+    return (token >= 0) & (random32(seed, 2 * at) <= keep[uint64(max(token, 0))])
+
+
+@inline
+def _margin(tokens: Ints, at: int, step: int, options: WindowOptions, seed: int) -> int:
+    """How many tokens from `at` onwards a window that starts just before them can reach."""
+    length = found = 0
+    while found < options.window and 0 <= at < len(tokens) and tokens[at] != LINE_END:
+        found += options.positional or _survives(tokens, at, options.keep, seed)
+        length, at = length + 1, at + step
+    return length
+
+
+@kernel
+def _subsample(tokens: Ints, start: int, stop: int, options: WindowOptions, seed: int) -> tuple[Ints, Ints, int, int]:
+    """The surviving words, the line of each, and the range of them that came from `tokens[start:stop]`.
+
+    A positional model keeps every token, so that offsets are those of the text. It thins out only its centres.
+    """
+    edges = start - _margin(tokens, start - 1, -1, options, seed), start, stop
+    end = stop + _margin(tokens, stop, 1, options, seed)
+    words, lines = np.empty(end - edges[0] + LANES, int32), np.empty(end - edges[0] + 1, int32)
+    begin, is_kept = edges[0], np.empty(end - edges[0], np.uint8)
+    for at in range(end - begin):  # a loop of its own, which vectorises
+        is_kept[at] = _survives(tokens, begin + at, options.keep, seed) | options.positional
+    size = line = first = last = 0
+    for part in range(3):
+        for at in span(edges[part], edges[part + 1] if part < 2 else end):
+            line += tokens[at] == LINE_END
+            words[uint64(size)], lines[uint64(size)] = tokens[at], line
+            size += is_kept[uint64(at - begin)]
+        first, last = size if part == 0 else first, size if part == 1 else last
+    return words[:size], lines[:size], first, last
+
+
+@inline
+def _append(out: Ints, size: int, source: Ints, start: int, stop: int) -> int:
+    """Copies whole vectors, because a loop of random length costs a mispredicted branch. Both need room to spare."""
+    for part in span(0, (stop - start) // LANES + 1):
+        store(out, size + part * LANES, load(source, start + part * LANES))
+    return size + stop - start
+
+
+@kernel
+def _windows(words: Ints, lines: Ints, first: int, last: int, options: WindowOptions, seed: int) -> Examples:
+    """Each centre as a bag of one word, against its window."""
+    window, vocabulary = options.window, len(options.keep)
+    centres, starts = np.empty(last - first, int32), np.zeros(last - first + 1, int32)
+    around = np.empty(2 * window * (last - first) + LANES, int32)
+    count = size = line_start = line_stop = 0
+    for at in span(first, last):
+        if at >= line_stop:
+            line_start = line_stop = at
+            while line_start > 0 and lines[line_start - 1] == lines[at]:
+                line_start -= 1
+            while line_stop < len(lines) and lines[line_stop] == lines[at]:
+                line_stop += 1
+        if options.positional and not _survives(words, at, options.keep, seed):
+            continue
+        # A run shares one draw, so that the CPU can predict how long its loops are.
+        reach = 1 + (random32(seed, 2 * (count // RUN) + 1) * window >> 32)
+        start, stop, before = max(at - reach, line_start), min(at + reach + 1, line_stop), size
+        if options.positional:
+            for other in span(start, stop):
+                around[size] = words[other] + (other - at + window - (other > at)) * vocabulary
+                size += (other != at) & (words[other] >= 0)
+        else:
+            size = _append(around, _append(around, size, words, start, at), words, at + 1, stop)
+        centres[uint64(count)], starts[uint64(count + 1)] = words[at], size
+        count += size > before
+    return Examples(np.arange(count + 1).astype(int32), centres[:count], starts[: count + 1], around[:size])
 
 
 class WindowSampler(Sampler):
@@ -26,39 +117,32 @@ class WindowSampler(Sampler):
         return WindowOptions(keep=keep, window=self.hyper.window, positional=self.layout.is_positional)
 
     def _windows(self, shard: Shard) -> Examples:
-        """Each centre word against the words of its window."""
-        return windows(self.tokens, shard.start, shard.stop, self._options, shard.seed)
+        """Each centre that lies in the shard, against its window, which may reach past the shard."""
+        words, lines, first, last = _subsample(self.tokens, shard.start, shard.stop, self._options, shard.seed)
+        return _windows(words, lines, first, last, self._options, shard.seed)
 
     def examples(self, shard: Shard) -> Examples:
         centre_starts, centres, window_starts, around = examples = self._windows(shard)
-        if self.hyper.architecture == "cbow":
+        if self.hyper.cbow:
             examples = Examples(input_starts=window_starts, inputs=around, output_starts=centre_starts, outputs=centres)
-        if self.layout.has_subwords:
-            subwords = self.layout.subwords
-            starts, rows = expand(examples.input_starts, examples.inputs, subwords.starts, subwords.parts)
+        if self.layout.has_parts:
+            parts = self.layout.parts
+            starts, rows = expand(examples.input_starts, examples.inputs, parts.starts, parts.rows)
             examples = examples._replace(input_starts=starts, inputs=rows)
         return examples
 
     def usage(self, shards: Sequence[Shard], group: ProcessGroup = SINGLE_PROCESS) -> RowUsage:
         """Measured on a few shards, because line lengths decide how full the windows are."""
-        layout, seen, is_cbow = self.layout, self.seen, self.hyper.architecture == "cbow"
+        layout, seen, is_cbow = self.layout, self.seen, self.hyper.cbow
         sizes = [(len(found.outputs), found.size) for found in map(self._windows, shards[:_SHARDS_MEASURED])]
         pairs, centres = np.sum(group.gather(np.sum(sizes, 0)), 0).tolist()
         mean_window = max(1, pairs / max(1, centres))
         kept_tokens = seen @ self._keep
         kept_share = seen * self._keep / kept_tokens
         context_share = seen / seen.sum() if layout.is_positional else kept_share
-        output_share = np.tile(np.maximum(context_share, self.noise) / layout.blocks, layout.blocks)
         return RowUsage(
             examples=float(kept_tokens) * self.hyper.epochs,
             pairs_per_example=1 if is_cbow else mean_window,
             input_share=layout.spread_over_inputs(kept_share * mean_window if is_cbow else kept_share),
-            output_share=layout.tree.spread_over_nodes(context_share) if layout.tree else output_share,
+            output_share=self.hyper.objective.output_share(context_share, self.noise, layout.blocks),
         )
-
-    def context_bias(self) -> Floats:
-        """What turns the learnt scores into the log probabilities of the corpus as it was written."""
-        thinning = 0 if self.layout.is_positional else np.log(self._keep)  # which keeps all of its contexts
-        return np.broadcast_to(
-            self.hyper.objective.score_shift(np.maximum(self.noise, 1e-30)) - thinning, len(self._keep)
-        ).astype(np.float32)

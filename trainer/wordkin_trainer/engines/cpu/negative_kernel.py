@@ -21,7 +21,7 @@ from wordkin_trainer.engines.cpu.steps import (
     step_output,
 )
 from wordkin_trainer.engines.tiling import example_at
-from wordkin_trainer.sampling.examples import Examples
+from wordkin_trainer.sampling.sampler import Examples
 
 
 class StepOptions(NamedTuple):

@@ -14,7 +14,7 @@ from wordkin.system.simd import inline, non_allocating_kernel, span
 from wordkin_trainer.engines.cpu.products import multiply, transpose
 from wordkin_trainer.engines.cpu.rows import Row, RowType, dot, load_row, plus, scaled, store_row
 from wordkin_trainer.engines.tiling import example_at
-from wordkin_trainer.sampling.examples import Examples
+from wordkin_trainer.sampling.sampler import Examples
 
 
 class Items(NamedTuple):

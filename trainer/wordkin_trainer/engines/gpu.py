@@ -7,14 +7,12 @@ import torch
 import triton
 
 from wordkin.arrays import Ints
-from wordkin_trainer.engines.gpu.negative_kernel import train_tiles
-from wordkin_trainer.engines.tensors import TensorEngine
+from wordkin_trainer.engines.autograd import TensorEngine
+from wordkin_trainer.engines.gpu_kernel import train_tiles
 from wordkin_trainer.engines.tiling import MAX_STEP, plan_in_flight, plan_tiles
-from wordkin_trainer.model.hyperparameters import Hyperparameters
-from wordkin_trainer.model.objectives import OUTLIER
+from wordkin_trainer.model.objectives import OUTLIER, Hyperparameters
 from wordkin_trainer.model.weights import Weights
-from wordkin_trainer.sampling.examples import Examples
-from wordkin_trainer.sampling.sampler import RowUsage
+from wordkin_trainer.sampling.sampler import Examples, RowUsage
 
 _SHARED_BYTES_A_COLUMN = {32: 200, 16: 164}  # by the tile's size, as compiled
 _MOST_STREAMS = 16  # threads that feed the GPU; more would only wait for the GIL

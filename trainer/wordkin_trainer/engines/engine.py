@@ -1,34 +1,59 @@
-"""Which engine trains a run. Importing torch takes 1.4 s, so only the engines that need it do."""
+"""What the training loop asks of an engine, and which one trains a run. Only those that need torch import it."""
 
 import os
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pkgutil import resolve_name
 
-from wordkin.config import TrainConfig
+from wordkin.arrays import Ints
 from wordkin.errors import BadInput, WordkinError
-from wordkin_trainer.engines.base import Engine
+from wordkin_trainer.engines.tiling import Tiling
+from wordkin_trainer.model.objectives import Hyperparameters
+from wordkin_trainer.model.weights import Weights
+from wordkin_trainer.sampling.sampler import Examples, RowUsage
 
-# Each objective has a file of its name in `autograd`, and in `cpu` and `gpu` where it has a fast kernel.
-ENGINES = {
-    "negative": {"autograd": "AutogradNegative", "cpu": "CpuNegative", "gpu": "GpuNegative"},
+# Each objective has an engine in `autograd`, and one in `cpu.engines` or `gpu` where it has a fast kernel.
+_ENGINES = {
+    "negative": {"autograd": "AutogradNegative", "cpu.engines": "CpuNegative", "gpu": "GpuNegative"},
     "softmax": {"autograd": "AutogradSoftmax"},
-    "hierarchical": {"autograd": "AutogradHierarchical", "cpu": "CpuHierarchical"},
-    "sampled_softmax": {"autograd": "AutogradSampledSoftmax", "cpu": "CpuSampledSoftmax"},
+    "hierarchical": {"autograd": "AutogradHierarchical", "cpu.engines": "CpuHierarchical"},
+    "sampled_softmax": {"autograd": "AutogradSampledSoftmax", "cpu.engines": "CpuSampledSoftmax"},
 }
 
 
-def choose_engine(config: TrainConfig, objective: str) -> type[Engine]:
+class Engine(ABC):
+    """One objective's step on one kind of device."""
+
+    name: str  # for the manifest
+    tiling: Tiling
+    threads: int  # that may call `train` at once
+
+    @abstractmethod
+    def __init__(self, weights: Weights, hyper: Hyperparameters, usage: RowUsage, threads: int) -> None: ...
+
+    @abstractmethod
+    def train(self, examples: Examples, negatives: Ints, rate: float) -> float:
+        """Takes a step for each tile, and returns the summed loss.
+
+        `negatives` is [tiles, tiling.shared], and `example_at` says which examples each tile has.
+        """
+
+    def to_host(self) -> None:  # noqa: B027
+        """Brings the weights up to date, if the engine works on a copy."""
+
+
+def choose_engine(objective: str, *, device: str, reference: bool) -> type[Engine]:
     """`device: auto` is the CPU: a default must be known to be right, and no engine has yet run on a real GPU."""
-    on_gpu, engines = config.device == "cuda", ENGINES[objective]
-    kind = "gpu" if on_gpu else "cpu"
-    if config.engine == "torch" or kind not in engines:
+    on_gpu, engines = device == "cuda", _ENGINES[objective]
+    kind = "gpu" if on_gpu else "cpu.engines"
+    if reference or kind not in engines:
         kind = "autograd"
     if on_gpu:
         _select_gpu(needs_triton=kind == "gpu")
-    engine = resolve_name(f"wordkin_trainer.engines.{kind}.{objective}:{engines[kind]}")
+    engine = resolve_name(f"wordkin_trainer.engines.{kind}:{engines[kind]}")
     return engine.on_gpu() if on_gpu and kind == "autograd" else engine
 
 

@@ -1,1 +1,0 @@
-"""The reference engine: gradient descent on the PyTorch network."""
