@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -20,7 +21,8 @@ from benchmarks.vectors import grown_model, some_words, stored
 from tests.harness.clients import held_open
 from tests.harness.postgres import Postgres
 from tests.harness.processes import WORDKIN, Server, wait_for
-from tests.support import COMPASS, plant
+from tests.support import COMPASS, SENTENCE, plant
+from wordkin.system.cores import cores
 
 
 def _p99(ask, seconds=3):
@@ -82,6 +84,32 @@ def overload(bench):
     _bad_bodies(bench)
     _frozen_database(bench)
     _many_versions(bench)
+    _sharing_with_a_job(bench)
+
+
+def _sharing_with_a_job(bench):
+    bench.section("A job beside other work", ("Time", "Notes"))
+    shutil.rmtree(folder := bench.work / "sharing", ignore_errors=True)
+    plant(folder / "models", COMPASS)
+    with Server(folder) as server:
+
+        def small():
+            return server.get("/neighbors/big")
+
+        server.train(model="sentence", text=SENTENCE)  # so that the worker is up and the kernels are compiled
+        with ExitStack() as spinning:
+            for _ in range(2 * cores()):
+                spinner = spinning.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+                spinning.callback(spinner.kill)
+            seconds = once(lambda: server.train(model="sentence", text=SENTENCE))
+        bench.plain("A job on one sentence, with two busy programs a core", duration(seconds), "")
+
+        idle = np.median([_p99(small) for _ in range(3)])
+        corpus = shutil.copy(bench.corpus("wiki17m"), folder / "corpora")
+        job = server.submit(model="busy", corpus=os.path.basename(corpus), epochs=100)
+        server.until(job, lambda now: (now["progress"] or {}).get("epoch"))
+        busy = np.median([_p99(small) for _ in range(3)])
+        bench.plain("p99 of small queries while a job trains", duration(busy), f"{busy / idle:.1f}x idle")
 
 
 def _refused(response):

@@ -1,5 +1,7 @@
 import json
+import os
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -67,12 +69,29 @@ def test_cancelling_stops_the_process_and_a_changed_corpus_does_not_reach_a_queu
     assert server.delete("/corpora/mine.txt").status_code == 204
     server.until(running, under_way)
     (child,) = server.family("wordkin_trainer")
-    assert child.nice() == 19
     assert [server.delete(f"/train/{job}").json()["state"] for job in (dropped, running)] == ["cancelled"] * 2
     wait_for(lambda: not is_alive(child))
     assert server.finish(queued)["state"] == "succeeded"
     assert server.get("/vector/first?model=snapshot").status_code == 200
     assert server.get("/models/cancelled").status_code == 404 and not holding_secret(server)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a thread choose its cores")
+def test_a_job_has_a_real_share_of_the_cpu_and_spares_a_core_only_while_queries_come_in(server):
+    def cores_in_use():
+        return len(set().union(*(os.sched_getaffinity(thread.id) for thread in child.threads())))
+
+    job, allowed = server.submit(model="sharing", **ENDLESS), len(os.sched_getaffinity(0))
+    try:
+        server.until(job, under_way)
+        (child,) = server.family("wordkin_trainer")
+        assert os.sched_getscheduler(child.pid) == os.SCHED_OTHER and 0 < child.nice() - server.process.nice() <= 5
+        wait_for(lambda: server.get("/neighbors/big").is_success and cores_in_use() == max(1, allowed - 1), 30)
+        (mark,) = server.models.glob(".work/queries/*")
+        os.utime(mark, (0, 0))  # in place of waiting for it to age
+        wait_for(lambda: server.get(f"/train/{job}").is_success and cores_in_use() == allowed, 30, every=0.2)
+    finally:
+        server.delete(f"/train/{job}")
 
 
 def test_a_key_makes_submission_idempotent_and_the_queue_is_bounded(tmp_path):

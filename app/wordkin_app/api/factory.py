@@ -36,7 +36,7 @@ class App(FastAPI):
         self.services = Services(settings)
         for module in _ROUTE_MODULES:
             self.router.routes += module.router.routes  # `include_router` would add a layer to every request
-        self._handle = RequestMiddleware(self.router.app, may_be_proxied=settings.needs_key)
+        self._handle = RequestMiddleware(self.router.app, settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """In place of FastAPI's middleware and tracing, which cost time and would record the words in a path."""

@@ -13,7 +13,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from wordkin.system.pace import note_small_answer
 from wordkin_app.api.metrics import observe
 from wordkin_app.api.problems import EXPECTED_ERRORS, from_error, problem
+from wordkin_app.jobs.query_mark import QueryMark
 from wordkin_app.logs import log
+from wordkin_app.settings import Settings
 
 _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _SMALL = 0.01  # seconds
@@ -21,8 +23,10 @@ _METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}  # others share one label, 
 
 
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp, *, may_be_proxied: bool) -> None:
-        self._app, self._may_be_proxied = app, may_be_proxied
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._may_be_proxied = settings.needs_key
+        self._query_mark = QueryMark(settings.store)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -56,6 +60,8 @@ class RequestMiddleware:
                 await failure(scope, receive, send_marked)
         finally:
             _record(scope, id.decode(), status, seconds=perf_counter() - began)
+            if status == 200 and "queries" in scope["route"].tags:
+                self._query_mark.note_query()
 
 
 def _make_location_relative(headers: list[tuple[bytes, bytes]], request_path: bytes) -> None:

@@ -32,6 +32,7 @@ from wordkin_app.jobs.database import (
     queue_lock,
     unavailable,
 )
+from wordkin_app.jobs.query_mark import QueryMark
 from wordkin_app.jobs.queue import check_queue
 from wordkin_app.logs import log, start_logging
 from wordkin_app.settings import Settings
@@ -63,6 +64,7 @@ def work(settings: Settings) -> NoReturn:
     for ending in (signal.SIGTERM, signal.SIGINT):
         signal.signal(ending, lambda *_: os._exit(0))
     check_queue(settings)
+    QueryMark(settings.store).show_to_jobs()
     name = secrets.token_hex(8)
     with FileLock(work_folder(settings.store, "workers") / name):
         _launch(settings, name)
