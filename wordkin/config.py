@@ -214,6 +214,12 @@ class Word2VecOptions(StrictModel):
     sample: float | None = Field(
         None, ge=0, lt=1, description="Thin out words above this share; 0 is off. Unset: picked from the corpus's size."
     )
+    weight_decay: float | None = Field(
+        None,
+        ge=0,
+        le=1000,
+        description="A pull of every row of W and W' towards zero; 0 is plain word2vec. Unset: picked from the corpus.",
+    )
     noise_exponent: float = Field(0.75, ge=-2, le=2, description="Negatives are drawn by count to this power.")
     objective: Literal["negative", "hierarchical", "softmax"] = Field(
         "negative",

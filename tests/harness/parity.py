@@ -6,6 +6,7 @@ import torch
 from wordkin_trainer.corpus.item_features import ItemFeatures
 from wordkin_trainer.corpus.tokens import LINE_END
 from wordkin_trainer.engines.autograd import as_turns, make_batch
+from wordkin_trainer.engines.decay import Decay
 from wordkin_trainer.model.network import Word2Vec
 from wordkin_trainer.model.objectives import Hierarchical, Hyperparameters, SampledSoftmax
 from wordkin_trainer.model.parts import NO_PARTS, find_subwords, item_parts
@@ -76,6 +77,24 @@ def step_errors(engine_type, dim, length=200, **options):
         reference = parameter.detach().numpy()
         errors.append(np.linalg.norm(end - reference) / np.linalg.norm(reference - start))
     return errors
+
+
+def decay_error(engine_type, dim, **options):
+    """The relative error of a step of weight decay, against PyTorch's own SGD on the reference network's penalty."""
+    rate, rng = 0.05, np.random.default_rng(dim)
+    engine, weights, _, _ = one_shard(engine_type, dim, 200, rate, **options)
+    pulls = tuple(rng.uniform(0, 12, len(matrix)).astype(np.float32) for matrix in weights.matrices)
+    before = np.concatenate(weights.matrices)
+    network = Word2Vec(*map(torch.tensor, weights.matrices), weights.layout.blocks)
+    engine.decay(Decay(pulls, steps=4), rate)
+    engine.to_host()
+
+    network.penalty(*map(torch.tensor, pulls)).backward()
+    for parameter, factors in zip(network.parameters(), (engine.tiling.damp_in, engine.tiling.damp_out), strict=True):
+        parameter.grad *= torch.tensor(factors)[:, None]
+    torch.optim.SGD(network.parameters(), rate / 4).step()
+    reference = torch.cat(list(network.parameters())).detach().numpy()
+    return np.linalg.norm(np.concatenate(weights.matrices) - reference) / np.linalg.norm(reference - before)
 
 
 def session_step_errors(engine_type, dim, length=200, items=WORDS, ordered=True, features=0):

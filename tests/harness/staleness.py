@@ -20,6 +20,10 @@ class StaleEngine(Engine):
         self.tiling = plan_tiles(weights, hyper, usage, size=TILE, in_flight=self.wave * TILE)
         self.cpu = CpuNegative(weights, hyper, usage, 1)
 
+    def decay(self, decay, rate):
+        for matrix, factors in zip(self.weights.matrices, decay.factors(self.tiling, rate), strict=True):
+            matrix *= factors
+
     def train(self, examples, negatives, rate):
         return sum(self._wave(examples, negatives, first, rate) for first in range(0, len(negatives), self.wave))
 
@@ -45,12 +49,9 @@ class StaleEngine(Engine):
         in_rows, inputs = private(inputs, np.repeat(owners, np.diff(input_starts)))
         out_owners = np.append(np.repeat(owners, np.diff(output_starts)), np.repeat(tiles - first, negatives.shape[1]))
         out_rows, renamed = private(np.append(outputs, negatives[tiles]), out_owners)
-        self.cpu.weights = copies = self.weights._replace(
-            w_in=self.weights.w_in[in_rows], w_out=self.weights.w_out[out_rows]
-        )
-        self.cpu.tiling = self.tiling._replace(
-            damp_in=self.tiling.damp_in[in_rows], damp_out=self.tiling.damp_out[out_rows]
-        )
+        copies = self.weights._replace(w_in=self.weights.w_in[in_rows], w_out=self.weights.w_out[out_rows])
+        tiling = self.tiling._replace(damp_in=self.tiling.damp_in[in_rows], damp_out=self.tiling.damp_out[out_rows])
+        self.cpu.place(copies, tiling, threads=1)
         wave = Examples(input_starts, inputs, output_starts, renamed[: len(outputs)])
         loss = self.cpu.train(wave, renamed[len(outputs) :].reshape(len(tiles), -1), rate)
         for matrix, copy, rows in zip(self.weights.matrices, copies.matrices, (in_rows, out_rows), strict=True):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.harness.parity import MODELS, session_step_errors, step_errors
+from tests.harness.parity import MODELS, decay_error, session_step_errors, step_errors
 from tests.harness.planted import Cell, gensim_purity, mean_of_seeds, wordkin_purity
 from wordkin_trainer.engines.autograd import AutogradHierarchical, AutogradNegative, AutogradSampledSoftmax
 from wordkin_trainer.engines.cpu.engines import CpuHierarchical, CpuNegative, CpuSampledSoftmax
@@ -46,6 +46,17 @@ def test_a_step_is_autograds(engine, model, dim, length):
 @pytest.mark.parametrize(("dim", "length"), [(3, 5), (100, 200)])
 def test_a_step_down_the_tree_is_autograds(engine, model, dim, length):
     assert max(step_errors(engine, dim, length, tree=True, **MODELS[model])) < 0.01
+
+
+@pytest.mark.parametrize("engine", [CpuNegative, AutogradNegative])
+@pytest.mark.parametrize("model", MODELS)
+def test_a_step_of_weight_decay_is_autograds(engine, model):
+    assert decay_error(engine, 100, **MODELS[model]) < 1e-4
+
+
+@pytest.mark.parametrize("engine", [CpuHierarchical, AutogradHierarchical])
+def test_a_trees_step_of_weight_decay_is_autograds(engine):
+    assert decay_error(engine, 100, tree=True) < 1e-4
 
 
 @pytest.mark.parametrize("engine", [CpuSampledSoftmax, AutogradSampledSoftmax])

@@ -20,12 +20,13 @@ IN_THE_INTERPRETER = """
 import sys
 sys.modules.update(pydantic=None, fastapi=None)  # a GPU machine may have neither
 import tests.harness.planted, wordkin.model
-from tests.harness.parity import MODELS, step_errors
+from tests.harness.parity import MODELS, decay_error, step_errors
 from wordkin_trainer.engines.gpu import GpuNegative
 GpuNegative.device, GpuNegative.shared_memory = "cpu", staticmethod(lambda: 99 * 1024)
 for dim, options in [(3, {}), (512, {}), (1024, {}), (600, {"positional": True}), *((100, options) for options in MODELS.values())]:
     errors = step_errors(GpuNegative, dim, 70, **options)
     assert max(errors) < 0.02, (dim, options, errors)
+    assert decay_error(GpuNegative, dim, **options) < 1e-4, (dim, options)
 """
 
 

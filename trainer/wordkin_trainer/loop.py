@@ -1,4 +1,4 @@
-"""The training loop: epochs of shards, with checkpoints and, between ranks, exchanges."""
+"""The training loop: epochs of shards, with weight decay, checkpoints and, between ranks, exchanges."""
 
 import math
 import time
@@ -11,6 +11,7 @@ from wordkin.manifest import Manifest
 from wordkin.store.trainer_process import Progress
 from wordkin.system.cores import ordered_map
 from wordkin_trainer.checkpoint import Checkpoint, History
+from wordkin_trainer.engines.decay import plan_decay
 from wordkin_trainer.engines.engine import Engine
 from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.ranks import SINGLE_PROCESS, ProcessGroup
@@ -55,12 +56,14 @@ class TrainingLoop:
         )
         usage = sampler.usage(schedule.shards(first_epoch), group)
         engine = self._engine_type(weights, hyper, usage, self._threads)
-        exchange, rounds = None, 1
+        decay = plan_decay(sampler, engine.tiling)
+        exchange, rounds = None, max(1, min(decay.steps, len(schedule.shards(first_epoch))))
         if group.size > 1:
             from wordkin_trainer.distributed.exchange import Exchange  # noqa: PLC0415 (torch)
 
             exchange = Exchange(engine, weights, sampler, usage, group)
-            rounds = exchange.rounds  # each has a shard for each thread
+            rounds = exchange.rounds
+        if exchange or rounds > 1:  # each round has a shard for each thread
             schedule.shard_size = min(schedule.shard_size, -(-tokens // (rounds * engine.threads)))
         meter = ProgressMeter(self._report, losses, epochs=hyper.epochs, tokens=tokens, ranks=group.size)
 
@@ -69,9 +72,14 @@ class TrainingLoop:
             sums, shards = np.zeros(2), schedule.shards(epoch)
             for number in range(1, rounds + 1):
                 part = shards[len(shards) * (number - 1) // rounds : len(shards) * number // rounds]
+                rate = schedule.rate(epoch + (number - 0.5) / rounds)
                 sums += _train_shards(engine, sampler, part, meter.add)
                 if exchange:
-                    exchange.after_round(number, schedule.rate(epoch + (number - 0.5) / rounds))
+                    exchange.after_round(number, rate)
+                for _ in range(decay.steps_after(number, rounds)):
+                    engine.decay(decay, rate)
+                    if exchange:
+                        exchange.decay(decay.factors(engine.tiling, rate))
             loss, pairs = np.sum(group.gather(sums), 0).tolist()
             losses.append(round(loss / max(pairs, 1), 6))
             if self._checkpoint and group.rank == 0 and epoch + 1 < hyper.epochs and self._checkpoint.due(weights):

@@ -44,6 +44,7 @@ class Word2VecArchitecture(Architecture):
             "sample": sample and float(f"{max(sample, 1 / int(np.count_nonzero(counts))):.1g}"),
             "epochs": epochs + epochs // 2 if self.corpus.config.is_log else epochs,  # a log has a last cycle too
             "learning_rate": 0.075 if self.corpus.config.architecture == "cbow" else 0.05,
+            "weight_decay": 0.0,
         }
 
     @cached_property
@@ -98,7 +99,9 @@ class Word2VecArchitecture(Architecture):
             objective=self.objective(vocabulary),
             cbow=self.config.architecture == "cbow",
             epochs=epochs,
-            **self.config.model_dump(include={"window", "sample", "learning_rate", "noise_exponent", "seed"}),
+            **self.config.model_dump(
+                include={"window", "sample", "learning_rate", "weight_decay", "noise_exponent", "seed"}
+            ),
         )
         return WindowSampler(
             self.own_tokens(), self.layout, hyper, counts=self._drawn(vocabulary), seen=vocabulary.seen

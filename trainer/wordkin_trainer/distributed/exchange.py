@@ -124,6 +124,13 @@ class Exchange:
         if self._parts[0].rows.is_cuda:
             torch.cuda.synchronize()
 
+    def decay(self, factors: list[Floats]) -> None:
+        """Every rank takes the same step of weight decay, so it is agreed already, and no part of a row's change."""
+        for (agreed, _), of_matrix in zip(self._samples, factors, strict=True):
+            agreed.mul_(torch.from_numpy(of_matrix).to(agreed.device))
+        if agreed.is_cuda:
+            torch.cuda.synchronize()
+
     def _sum(self, changes: list[Tensor]) -> None:
         self.bytes += sum(change.nbytes for change in changes)
         with communicating():

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from wordkin.arrays import Ints
 from wordkin_trainer.corpus.tokens import expand
+from wordkin_trainer.engines.decay import Decay
 from wordkin_trainer.engines.engine import Engine
 from wordkin_trainer.engines.tiling import MAX_STEP, Tiling, example_at, plan_session_tiles, plan_tiles
 from wordkin_trainer.model.network import Batch, Word2Vec
@@ -86,6 +87,13 @@ class AutogradEngine(TensorEngine):
                 _descend(matrix.data, gradient, damping, rate)
             total += loss.detach()
         return float(total)
+
+    def decay(self, decay: Decay, rate: float) -> None:
+        matrices = list(self.network.parameters())
+        penalty = self.network.penalty(*(torch.from_numpy(pull).to(self.device) for pull in decay.pulls))
+        gradients = torch.autograd.grad(penalty / decay.steps, matrices)
+        for matrix, gradient, damping in zip(matrices, gradients, self.damping, strict=True):
+            matrix.data -= rate * damping[:, None] * gradient
 
 
 def _descend(matrix: Tensor, gradient: Tensor, damping: Tensor, rate: float) -> None:

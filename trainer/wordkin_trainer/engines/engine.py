@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 
 from wordkin.arrays import Ints
 from wordkin.errors import BadInput, WordkinError
+from wordkin_trainer.engines.decay import Decay
 from wordkin_trainer.engines.tiling import Tiling
 from wordkin_trainer.model.objectives import Hyperparameters
 from wordkin_trainer.model.weights import Weights
@@ -40,6 +41,10 @@ class Engine(ABC):
 
         `negatives` is [tiles, tiling.shared], and `example_at` says which examples each tile has.
         """
+
+    @abstractmethod
+    def decay(self, decay: Decay, rate: float) -> None:
+        """Takes one of an epoch's steps of weight decay, while no shard is being trained."""
 
     def to_host(self) -> None:  # noqa: B027
         """Brings the weights up to date, if the engine works on a copy."""

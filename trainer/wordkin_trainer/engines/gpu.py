@@ -8,6 +8,7 @@ import triton
 
 from wordkin.arrays import Ints
 from wordkin_trainer.engines.autograd import TensorEngine
+from wordkin_trainer.engines.decay import Decay
 from wordkin_trainer.engines.gpu_kernel import train_tiles
 from wordkin_trainer.engines.tiling import MAX_STEP, plan_in_flight, plan_tiles
 from wordkin_trainer.model.objectives import OUTLIER, Hyperparameters
@@ -77,3 +78,9 @@ class GpuNegative(TensorEngine):
                 **self._shape,
             )
             return float(losses.sum())
+
+    def decay(self, decay: Decay, rate: float) -> None:
+        for matrix, factors in zip(self.matrices, decay.factors(self.tiling, rate), strict=True):
+            matrix.mul_(torch.from_numpy(factors).to(matrix.device))
+        if self.matrices[0].is_cuda:  # the threads' own streams don't wait for this one
+            torch.cuda.synchronize()

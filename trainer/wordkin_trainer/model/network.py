@@ -58,6 +58,10 @@ class Word2Vec(nn.Module):
         weights = torch.zeros_like(noise).index_add_(0, batch.pair_bags, shares.to(noise.dtype))
         return _logistic_loss(-true, outlier_weight).sum() + (weights * _logistic_loss(noise, outlier_weight)).sum()
 
+    def penalty(self, pull_in: Tensor, pull_out: Tensor) -> Tensor:
+        """Weight decay, which is added to the summed loss of each epoch. In a new model, each pull is `weight_decay`."""
+        return (pull_in @ self.w_in.square().sum(1) + pull_out @ self.w_out.square().sum(1)) / 2
+
 
 def _logistic_loss(wrong: Tensor, outlier_weight: float) -> Tensor:
     """-log sigmoid(-wrong). The gradient of a score that is far on the wrong side is weighted by `outlier_weight`."""

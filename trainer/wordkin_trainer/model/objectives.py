@@ -103,6 +103,7 @@ class Hyperparameters(NamedTuple):
     epochs: int = 5
     sample: float = 1e-4
     learning_rate: float = 0.05
+    weight_decay: float = 0
     holds_rate: bool = True  # whether a short run keeps its rate up for longer
     noise_exponent: float = 0.75
     seed: int = 1

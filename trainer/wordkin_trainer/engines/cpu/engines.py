@@ -10,6 +10,7 @@ from wordkin.system.simd import LANES
 from wordkin_trainer.engines.cpu import hierarchical_kernel, negative_kernel, sampled_softmax_kernel
 from wordkin_trainer.engines.cpu.rows import row_type_of
 from wordkin_trainer.engines.cpu.steps import Matrices
+from wordkin_trainer.engines.decay import Decay
 from wordkin_trainer.engines.engine import Engine
 from wordkin_trainer.engines.tiling import Tiling, plan_session_tiles, plan_tiles
 from wordkin_trainer.model.objectives import Hierarchical, Hyperparameters, SampledSoftmax
@@ -30,6 +31,10 @@ class CpuEngine(Engine):
         self.threads = min(threads, 1 + weights.layout.words * weights.layout.blocks // _ROWS_PER_THREAD)
         self._matrices = Matrices(*weights.matrices, damp_in=tiling.damp_in, damp_out=tiling.damp_out)
         self._row_type = row_type_of(weights.w_in)
+
+    def decay(self, decay: Decay, rate: float) -> None:
+        for matrix, factors in zip(self.weights.matrices, decay.factors(self.tiling, rate), strict=True):
+            matrix *= factors
 
     def _product_scratch(self, shared: int, **further: tuple[int, ...]) -> dict[str, Floats]:
         """A thread's working memory for a tile's three products, as pieces of one block, so that they share few pages."""
