@@ -8,9 +8,9 @@ from wordkin_trainer.corpus.prepare import prepare
 from wordkin_trainer.corpus.tokens import LINE_END
 
 
-def read(folder, content, name="corpus.txt", **options):
+def read(folder, content, name="corpus.txt", parent=None, **options):
     write(folder / name, content)
-    return prepare(folder, [{"path": name, "name": name}], TrainConfig.parse(options))
+    return prepare(folder, [{"path": name, "name": name}], TrainConfig.parse(options), parent=parent)
 
 
 def lines_of(corpus):

@@ -104,6 +104,14 @@ def test_many_distinct_chunks_are_counted_right_when_the_table_grows_and_starts_
     assert lines_of(encode(blocks, Tokenizer(), tmp_path)) == [block.replace(",", "").split() for block in blocks]
 
 
+def test_a_word_split_by_a_line_end_is_joined_within_a_file_or_a_cell(tmp_path, monkeypatch):
+    monkeypatch.setattr(packing, "BLOCK", 4)
+    files = zipped({"a": "my country-\r\nmen and sub-", "b": "next file"})
+    table = 'id,text\n1,"my country-\nmen and sub-"\n2,next file\n'
+    for corpus in (read(tmp_path, files), read(tmp_path, table, "table.csv", text_column="text")):
+        assert lines_of(corpus) == [["my", "countrymen", "and", "sub"], ["next", "file"]]
+
+
 def test_the_textbook_sentence_has_eight_words(tmp_path):
     assert list(counts(read(tmp_path, SENTENCE))) == SENTENCE.lower().split()
 

@@ -3,6 +3,7 @@
 import heapq
 import unicodedata
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from tests.trainer.reading import counts, lines_of, read
 from wordkin.queries import answers
 from wordkin.search.hierarchical import log_probabilities
 from wordkin.text.subwords import ngrams
+from wordkin.text.tokenizer import Tokenizer
 from wordkin_trainer.model.tree import huffman_tree
 from wordkin_trainer.sampling.windows import keep_chances
 
@@ -139,6 +141,34 @@ def test_phrases_lose_no_token_and_never_cross_a_line_end(tmp_path):
     assert as_text(lines_of(corpus)).replace("_", " ") == text.lower()
     assert counts(corpus) == Counter(word for line in lines_of(corpus) for word in line)
     assert not any("hong_kong" in word for word in counts(corpus))
+
+
+def with_function_words():
+    """`of`, `we` and `have` are everywhere, and `we have` is far commoner than chance."""
+    rng, lines = np.random.default_rng(0), []
+    for at in range(2000):
+        line = [f"w{word}" for word in rng.integers(2000, size=10)]
+        for words in ("of", "we have" if at % 3 == 0 else "we" if at % 3 == 1 else "have", "we" if at % 4 else "have"):
+            line.insert(rng.integers(len(line)), words)
+        lines.append([*line, "bank of america"] if at % 100 == 0 else line)
+    return as_text(lines) + "we have\n" * 600
+
+
+def test_frequent_words_stand_inside_a_phrase_and_not_at_its_ends(train):
+    model = train(with_function_words(), phrases=True, epochs=1, dim=8)
+    assert [(word, count) for word, count in model.words() if "_" in word] == [("bank_of_america", 20)]
+    continued = train("the bank of america is a bank\n", continue_from="default")
+    assert continued.count("Bank of America") == 21
+
+
+def test_a_run_that_continues_older_rules_reads_text_by_them(tmp_path):
+    text = "we have\nwe x\nx have\nwe y\ny have\n" * 5 + "1,000 country-\nmen\n" + as_text(topical(2000))
+    assert {"1,000", "countrymen"} <= set(counts(read(tmp_path, text, phrases=True)))
+    assert "we_have" not in counts(read(tmp_path, text, phrases=True))
+    parent = SimpleNamespace(
+        tokenizer=Tokenizer(rules=2), is_imported=False, vocabulary=SimpleNamespace(all=[]), counts=None
+    )
+    assert {"000", "country", "we_have"} <= set(counts(read(tmp_path, text, parent=parent, phrases=True)))
 
 
 def test_a_batch_of_vectors_marks_stored_composed_and_unknown_words(train):

@@ -20,7 +20,7 @@ from wordkin.text.tokenizer import Tokenizer
         (unicodedata.normalize("NFD", "Café 한글"), "café 한글"),
     ],
 )
-@pytest.mark.parametrize("rules", [1, 2])
+@pytest.mark.parametrize("rules", [1, 2, 3])
 def test_words_stay_whole(text, tokens, rules):
     assert Tokenizer(rules=rules).split(text) == unicodedata.normalize("NFC", tokens).split()
 
@@ -42,8 +42,37 @@ def test_words_stay_whole(text, tokens, rules):
         ("ﬁne ＡＢＣ", "fine abc"),
     ],
 )
-def test_what_people_search_for_is_kept(text, tokens):
-    assert Tokenizer(rules=2).split(text) == tokens.split()
+@pytest.mark.parametrize("rules", [2, 3])
+def test_what_people_search_for_is_kept(text, tokens, rules):
+    assert Tokenizer(rules=rules).split(text) == tokens.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("$1,000, 12,345,678.50 and the 1,000th", "1,000 12,345,678.50 and the 1,000th"),
+        ("1,00,000 有1,000人", "1,00,000 有 1,000 人"),
+        ("1,2,3 1990,200 0,500 3,14 1,0000 1,2,300", "1 2 3 1990 200 0 500 3 14 1 0000 1 2 300"),
+        (
+            "his country-\nmen, under- \r\n  taking co\u00ad\noperate CON-\nGRESS",
+            "his countrymen undertaking cooperate congress",
+        ),
+        ("Vice-\nPresident state-of-the-\nart up-\nto-date", "vice-president state-of-the-art up-to-date"),
+        ("pre-\nand post-war, 3-\n4 a -\nb c--\nd e-\n\nf", "pre and post-war 3 4 a b c d e f"),
+    ],
+)
+def test_numbers_with_commas_and_words_split_by_a_line_end_are_one_token(text, tokens):
+    assert Tokenizer(rules=3).split(text) == tokens.split()
+
+
+@given(st.lists(st.text("aB-\u00ad \n", max_size=12), max_size=8))
+def test_broken_words_are_joined_wherever_the_text_was_cut(pieces):
+    tokenizer = Tokenizer(rules=3)
+    assert "".join(tokenizer.join_broken_words_across(pieces)) == tokenizer.join_broken_words("".join(pieces))
+
+
+def test_the_second_rules_never_change():
+    assert Tokenizer(rules=2).split("1,000 country-\nmen") == ["1", "000", "country", "men"]
 
 
 def test_the_first_rules_never_change():
@@ -52,6 +81,7 @@ def test_the_first_rules_never_change():
 
 def test_whitespace_takes_tokens_as_typed():
     assert Tokenizer("whitespace", lowercase=False).split("C#  km/h,\tSKU-9") == ["C#", "km/h,", "SKU-9"]
+    assert Tokenizer("whitespace", rules=3).split("a-\nb") == ["a-", "b"]
 
 
 @given(

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -26,14 +27,32 @@ _ADDRESS = (
 _PICTURE = r"(?![©®™‼⁉])\p{Extended_Pictographic}\p{Emoji_Modifier}?[\U000e0020-\U000e007f]*"
 _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|[#*0-9]\u20e3|{_PICTURE}(?:\u200d{_PICTURE})*"
 _END = r"(?![\p{L}\p{N}])"
+# A comma between a number's thousands, or between its lakhs: 1,000 and 1,00,000, but not 1,2,3.
+_THOUSANDS = r",(?<=(?<![\d.]|\d,)[1-9]\d{0,2}(?:,\d{2,3}){0,8},)(?=(?:\d\d,){0,8}\d{3}(?!\d))"
+_HYPHENS = "-\u00ad\u2010"
+# A hyphen that splits a word at a line end. Before a conjunction it stands for a word, as in "pre- and post-war".
+_BREAK = rf"[{_HYPHENS}](?<=\p{{L}}\p{{M}}*.)[ \t\r]*\n[ \t]*(?=\p{{L}})(?!(?:and|or|und|oder)\b)"
+_BREAK_REACH = 256  # characters around such a hyphen that are looked at
+
+
+def _words_and_names(inner_marks: str) -> str:
+    """`inner_marks` are those that a word may have between its runs of letters and digits."""
+    return (
+        rf"({_EMOJI}|\x00|(?<![\p{{L}}\p{{N}}.])\.(?i:net){_END}"
+        rf"|[A-Za-z](?:\.[A-Za-z]{_END})+|[A-Za-z]#{_END}|[A-Za-z]{{1,2}}&[A-Za-z]{{1,2}}{_END}"  # u.s.a, c#, at&t
+        rf"|{_RUN}(?:(?:{inner_marks}|\.(?=(?i:{_ENDINGS}){_END})){_RUN})*"
+        rf"(?:(?<=[A-Za-z])(?:\+\+\d*|\+){_END}(?!\+))?)"  # c++, c++17, disney+
+    )
+
+
 # A version records its rules, and they never change. New ones get the next number.
-RULES = 2
+# Rules 3 also join a word that a line end splits, and keep a corpus's most frequent words off the ends of its phrases.
+RULES = 3
+_INNER_MARKS = r"['-]|(?<=\d)\.(?=\d)"
 _TOKEN = {
-    1: rf"({_RUN}(?:(?:['-]|(?<=\d)\.(?=\d)){_RUN})*|\x00)",
-    2: rf"({_EMOJI}|\x00|(?<![\p{{L}}\p{{N}}.])\.(?i:net){_END}"
-    rf"|[A-Za-z](?:\.[A-Za-z]{_END})+|[A-Za-z]#{_END}|[A-Za-z]{{1,2}}&[A-Za-z]{{1,2}}{_END}"  # u.s.a, c#, at&t
-    rf"|{_RUN}(?:(?:['-]|(?<=\d)\.(?=\d)|\.(?=(?i:{_ENDINGS}){_END})){_RUN})*"
-    rf"(?:(?<=[A-Za-z])(?:\+\+\d*|\+){_END}(?!\+))?)",  # c++, c++17, disney+
+    1: rf"({_RUN}(?:(?:{_INNER_MARKS}){_RUN})*|\x00)",
+    2: _words_and_names(_INNER_MARKS),
+    3: _words_and_names(f"{_INNER_MARKS}|{_THOUSANDS}"),
 }
 
 
@@ -70,7 +89,7 @@ class Tokenizer:
 
     def split(self, text: str) -> list[str]:
         """The tokens of `text`. A NUL that stands between spaces is passed on, so callers can mark places with it."""
-        text = self.normalize(text)
+        text = self.normalize(self.join_broken_words(text))
         if self.name == "whitespace":
             return text.split()
         if self.name == "korean":
@@ -84,6 +103,27 @@ class Tokenizer:
             return words
         return [piece for word in words for piece in ((word,) if word.isascii() else _segment(word))]
 
+    def join_broken_words(self, text: str) -> str:
+        """Takes out each line end that splits a word with a hyphen."""
+        if self.rules < 3 or self.name == "whitespace":
+            return text
+        # A search for one character at a time is ten times as quick, and most text has no such hyphen.
+        if not any(hyphen in text and re.search(rf"{hyphen}[ \t\r]*\n", text) for hyphen in _HYPHENS):
+            return text
+        return pattern(_BREAK).sub(_joint, text)
+
+    def join_broken_words_across(self, pieces: Iterable[str]) -> Iterator[str]:
+        """The same, for a text that comes in pieces. The last word of each waits for the next."""
+        held = ""
+        for piece in pieces:
+            text = held + piece
+            cut = max(0, len(text) - _BREAK_REACH)
+            if gap := pattern(rf"(?r)(?<=[^{_HYPHENS}\s])\s").search(text, cut):
+                cut = gap.start()
+            yield self.join_broken_words(text[:cut])
+            held = text[cut:]
+        yield self.join_broken_words(held)
+
     def respellings(self, word: str) -> list[str]:
         """The other keys that a query word may stand for, the closest first. None of them loses a character."""
         forms = [word, self.normalize(word)]
@@ -91,6 +131,15 @@ class Tokenizer:
             forms += [JOINER.join(form.split()) for form in forms]
         keys = [key for form in forms for key in (form, *(unicodedata.normalize(n, form) for n in ("NFC", "NFD")))]
         return list(dict.fromkeys(keys))[1:]
+
+
+def _joint(found: Any) -> str:
+    """What is left of a break. The hyphen is the word's own before a capital, or in a word that has another."""
+    start, stop = found.span()
+    before, after = found.string[max(0, start - _BREAK_REACH) : start], found.string[stop : stop + _BREAK_REACH]
+    is_compound = pattern(r"(?r)\p{L}-\p{L}+").match(before) or pattern(r"\p{L}+-\p{L}").match(after)
+    is_name = after[0].isupper() and not before[-1].isupper()
+    return found[0][0] if is_compound or is_name else ""
 
 
 def _may_hold_address(text: str) -> bool:

@@ -29,6 +29,7 @@ class PreparedCorpus(NamedTuple):
     tokenizer: Tokenizer
     facts: CorpusFacts
     config: TrainConfig  # with the options for reading filled in
+    is_text: bool  # whether a tokenizer cut it, as opposed to tokens that came ready cut
     features: ItemFeatures | None = None
 
 
@@ -52,8 +53,8 @@ def prepare(
     files = [workspace / source["path"] for source in sources] or [workspace / SENTENCES]
     with ThreadPoolExecutor(1) as background:
         sha256 = background.submit(_sha256, files)
-        blocks = read_blocks(workspace, sources, config, report)
-        tokenizer = _tokenizer(config, parent, blocks.are_tokens)
+        blocks = read_blocks(workspace, sources, config, report, _tokenizer(config, parent, has_tokens=False))
+        tokenizer = _tokenizer(config, parent, has_tokens=blocks.are_tokens)
         corpus = encode(own_share(blocks.stream, sharing), tokenizer, workspace)
     catalogue = _sha256([workspace / FEATURES]) if config.feature_columns else ""
     if group.size > 1:
@@ -81,7 +82,9 @@ def prepare(
     min_count, stop_words = config.min_count or 1, set(map(tokenizer.normalize, config.stop_words))
     if config.phrases:
         known = [word for word in parent.vocabulary.all if JOINER in word] if parent else []
-        join_phrases(corpus, min_count=min_count, stop_words=stop_words, known=known, group=sharing)
+        join_phrases(
+            corpus, min_count=min_count, stop_words=stop_words, known=known, rules=tokenizer.rules, group=sharing
+        )
     features = read_features(workspace / FEATURES, corpus.ids, tokenizer, parent) if catalogue and corpus.ids else None
     vocabulary = choose_vocabulary(
         corpus,
@@ -101,7 +104,8 @@ def prepare(
             f"{len(vocabulary.words):,}. Use the objective `negative`, or set max_vocab."
         )
     config = config.model_copy(update={"tokenizer": tokenizer.name, "lowercase": tokenizer.lowercase})
-    return PreparedCorpus(corpus.tokens, vocabulary, tokenizer, facts, config, features)
+    is_text = not blocks.are_tokens
+    return PreparedCorpus(corpus.tokens, vocabulary, tokenizer, facts, config, is_text=is_text, features=features)
 
 
 def _tokenizer(config: TrainConfig, parent: Version | None, has_tokens: bool) -> Tokenizer:

@@ -1,7 +1,7 @@
 """A request's files as a stream of blocks: text, or tokens that are to be taken as they are."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, repeat
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,7 +12,7 @@ from wordkin.system.limits import MAX_UNBROKEN
 from wordkin.tables.reader import open_table
 from wordkin.tables.table import Column, Table, Tally
 from wordkin.text.packing import members
-from wordkin.text.tokenizer import pattern
+from wordkin.text.tokenizer import Tokenizer, pattern
 from wordkin_trainer.ranks import ProcessGroup
 
 # ruff: noqa: PLC0415 (plain text never pays for Arrow, 37 ms, or for DuckDB, 85 ms)
@@ -35,8 +35,13 @@ class _File(NamedTuple):
 
 
 def read_blocks(
-    workspace: Path, sources: Sequence[Source], config: TrainConfig, report: Callable[[float], None]
+    workspace: Path,
+    sources: Sequence[Source],
+    config: TrainConfig,
+    report: Callable[[float], None],
+    tokenizer: Tokenizer,
 ) -> Blocks:
+    """`tokenizer` is the one that will cut the corpus, should it be text."""
     tally = Tally()
     if not sources:
         return Blocks(_sentences(workspace, tally), True, tally)
@@ -53,7 +58,7 @@ def read_blocks(
     wants_cutting = "tokenizer" in config.model_fields_set and not config.continue_from
     if first and _holds_lists(first, config) and not wants_cutting:
         return Blocks((block for file in files for block in _tokens(file, config, tally)), True, tally)
-    texts = chain.from_iterable(map(_text, files, repeat(config), repeat(tally), repeat(wants_cutting)))
+    texts = (text for file in files for text in _text(file, config, tally, tokenizer, cuts_lists=wants_cutting))
     return Blocks(_regroup(texts), False, tally)
 
 
@@ -108,19 +113,32 @@ def _tokens(file: _File, config: TrainConfig, tally: Tally) -> Iterator[Block]:
     return (as_tokens(column, tally) for (column,) in _columns(file, config, tally))
 
 
-def _text(file: _File, config: TrainConfig, tally: Tally, cuts_lists: bool) -> Iterator[str]:
+def _text(file: _File, config: TrainConfig, tally: Tally, tokenizer: Tokenizer, *, cuts_lists: bool) -> Iterator[str]:
     if isinstance(file.content, Table):
-        from wordkin.tables.columns import as_text
-
         if _holds_lists(file, config) and not cuts_lists:
             raise _mixed(file)
-        yield from (as_text(column, tally) for (column,) in _columns(file, config, tally))
+        yield from (_cells(column, tally, tokenizer) for (column,) in _columns(file, config, tally))
         return
+    yield from tokenizer.join_broken_words_across(_tallied(file.content, tally, file.report))
+
+
+def _cells(column: Column, tally: Tally, tokenizer: Tokenizer) -> str:
+    """A word may be broken within a cell, but never runs on into the next row."""
+    from wordkin.tables.columns import as_text
+
+    text = as_text(column, tally)
+    if tokenizer.join_broken_words(text) == text:
+        return text
+    return "".join(tokenizer.join_broken_words(as_text(column.slice(row, 1), Tally())) for row in range(len(column)))
+
+
+def _tallied(content: Iterator[str], tally: Tally, report: Callable[[], None]) -> Iterator[str]:
+    """A file's text, with a line end after it."""
     last = "\n"
-    for text in filter(None, file.content):
+    for text in filter(None, content):
         tally.rows, last = tally.rows + text.count("\n"), text[-1]
         yield text
-        file.report()
+        report()
     tally.rows += last != "\n"
     yield "\n"
 
