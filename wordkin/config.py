@@ -210,7 +210,9 @@ class Word2VecOptions(StrictModel):
     window: int = Field(
         5, ge=1, le=1000, description="The farthest that a context word lies, each way.", json_schema_extra=_COMMON
     )
-    negatives: int = Field(5, ge=0, le=100, description="Noise words for each true pair.")
+    negatives: int | None = Field(
+        None, ge=0, le=100, description="Noise words for each true pair. Unset: 5, or more for a small corpus of text."
+    )
     sample: float | None = Field(
         None, ge=0, lt=1, description="Thin out words above this share; 0 is off. Unset: picked from the corpus's size."
     )

@@ -45,6 +45,7 @@ class Word2VecArchitecture(Architecture):
             "epochs": epochs + epochs // 2 if self.corpus.config.is_log else epochs,  # a log has a last cycle too
             "learning_rate": 0.075 if self.corpus.config.architecture == "cbow" else 0.05,
             "weight_decay": 0.0,
+            "negatives": 5,
         }
 
     @cached_property
@@ -59,7 +60,7 @@ class Word2VecArchitecture(Architecture):
         return for_report + self.layout.words * self.layout.has_parts
 
     def objective(self, vocabulary: Vocabulary) -> Objective:
-        return Softmax() if self.config.objective == "softmax" else NegativeSampling(self.config.negatives)
+        return Softmax() if self.config.objective == "softmax" else NegativeSampling(self.config.negatives or 0)
 
     def parent_outputs(self) -> Ints:
         """Where the parent's rows of W' are now."""
