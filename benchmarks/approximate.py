@@ -54,7 +54,9 @@ def _faiss(model, words, exact):
     built = once(lambda: index.train(units[:: len(units) // (48 * clusters)]) or index.add(units))
 
     def search(word):
-        return model.vocabulary.at(index.search(units[model.lexicon.row(word)][None], 11)[1][0][1:].tolist())
+        return model.version.vocabulary.at(
+            index.search(units[model.view.lexicon.row(word)][None], 11)[1][0][1:].tolist()
+        )
 
     def tried(probes, k_factor):
         coded.nprobe, index.k_factor = probes, k_factor
@@ -77,7 +79,7 @@ def _usearch(model, words, exact):
     built = once(lambda: index.add(np.arange(len(units)), units, threads=THREADS))
 
     def search(word):
-        return model.vocabulary.at(index.search(units[model.lexicon.row(word)], 11).keys[1:].tolist())
+        return model.version.vocabulary.at(index.search(units[model.view.lexicon.row(word)], 11).keys[1:].tolist())
 
     for width in np.geomspace(32, 2048, 25):
         index.expansion_search = int(width)

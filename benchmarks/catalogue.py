@@ -72,7 +72,7 @@ def _catalogue(model):
     rng, size, words = np.random.default_rng(1), len(model), np.array(some_words(model, 20_000))
     return pa.table(
         {
-            "sku": pa.array(model.vocabulary.all).take(rng.permutation(size)),
+            "sku": pa.array(model.keys).take(rng.permutation(size)),
             "title": [" ".join(title) for title in words[rng.integers(len(words), size=(size, 4))].tolist()],
             "brand": words[rng.integers(1000, size=size)],
             "price": rng.integers(1_000_000, size=size) / 100,

@@ -7,12 +7,12 @@ from itertools import chain
 
 import numpy as np
 
-import wordkin
 from benchmarks.logs import COLUMNS, sessions, write_log
 from benchmarks.trainers import fresh, ours
 from wordkin.store.fitness import assess
 from wordkin.store.gate import judge
 from wordkin.store.registry import Store
+from wordkin.version import Version
 from wordkin_trainer.corpus.gate_pairs import sample_pairs
 
 SEEDS = (1, 2, 3)
@@ -62,7 +62,7 @@ class _Trial:
             path.write_text("\n".join(map(" ".join, lines)))
         self.names.append(fresh())
         run = ours(path, {"seed": self.seed}, model=self.names[-1], **options)
-        rows = defaultdict(lambda: -2, {word: row for row, word in enumerate(run.model.vocabulary.all)} | {None: -1})
+        rows = defaultdict(lambda: -2, {word: row for row, word in enumerate(run.model.keys)} | {None: -1})
         tokens = np.fromiter(map(rows.__getitem__, chain.from_iterable((*line, None) for line in lines)), np.int32)
         return run.model, tokens, run.seconds
 
@@ -71,15 +71,15 @@ class _Trial:
         (new, tokens, seconds), verdicts = candidate, []
         newer = {"fitness", "holdout"}
         manifests = live.manifest, {key: value for key, value in live.manifest.items() if key not in newer}
-        vectors = {name: array for name, array in live.arrays.items() if name != "counts"}
-        versions = [wordkin.Model(live.ref, manifest, live.arrays) for manifest in manifests]
+        vectors = {name: array for name, array in live.version.arrays.items() if name != "counts"}
+        versions = [Version(live.ref, manifest, live.version.arrays) for manifest in manifests]
         for version in [
             *versions,
-            wordkin.Model(live.ref, {"tokenizer": live.manifest["tokenizer"], "imported": {}}, vectors),
+            Version(live.ref, {"tokenizer": live.manifest["tokenizer"], "imported": {}}, vectors),
         ]:
             began = time.perf_counter()
-            new.manifest["fitness"] = assess(new, version, sample_pairs(tokens))
-            verdicts.append(judge(new, version, [])["passed"])
+            new.manifest["fitness"] = assess(new.version, version, sample_pairs(tokens))
+            verdicts.append(judge(new.version, version, [])["passed"])
             self.share = (time.perf_counter() - began) / seconds
         return np.array(verdicts)
 

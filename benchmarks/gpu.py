@@ -22,6 +22,7 @@ from tests.harness.planted import GRID, mean_of_seeds, wordkin_purity
 from wordkin.model import Model
 from wordkin.search import codes
 from wordkin.text import keys
+from wordkin.version import Version
 from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
 from wordkin_trainer.engines.autograd import AutogradNegative, AutogradSampledSoftmax
 from wordkin_trainer.engines.cpu.engines import CpuNegative
@@ -63,7 +64,9 @@ def train(engine_type, tokens, counts, threads, epochs=5):
 def quality(folder, words, vectors):
     tokenizer = {"name": "whitespace", "lowercase": True, "phrases": False}
     model = Model(
-        "check", {"tokenizer": tokenizer}, {"vectors": vectors, **keys.pack("words", words), **codes.build(vectors)}
+        Version(
+            "check", {"tokenizer": tokenizer}, {"vectors": vectors, **keys.pack("words", words), **codes.build(vectors)}
+        )
     )
     accuracy = model.evaluate(folder / "questions-words.txt", restrict_vocab=30_000)["results"][0]["accuracy"]
     return np.array(

@@ -18,10 +18,10 @@ def stored(bench, name):
     model, path = wordkin.load(name), bench.work / f"{name}.kv"
     if not path.exists():
         keyed = KeyedVectors(model.dim)
-        keyed.index_to_key, keyed.vectors = model.vocabulary.all, np.array(model.matrix)
+        keyed.index_to_key, keyed.vectors = model.keys, np.array(model.matrix)
         keyed.key_to_index = {word: row for row, word in enumerate(keyed.index_to_key)}
-        keyed.expandos["count"] = np.array(model.counts)
-        np.save(path.with_suffix(".npy"), model.arrays["contexts"][0])
+        keyed.expandos["count"] = np.array(model.version.counts)
+        np.save(path.with_suffix(".npy"), model.version.arrays["contexts"][0])
         keyed.save(str(path))
     return model, path
 
@@ -46,14 +46,14 @@ def _large(bench, name="large", rows=1_000_000, dim=300, with_contexts=True):
             part[:] = mean + (matrix[rng.integers(len(matrix), size=(3, len(part)))] - mean).sum(0) / 3**0.5
         return result
 
-    known, counts = trained.vocabulary.all, 5 * rows // np.arange(1, rows + 1)
+    known, counts = trained.keys, 5 * rows // np.arange(1, rows + 1)
     words = [f"{known[row % len(known)]}{row // len(known) or ''}" for row in range(rows)]
     arrays = {"vectors": grown(trained.matrix), "counts": counts}
     if with_contexts:
-        arrays["contexts"] = grown(trained.arrays["contexts"][0])[None]
+        arrays["contexts"] = grown(trained.version.arrays["contexts"][0])[None]
         arrays["context_bias"] = np.log(counts, dtype=np.float32)
     publish(Store(), name, words, arrays, {part: trained.manifest[part] for part in ("tokenizer", "corpus")})
 
 
 def some_words(model, count, seed=0):
-    return model.vocabulary.at(np.random.default_rng(seed).choice(len(model), count, replace=False).tolist())
+    return model.version.vocabulary.at(np.random.default_rng(seed).choice(len(model), count, replace=False).tolist())

@@ -8,7 +8,7 @@ import wordkin
 from tests.support import COMPASS, SENTENCE, plant, write
 
 
-@pytest.mark.parametrize("name", ["wordkin", "wordkin.model", "wordkin.version"])
+@pytest.mark.parametrize("name", ["wordkin", "wordkin.model"])
 def test_the_examples_give_what_they_show(name, models, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "rated.txt", "east near 3\neast north 2\neast west 1\n")

@@ -10,6 +10,8 @@ import pytest
 import wordkin
 from tests.harness.processes import Server
 from tests.support import run_json
+from wordkin.store.catalogues import StoredCatalogue
+from wordkin.store.registry import Store
 
 
 def unpack(name, folder):
@@ -93,3 +95,19 @@ def test_the_queued_jobs_of_format_2_run(format_2, tmp_path):
         ended = [server.finish(job) for job in format_2["jobs"]]
     assert [(job["model"], job["live"]) for job in ended] == [("text@1", True), ("default@4", True), ("shop@2", True)]
     assert "fresh" in wordkin.load(models=server.models) and "new" in wordkin.load("shop", server.models)
+
+
+def test_a_catalogue_that_format_2_could_not_read_back_opens(format_2, tmp_path):
+    catalogue = StoredCatalogue(Store(tmp_path / "models"), "stuck")
+    for price in (2, 3):
+        assert [catalogue.item(key)["fields"] for key in "ab"] == [
+            {"price": 5, "tags": None},
+            {"price": price, "tags": "sale"},
+        ]
+        catalogue.change({"b": {"price": 3}})
+
+
+def test_the_history_of_an_earlier_format_is_worked_out_and_kept(format_2, tmp_path):
+    wordkin.load("default@3", tmp_path / "models").promote()
+    history = Store(tmp_path / "models").state("default").history
+    assert [[move["version"] for move in history[alias]] for alias in ("live", "staging")] == [[1, 2, 3], [1]]

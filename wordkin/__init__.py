@@ -16,6 +16,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -31,18 +32,17 @@ from wordkin.errors import (
     UnknownColumns,
     UnknownWords,
     WordkinError,
-    system_errors,
 )
 
 if TYPE_CHECKING:
-    from wordkin.catalogue.live import Loaded
     from wordkin.model import Model
     from wordkin.options import Promotion
+    from wordkin.queries.filters import Results, Scored
     from wordkin.remote.model import RemoteModel
+    from wordkin.store.catalogues import Loaded
     from wordkin.store.registry import Store
     from wordkin.store.runs import Corpus
     from wordkin.store.trainer_process import Progress
-    from wordkin.version import Scored
 
 __all__ = [
     "BadInput",
@@ -51,6 +51,7 @@ __all__ = [
     "NoKnownWords",
     "NotFound",
     "Refused",
+    "Results",
     "Scored",
     "Unavailable",
     "UnknownColumns",
@@ -69,11 +70,10 @@ Folder = str | os.PathLike[str] | None
 
 
 def __getattr__(name: str) -> Any:
-    if name not in ("Model", "Scored"):
+    homes = {"Model": "wordkin.model", "Results": "wordkin.queries.filters", "Scored": "wordkin.queries.filters"}
+    if name not in homes:
         raise AttributeError(f"module 'wordkin' has no attribute {name!r}")
-    from wordkin import model
-
-    return getattr(model, name)
+    return getattr(import_module(homes[name]), name)
 
 
 def load(ref: str | os.PathLike[str] = "default", models: Folder = None) -> "Model":
@@ -84,17 +84,17 @@ def load(ref: str | os.PathLike[str] = "default", models: Folder = None) -> "Mod
     >>> wordkin.load("default@1")
     <Model default@1: 5 words, dim 2>
     """
-    from wordkin.catalogue.live import LiveCatalogue
-    from wordkin.formats.wordkin_file import SUFFIX, read_whole
+    from wordkin.formats.wordkin_file import SUFFIX, read_wordkin_file
     from wordkin.model import Model
-    from wordkin.store.registry import NAME, Store, parse_ref
+    from wordkin.store.registry import NAME, Store
+    from wordkin.stored_model import StoredModel
 
     store = Store(models)
     if isinstance(ref, str) and not os.path.dirname(ref):
         is_stored = re.fullmatch(NAME, ref) and store.versions(ref)
         if is_stored or not (ref.endswith(SUFFIX) or os.path.isfile(ref)):
-            return Model(*store.read(ref), LiveCatalogue(store, parse_ref(ref)[0]))
-    return Model(*read_whole(Path(ref), os.fspath(ref)))
+            return StoredModel(store.load(ref), store)
+    return Model(read_wordkin_file(Path(ref), os.fspath(ref)))
 
 
 def connect(
@@ -134,9 +134,9 @@ def train(
         from wordkin.config import TrainConfig
         from wordkin.model import Model
         from wordkin.store import runs
+        from wordkin.store.outcome import warn_of
         from wordkin.store.progress_bar import reporting
         from wordkin.store.registry import Store
-        from wordkin.store.runs import warn_of
 
         if (parent := options.get("continue_from")) is not None and not (keep and isinstance(parent, str)):
             parent = parent if isinstance(parent, Model) else load(parent, models)
@@ -144,8 +144,8 @@ def train(
         config = TrainConfig.parse(options)
         with reporting(progress) as report:
             outcome = runs.train(trainer, Store(folder), model, corpus, config, on_progress=report)
-        trained = load(outcome["model"], folder) if keep else Model(*Store(folder).read(outcome["model"]))
-    warn_of(trained.manifest, outcome["message"], config.promote)
+        trained = load(outcome["model"], folder) if keep else Model(Store(folder).load(outcome["model"]))
+    warn_of(outcome, config.promote)
     return trained
 
 
@@ -156,7 +156,7 @@ def _in_store(parent: "Model", store: "Store", name: str) -> str:
     with suppress(WordkinError):
         if store.describe(parent.ref)["manifest"] == parent.manifest:
             return parent.ref
-    return import_version(store, name, parent, promote="never")["model"]
+    return import_version(store, name, parent.version, promote="never")["model"]
 
 
 def import_vectors(
@@ -179,17 +179,17 @@ def import_vectors(
     >>> wordkin.import_vectors("glove.txt", model="glove")
     <Model glove@1: 2 words, dim 3>
     """
-    from wordkin.formats.importing import ImportOptions, import_file
+    from wordkin.formats.importing import import_file
+    from wordkin.options import ImportOptions
+    from wordkin.store.outcome import warn_of
     from wordkin.store.registry import Store
-    from wordkin.store.runs import warn_of
 
     options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
     outcome = import_file(Store(models), model, Path(path), promote=promote, options=options)
     if skipped := outcome["skipped"]:
         warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)
-    imported = load(outcome["model"], models)
-    warn_of(imported.manifest, outcome["message"], promote)
-    return imported
+    warn_of(outcome, promote)
+    return load(outcome["model"], models)
 
 
 def set_items(
@@ -207,13 +207,12 @@ def set_items(
     >>> wordkin.set_items("items.csv", key_column="sku", model="shop")["fields"]
     {'price': 'number', 'in_stock': 'boolean'}
     """
-    from wordkin.catalogue.live import LiveCatalogue
     from wordkin.options import table_options
+    from wordkin.store.catalogues import StoredCatalogue
     from wordkin.store.registry import Store
 
     options = table_options(encoding, delimiter, header)
-    with system_errors():
-        return LiveCatalogue(Store(models), model).replace(table, key_column, options)
+    return StoredCatalogue(Store(models), model).replace(table, key_column, options)
 
 
 def update_items(items: Mapping[Any, Mapping[str, Any] | None], model: str = "default", models: Folder = None) -> None:
@@ -221,8 +220,7 @@ def update_items(items: Mapping[Any, Mapping[str, Any] | None], model: str = "de
 
     >>> wordkin.update_items({"007": {"in_stock": False}, "SKU-9": None}, model="shop")
     """
-    from wordkin.catalogue.live import LiveCatalogue
+    from wordkin.store.catalogues import StoredCatalogue
     from wordkin.store.registry import Store
 
-    with system_errors():
-        LiveCatalogue(Store(models), model).files.change(items)
+    StoredCatalogue(Store(models), model).change(items)

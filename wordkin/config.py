@@ -1,7 +1,7 @@
 """The training options, in groups. `TrainConfig` joins them flat, as the flags, the body, the manifest and the form."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -54,23 +54,26 @@ class StrictModel(BaseModel):
         try:
             return cls.model_validate(dict(given))
         except ValidationError as error:
-            raise BadInput(describe(error.errors())) from None
+            raise bad_input(error.errors()) from None
 
 
 _GENSIM_NAMES = {"vector_size": "dim", "alpha": "learning_rate", "workers": "threads", "sg": "architecture"}
 
 
-def describe(errors: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's errors, as sentences."""
+def bad_input(errors: Sequence[Mapping[str, Any]]) -> BadInput:
+    """Pydantic's errors as sentences, with the option that the first one is of."""
+
+    def path(error: Mapping[str, Any]) -> list[str]:
+        return [str(part) for part in error["loc"] if part not in ("body", "query", "path", "header")]
 
     def sentence(error: Mapping[str, Any]) -> str:
-        place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query", "path", "header"))
+        place = ".".join(path(error))
         message = error["msg"].removeprefix("Value error, ").rstrip()
         if error["type"] == "json_invalid":
             return f"The body is not valid JSON: {error['ctx']['error']}."
         return (f"{place}: " if place else "") + message + ("" if message.endswith((".", "?")) else ".")
 
-    return " ".join(map(sentence, list(errors)[:5]))
+    return BadInput(" ".join(map(sentence, errors[:5])), option=next(iter(path(errors[0])), None))
 
 
 class Check(StrictModel):

@@ -1,15 +1,49 @@
 """Errors that a user can act on. Each message says what was wrong, where, and what to do."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+Action = Literal["promote", "build_index", "load_catalogue", "allow_placeholders"]
+
+
+class Advice(TypedDict):
+    """A next step. Each interface has its own way to take it, and so its own words for it."""
+
+    action: Action
+    model: str
+
+
+Wording = Mapping[Action, str]  # templates of {model}, and of its {name} and its {number}
+IN_PYTHON: Wording = {
+    "promote": "To make {model} live, call `promote()` on that version.",
+    "build_index": "`build_index()` builds it.",
+    "load_catalogue": "Load one with `set_items`.",
+}
+
+
+def worded(message: str, advice: Advice | None, wording: Wording) -> str:
+    """`message`, and then the advice if this interface has a way to take it."""
+    if not advice or advice["action"] not in wording:
+        return message
+    name, _, number = advice["model"].partition("@")
+    return f"{message} {wording[advice['action']].format(model=advice['model'], name=name, number=number)}"
+
 
 class WordkinError(Exception):
+    """`message` holds in every interface. `option` names the one that is at fault, or that would mend it."""
+
     code = "failed"
+
+    def __init__(self, message: str = "", *, option: str | None = None, advice: Advice | None = None) -> None:
+        super().__init__(message)
+        self.message, self.option, self.advice = message, option, advice
+
+    def __str__(self) -> str:
+        return worded(self.message, self.advice, IN_PYTHON)
 
 
 class BadInput(WordkinError, ValueError):
@@ -23,23 +57,17 @@ class TooLarge(BadInput):
 class UnknownColumns(BadInput):
     """A table lacks a column that was named, or none was named and it has several."""
 
-    def __init__(self, message: str, columns: list[str]) -> None:
-        super().__init__(message, columns)
-        self.message, self.columns = message, columns
-
-    def __str__(self) -> str:
-        return self.message
+    def __init__(self, message: str, columns: Sequence[str] = (), **facts: Any) -> None:
+        super().__init__(message, **facts)
+        self.columns = list(columns)
 
 
 class NoKnownWords(BadInput):
     """Some texts have no word that the model knows, and so no embedding. `texts` are their places in the batch."""
 
-    def __init__(self, message: str, texts: list[int]) -> None:
-        super().__init__(message, texts)
-        self.message, self.texts = message, texts
-
-    def __str__(self) -> str:
-        return self.message
+    def __init__(self, message: str, texts: Sequence[int] = (), **facts: Any) -> None:
+        super().__init__(message, **facts)
+        self.texts = list(texts)
 
 
 class NotFound(WordkinError, LookupError):
@@ -90,43 +118,33 @@ class UnknownWords(NotFound, KeyError):
     code = "unknown_words"
 
     def __init__(self, model: str, unknown: list[Unknown]) -> None:
-        super().__init__(model, unknown)
-        self.model, self.unknown = model, unknown
-
-    def __str__(self) -> str:
-        return " ".join(map(self._explain, self.unknown[:10]))
-
-    def _explain(self, entry: Unknown) -> str:
-        if entry["reason"] == "stop_word":
-            return f"{entry['word']!r} is a stop word of {self.model}."
-        close = f" Close spellings: {', '.join(entry['suggestions'])}." if entry["suggestions"] else ""
-        return f"{entry['word']!r} is not in the vocabulary of {self.model}.{close}"
+        super().__init__(" ".join(_explain(model, entry) for entry in unknown[:10]))
+        self.model, self.unknown, self.args = model, unknown, (model, unknown)
 
 
-def details(error: Exception) -> dict[str, Any]:
-    """What a program can use of an error, beside its code and its message."""
-    if isinstance(error, UnknownWords):
-        return {"model": error.model, "unknown": error.unknown}
-    if isinstance(error, NoKnownWords):
-        return {"texts": error.texts}
-    return {"columns": error.columns} if isinstance(error, UnknownColumns) else {}
+def _explain(model: str, entry: Unknown) -> str:
+    if entry["reason"] == "stop_word":
+        return f"{entry['word']!r} is a stop word of {model}."
+    close = f" Close spellings: {', '.join(entry['suggestions'])}." if entry["suggestions"] else ""
+    return f"{entry['word']!r} is not in the vocabulary of {model}.{close}"
 
 
 def as_document(error: WordkinError) -> dict[str, Any]:
-    """For another process, which calls `from_document`."""
-    return {"code": error.code, "message": str(error), **details(error)}
+    """Its code and its facts, for a program or for another process, which calls `from_document`."""
+    return {"code": error.code, **{name: fact for name, fact in vars(error).items() if fact is not None}}
 
 
-def from_document(document: dict[str, Any]) -> WordkinError:
-    code, message = document["code"], document["message"]
+def from_document(document: Mapping[str, Any]) -> WordkinError:
+    message, facts = document["message"], {name: document.get(name) for name in ("option", "advice")}
     if "unknown" in document:
         return UnknownWords(document["model"], document["unknown"])
     if "texts" in document:
-        return NoKnownWords(message, document["texts"])
+        return NoKnownWords(message, document["texts"], **facts)
     if "columns" in document:
-        return UnknownColumns(message, document["columns"])
-    kinds = {kind.code: kind for kind in (BadInput, TooLarge, NotFound, Conflict, Busy, Unavailable, Damaged, DiskFull)}
-    return (kinds | {"unauthorized": Refused, "forbidden": Refused}).get(code, WordkinError)(message)
+        return UnknownColumns(message, document["columns"], **facts)
+    plain = BadInput, TooLarge, NotFound, Conflict, Refused, Busy, Unavailable, Damaged, DiskFull
+    kinds = {kind.code: kind for kind in plain} | {"unauthorized": Refused, "forbidden": Refused}
+    return kinds.get(document["code"], WordkinError)(message, **facts)
 
 
 def from_system(error: Exception) -> WordkinError:

@@ -4,7 +4,15 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-FORMAT = 2
+FORMAT = 3
+
+
+class Note(TypedDict):
+    """Something that a result's reader should know. `code` is for programs."""
+
+    code: str
+    message: str
+    word: NotRequired[str]  # that it is about
 
 
 class TokenizerSettings(TypedDict):
@@ -104,16 +112,6 @@ class NextItemScores(RankingScores):
     baselines: dict[str, RankingScores]  # `popular` and `counts`
 
 
-def describe_next_item(scores: NextItemScores) -> str:
-    names = {"popular": "popularity", "counts": "plain counts"}
-    baselines = {names[name]: baseline["hit_rate"] for name, baseline in scores["baselines"].items()}
-    against = " and ".join(f"{rate:.1%} for {name}" for name, rate in baselines.items())
-    sentence = f"On {scores['cases']:,} held-out events, the next item was in its top {scores['k']} "
-    sentence += f"{scores['hit_rate']:.1%} of the time, against {against}."
-    winners = [name for name, rate in baselines.items() if rate > scores["hit_rate"]]
-    return f"{sentence} It loses to {' and to '.join(winners)}." if winners else sentence
-
-
 class Blend(TypedDict):
     """Each item of a session weighs `fading` times the one after it. Unless `ordered`, all weigh alike."""
 
@@ -128,12 +126,18 @@ class IndexFacts(TypedDict):
     clusters: int
     probes: int
     recall: float
+    recall_with_floor: NotRequired[float]  # where the version has a floor on counts
 
 
-def describe_index(facts: IndexFacts) -> str:
-    if facts["probes"] > facts["clusters"] // 2:
-        return "It is too small or too even for its approximate index to help, so its searches stay exact."
-    return f"Its approximate index finds {facts['recall']:.1%} of the top 10, in {facts['probes']:,} of {facts['clusters']:,} clusters."
+class Floor(TypedDict):
+    """Unless a query says otherwise, words answer it only if they were seen a `share` as often as the word asked about.
+
+    That floor is kept between the counts `least` and `most`.
+    """
+
+    share: float
+    least: int
+    most: int
 
 
 class FileFacts(TypedDict):
@@ -159,10 +163,12 @@ class Manifest(TypedDict, total=False):
     ranks: int
     bytes_exchanged: int
     resumed_after_epoch: int
+    floor: Floor  # of a version that a tokenizer read from text
     blend: Blend  # of a session model
     counts_blend: Blend  # of the baseline
     holdout: NextItemScores
     parent: str | None
+    parent_was_live: bool  # when the run was asked for, or when its alias was followed
     job: str | None
     imported: ImportFacts
     alignment: Alignment
@@ -176,3 +182,8 @@ class Manifest(TypedDict, total=False):
 
 def is_ruined(manifest: Manifest) -> bool:
     return manifest.get("fitness", {}).get("verdict") in ("shuffled", "untrained")
+
+
+def is_of_log(manifest: Manifest) -> bool:
+    """Whether its keys are ids and its counts are events."""
+    return bool(manifest.get("config", {}).get("item_column")) or "blend" in manifest

@@ -1,4 +1,4 @@
-"""The Python API of a loaded model. Each method calls the function that its route and its command call.
+"""The Python API of a loaded model. The routes and the commands hold one too, and call the same methods.
 
 The examples are on a model of five words, which the tests run them against:
 
@@ -9,70 +9,78 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats
-from wordkin.catalogue.live import ItemOptions, LiveCatalogue, Search
-from wordkin.errors import BadInput, Unknown
+from wordkin.arrays import Floats
+from wordkin.errors import BadInput, Unknown, UnknownWords
 from wordkin.evaluation.compare import Comparison, compare
-from wordkin.evaluation.event_logs import read_logs
-from wordkin.evaluation.next_item import evaluate_sessions
-from wordkin.evaluation.scores import Evaluation, evaluate_files
+from wordkin.evaluation.evaluate import Analogies, Evaluation, by_name, evaluate
 from wordkin.formats import libraries
-from wordkin.formats.writers import ExportOptions, export_to_path
+from wordkin.formats.writers import export_to_path
 from wordkin.manifest import Manifest
+from wordkin.options import RatedPair, SearchOptions
 from wordkin.queries.analogies import Method, Term, analogy, parse_terms
 from wordkin.queries.contexts import context, shared_contexts
-from wordkin.queries.filters import Filters
-from wordkin.queries.neighbors import Query, neighbors, neighbors_batch
+from wordkin.queries.filters import Results, Search
+from wordkin.queries.neighbors import Query, neighbors
 from wordkin.queries.pooling import pool
-from wordkin.queries.recommend import Item, recommend
+from wordkin.queries.recommend import ItemKey, recommend
 from wordkin.queries.similarity import odd_one_out, similarity
-from wordkin.store.indexes import Indexed, build_index, open_index
-from wordkin.text.lexicon import as_key
-from wordkin.version import Scored, Version, as_list
+from wordkin.queries.view import View
+from wordkin.search.index import Index, JoinedIndex
+from wordkin.store.indexes import Indexed
+from wordkin.store.state import LIVE
+from wordkin.text.keys import as_key, as_list, is_key
+from wordkin.version import Version
 
 if TYPE_CHECKING:
     import torch
 
+PLAIN = SearchOptions()
 
-class Model(Version):
+
+class Model:
     """One version of a model, from `wordkin.load`, `wordkin.train` or `wordkin.import_vectors`.
 
-    It never changes, so threads can share it, and it can be pickled for other processes.
+    Threads can share it, and it can be pickled for other processes. One that is in a store is a `StoredModel`.
 
     >>> model.ref, model.dim, len(model), "east" in model
     ('default@1', 2, 5, True)
     """
 
-    def __init__(
-        self, ref: str, manifest: Manifest, arrays: Mapping[str, Array], catalogue: LiveCatalogue | None = None
-    ) -> None:
-        super().__init__(ref, manifest, arrays)
-        self._catalogue = catalogue
+    def __init__(self, source: Version | View) -> None:
+        self.view = source if isinstance(source, View) else View.of(source)
+        self.version = version = self.view.version
+        self.ref: str = version.ref
+        self.manifest: Manifest = version.manifest
+        self.matrix: Floats = version.matrix
+        self.dim: int = version.dim
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.ref, self.manifest, self.arrays, self._catalogue)
+        return Model, (self.version,)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.ref}: {len(self):,} words, dim {self.dim}>"
+
+    def __len__(self) -> int:
+        return len(self.version)
+
+    def __contains__(self, word: object) -> bool:
+        return is_key(word) and (row := self.view.lexicon.row(as_key(word))) is not None and row < len(self)
+
+    def _view(self, options: SearchOptions = PLAIN, *, with_catalogue: bool = False) -> View:
+        """What a query with these options is put to."""
+        return self.view
+
+    def _search(self, k: int, options: SearchOptions) -> Search:
+        return Search(self._view(options), k, options)
 
     @property
-    def _now(self) -> Version:
-        """With the items that have joined the catalogue since it was trained."""
-        return self._catalogue.extended(self) if self.feature_columns and self._catalogue else self
-
-    @property
-    def _stored(self) -> LiveCatalogue:
-        if not self._catalogue:
-            raise BadInput(f"{self.ref} is in no store, so it has no catalogue and no approximate index.")
-        return self._catalogue
-
-    def _search(self, filters: Filters, options: ItemOptions, approximate: bool) -> Search:
-        if approximate:
-            filters = filters._replace(clusters=open_index(self._stored.store, self))
-        if options.where is None and not (self.feature_columns and self._catalogue):
-            return Search(self, filters)
-        return self._stored.search(self, filters, options)
+    def index(self) -> Index | JoinedIndex:
+        """The exact search. `index.warm()` loads its compiled scan, which otherwise the second search does."""
+        return self.view.index
 
     def build_index(self) -> Indexed:
         """Builds the index that queries use if they are `approximate`, and gives its measured `recall`.
@@ -80,8 +88,14 @@ class Model(Version):
         >>> model.build_index()["recall"]
         1.0
         """
-        self.clusters = None
-        return build_index(self._stored.store, self.ref)
+        raise BadInput(f"{self.ref} is in no store, so it can have no approximate index.")
+
+    def promote(self, alias: str = LIVE) -> None:
+        """Makes this version live, or points another alias at it. That is also how to roll back.
+
+        >>> model.promote("staging")
+        """
+        raise BadInput(f"{self.ref} is in no store. `save` it, and publish that file with `import_vectors`.")
 
     @cached_property
     def keys(self) -> list[str]:
@@ -90,12 +104,12 @@ class Model(Version):
         >>> model.keys[:2], model.matrix.shape, list(model) == model.keys
         (['east', 'near'], (5, 2), True)
         """
-        return list(self.vocabulary.all)
+        return list(self.version.vocabulary.all)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.vocabulary.all)
+        return iter(self.version.vocabulary.all)
 
-    def __getitem__(self, words: Item | Iterable[Item]) -> Floats:
+    def __getitem__(self, words: ItemKey | Iterable[ItemKey]) -> Floats:
         """A word's vector, or a matrix of those of several.
 
         >>> model["big"], model[["east", "big"]].shape
@@ -103,7 +117,7 @@ class Model(Version):
         """
         if isinstance(words, str) or not isinstance(words, Iterable):
             return self.vector(as_key(words))
-        return self._now.lexicon.gather(as_list(words))[1].astype(np.float32)
+        return self._view().lexicon.gather(as_list(words))[1].astype(np.float32)
 
     def to_torch(self, freeze: bool = False) -> "torch.nn.Embedding":
         """A layer with its own copy of W, which is safe to fine-tune. The row of `keys[i]` is `i`.
@@ -111,7 +125,7 @@ class Model(Version):
         >>> model.to_torch()
         Embedding(5, 2)
         """
-        return libraries.to_torch(self, freeze)
+        return libraries.to_torch(self.version, freeze)
 
     def to_gensim(self) -> Any:
         """gensim's `KeyedVectors`, with a copy of W and the counts.
@@ -119,7 +133,7 @@ class Model(Version):
         >>> model.to_gensim().most_similar("east", topn=1)[0][0]
         'near'
         """
-        return libraries.to_gensim(self)
+        return libraries.to_gensim(self.version)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole version as one file, which `wordkin.load` maps and `wordkin import` publishes.
@@ -136,16 +150,19 @@ class Model(Version):
         >>> model.vector("big")
         array([6., 8.], dtype=float32)
         """
-        row = self.lexicon.row(word)
-        return self._now.lexicon.require([word])[0].vector if row is None else self.matrix[row].copy()
+        if (row := self.view.lexicon.row(word)) is not None and row < len(self.matrix):
+            return self.matrix[row].copy()
+        return self._view().lexicon.require([word])[0].vector.copy()
 
-    def fields(self, words: Iterable[Item], names: Iterable[str] | None = None) -> list[dict[str, Any] | None]:
+    def fields(self, words: Iterable[ItemKey], names: Iterable[str] | None = None) -> list[dict[str, Any] | None]:
         """The catalogue's fields for each item, or those `names`, with None in the place of an item that it lacks.
 
         >>> model.fields(["east", "nowhere"])
         [{'price': 3, 'in_stock': True}, None]
         """
-        return self._stored.fields(self, as_list(words), names)
+        view = self._view(with_catalogue=True)
+        catalogue = view.require_catalogue()
+        return catalogue.fields(as_list(words), catalogue.field_names(names, view.visible))
 
     def vectors(self, words: Iterable[str]) -> list[Floats | None]:
         """The words' vectors in order, with None in the place of an unknown word.
@@ -153,7 +170,7 @@ class Model(Version):
         >>> model.vectors(["east", "nowhere"])
         [array([1., 0.], dtype=float32), None]
         """
-        return self._now.lexicon.look_up_all(as_list(words)).vectors
+        return self._view().lexicon.look_up_all(as_list(words)).vectors
 
     def count(self, word: str) -> int | None:
         """How often the corpus had the word. None for an import with no counts.
@@ -161,7 +178,16 @@ class Model(Version):
         >>> model.count("east")
         50
         """
-        return self.count_at(self._now.lexicon.require([word])[0].row)
+        view = self._view()
+        return view.counts_at([view.lexicon.require([word])[0].row])[0]
+
+    def words(self, prefix: str = "", limit: int | None = None, offset: int = 0) -> list[tuple[str, int | None]]:
+        """Words and their counts, the most frequent first: up to `limit` of them, after the first `offset`.
+
+        >>> model.words(prefix="n")
+        [('near', 40), ('north', 20)]
+        """
+        return self.view.words(prefix, limit, offset)
 
     def unknown(self, words: Iterable[str]) -> list[Unknown]:
         """Those of `words` that have no vector, each with the reason and close spellings.
@@ -169,7 +195,7 @@ class Model(Version):
         >>> model.unknown(["east", "wets"])
         [{'word': 'wets', 'reason': 'not_in_vocabulary', 'suggestions': ['west']}]
         """
-        lexicon = self._now.lexicon
+        lexicon = self._view().lexicon
         return lexicon.explain(word for word in as_list(words) if not lexicon.find(word))
 
     def composed(self, words: Iterable[str]) -> list[str]:
@@ -178,53 +204,41 @@ class Model(Version):
         >>> model.composed(["east", "eastern"])  # this model has no subwords
         []
         """
-        return self._now.lexicon.composed(as_list(words))
+        return self._view().lexicon.composed(as_list(words))
 
     def neighbors(
         self,
         word: Query,
         k: int = 10,
-        *,
-        allow: Iterable[str] | None = None,
-        deny: Iterable[str] | None = None,
-        min_count: int | None = None,
-        where: Mapping[str, Any] | None = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[Scored]:
+        **options: Unpack[SearchOptions],
+    ) -> Results:
         """The `k` nearest words by cosine to a word, which is left out, or to a vector.
 
-        Only words in `allow` may answer, and none in `deny` or seen under `min_count` times. `where` filters by
-        the catalogue's fields. These apply before the cut. Without `new_items`, only the version's own items answer.
-        With `approximate`, the search goes by the index of `build_index`, and may miss a few.
+        `wordkin.options.SearchOptions` describes the options. The list has the rest of the answer as attributes, such
+        as each result's `counts`, the `min_count` that was used, and `notes`.
 
         >>> model.neighbors("east", where={"price": {"$lt": 3}})
         [Scored(word='north', score=0.0)]
         >>> model.neighbors("east", k=2, deny=["near"])
         [Scored(word='big', score=0.6), Scored(word='north', score=0.0)]
         """
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
-        return neighbors(search.version, word, k, search.filters)
+        search = self._search(k, options)
+        if (found := neighbors(search, [word])[0]) is None:
+            raise UnknownWords(self.ref, search.view.lexicon.explain([str(word)]))
+        return found
 
     def neighbors_batch(
         self,
         words: Iterable[Query],
         k: int = 10,
-        *,
-        allow: Iterable[str] | None = None,
-        deny: Iterable[str] | None = None,
-        min_count: int | None = None,
-        where: Mapping[str, Any] | None = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[list[Scored] | None]:
+        **options: Unpack[SearchOptions],
+    ) -> list[Results | None]:
         """`neighbors` for many words or vectors in one pass, with None in the place of an unknown word.
 
         >>> model.neighbors_batch(["east", "nowhere", [0, 2]], k=1)
         [[Scored(word='near', score=0.8)], None, [Scored(word='north', score=1.0)]]
         """
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
-        return neighbors_batch(search.version, words, k, search.filters)
+        return neighbors(self._search(k, options), words)
 
     def analogy(
         self,
@@ -236,16 +250,11 @@ class Model(Version):
         positive: Iterable[Term] = (),
         negative: Iterable[Term] = (),
         method: Method = "add",
-        allow: Iterable[str] | None = None,
-        deny: Iterable[str] | None = None,
-        min_count: int | None = None,
-        where: Mapping[str, Any] | None = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[Scored]:
+        **options: Unpack[SearchOptions],
+    ) -> Results:
         """`a` is to `b` as `c` is to what? Or give `positive` and `negative` words, each alone or as `(word, weight)`.
 
-        `method` is "add" for 3CosAdd or "mul" for 3CosMul. The filters are those of `neighbors`.
+        `method` is "add" for 3CosAdd or "mul" for 3CosMul.
 
         >>> model.analogy("east", "near", "big", k=1)[0].word
         'north'
@@ -253,54 +262,38 @@ class Model(Version):
         'west'
         """
         terms = parse_terms(a, b, c, positive=positive, negative=negative)
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
-        return analogy(search.version, terms, k, method, search.filters)
+        return analogy(self._search(k, options), terms, method)
 
     def recommend(
         self,
-        items: Iterable[Item],
+        items: Iterable[ItemKey],
         k: int = 10,
         repeats: bool = False,
-        *,
-        allow: Iterable[str] | None = None,
-        deny: Iterable[str] | None = None,
-        min_count: int | None = None,
-        where: Mapping[str, Any] | None = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[Scored]:
+        **options: Unpack[SearchOptions],
+    ) -> Results:
         """The `k` items that are likeliest to come next after `items`, which has the oldest first.
 
         The session's own items are left out unless `repeats` is true. Unknown items are passed over, and if none is
-        known, the answer is the popular items. The filters are those of `neighbors`.
+        known, the answer is the popular items. The list's `unknown` and `fallback` say so.
 
         >>> sentence.recommend(["drink", "orange"], k=1)[0].word  # a model of "... and drink orange juice"
         'juice'
         """
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
-        return recommend(search.version, [items], k, search.filters, repeats=repeats)[0].results
+        return recommend(self._search(k, options), [items], repeats=repeats)[0]
 
     def recommend_batch(
         self,
-        sessions: Iterable[Iterable[Item]],
+        sessions: Iterable[Iterable[ItemKey]],
         k: int = 10,
         repeats: bool = False,
-        *,
-        allow: Iterable[str] | None = None,
-        deny: Iterable[str] | None = None,
-        min_count: int | None = None,
-        where: Mapping[str, Any] | None = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[list[Scored]]:
+        **options: Unpack[SearchOptions],
+    ) -> list[Results]:
         """`recommend` for many sessions in one pass.
 
         >>> [found[0].word for found in sentence.recommend_batch([["orange"], ["i", "read"]], k=1)]
         ['juice', 'sci-fi']
         """
-        search = self._search(Filters(allow, deny, min_count), ItemOptions(where, new_items=new_items), approximate)
-        found = recommend(search.version, sessions, k, search.filters, repeats=repeats)
-        return [one.results for one in found]
+        return recommend(self._search(k, options), sessions, repeats=repeats)
 
     def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
         """The cosine of two words, or of the means of two lists of words.
@@ -308,31 +301,31 @@ class Model(Version):
         >>> model.similarity("east", "near")
         0.8
         """
-        return similarity(self._now, a, b)
+        return similarity(self._view(), a, b)
 
-    def odd_one_out(self, words: Sequence[str]) -> list[Scored]:
+    def odd_one_out(self, words: Sequence[str]) -> Results:
         """Each word's cosine with the mean of them all. The odd one, which has the lowest, comes first.
 
         >>> model.odd_one_out(["near", "west", "big"])[0].word
         'west'
         """
-        return odd_one_out(self._now, words)
+        return odd_one_out(self._view(), words)
 
-    def context(self, word: str, offset: int | None = None, k: int = 10) -> list[Scored]:
+    def context(self, word: str, offset: int | None = None, k: int = 10) -> Results:
         """The words expected around `word`, with their probabilities. A positional model takes an `offset`.
 
         >>> sentence.context("orange", offset=1, k=1)[0].word  # a model of "... and drink orange juice"
         'juice'
         """
-        return context(self._now, word, offset, k)
+        return context(self._view(), word, offset, k)
 
-    def shared_contexts(self, a: str, b: str, k: int = 10) -> list[Scored]:
+    def shared_contexts(self, a: str, b: str, k: int = 10) -> Results:
         """Why two words are close: the contexts that both expect more often than words in general do.
 
         >>> sentence.shared_contexts("drink", "juice", k=1)[0].word
         'orange'
         """
-        return shared_contexts(self._now, a, b, k)
+        return shared_contexts(self._view(), a, b, k)
 
     def embed(self, text: str | Iterable[str]) -> Floats:
         """One unit vector for a text: its known words, pooled, with frequent words weighted down. A list gives a matrix.
@@ -340,19 +333,21 @@ class Model(Version):
         >>> model.embed("very big")
         array([0.6, 0.8], dtype=float32)
         """
-        vectors = pool(self, as_list(text)).vectors
+        vectors = pool(self.view, as_list(text)).vectors
         return vectors[0] if isinstance(text, str) else vectors
 
     def evaluate(
         self,
-        *files: str | os.PathLike[str],
+        *files: str | os.PathLike[str] | Mapping[str, Path],
+        analogies: Analogies | None = None,
+        pairs: Sequence[RatedPair] | None = None,
         restrict_vocab: int | None = None,
-        sessions: Iterable[Iterable[Item]] | None = None,
+        sessions: Iterable[Iterable[ItemKey]] | None = None,
         k: int = 10,
         last_only: bool = False,
         **columns: Any,
     ) -> Evaluation:
-        """Scores on files of analogies or rated pairs, among the `restrict_vocab` most frequent words.
+        """Scores on `analogies` or rated `pairs`, or on files of them, among the `restrict_vocab` most frequent words.
 
         Or the hit rate at `k` on later `sessions`, or on files that are event logs. `columns` are then the options that
         training takes for a log, such as `session_column`. Every item but a session's first is predicted, or with
@@ -363,10 +358,17 @@ class Model(Version):
         >>> sentence.evaluate(sessions=[["drink", "orange", "juice"]], k=2)["results"][0]["hit_rate"]
         1.0
         """
-        if sessions is None and not columns:
-            return evaluate_files(self, files, restrict_vocab)
-        logs = read_logs([(os.fspath(file), Path(file)) for file in files], columns)
-        return evaluate_sessions(self, logs | ({} if sessions is None else {"sessions": sessions}), k, last_only)
+        return evaluate(
+            self.view,
+            by_name(files),
+            analogies=analogies,
+            pairs=pairs,
+            restrict_vocab=restrict_vocab,
+            sessions=sessions,
+            log_options=columns,
+            k=k,
+            last_only=last_only,
+        )
 
     def compare(self, new: "Model", limit: int = 100) -> Comparison:
         """The words that `new` added and dropped, and up to `limit` whose neighbours changed most.
@@ -374,26 +376,21 @@ class Model(Version):
         >>> model.compare(model)["neighbors_kept"]
         1.0
         """
-        return compare(self, new, limit)
+        return compare(self.view, new.view, limit)
 
     def export(
         self,
         path: str | os.PathLike[str],
         format: str | None = None,
         k: int = 10,
-        *,
-        where: Mapping[str, Any] | None = None,
-        fields: Iterable[str] | None = None,
-        new_items: bool = True,
+        **options: Unpack[SearchOptions],
     ) -> list[str]:
         """Writes the vectors in another tool's format, and returns the files written. The name can tell the `format`.
 
-        The format `neighbors` is a table of each word's `k` nearest, as Parquet or CSV. They pass `where`, and have a
-        column for each of `fields`.
+        The format `neighbors` is a table of each word's `k` nearest, as Parquet or CSV. It takes a search's
+        options, and has a column for each of `fields`.
 
         >>> model.export("vectors.bin")
         ['vectors.bin']
         """
-        return export_to_path(
-            self, path, format, ExportOptions(k, ItemOptions(where, fields, new_items), self._catalogue)
-        )
+        return export_to_path(self._view(options), Path(path), format, k, options)

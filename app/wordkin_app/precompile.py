@@ -13,4 +13,4 @@ if __name__ == "__main__":
             corpus, models=folder, progress=False, epochs=1, min_count=1, phrases=True, subwords=True
         ).index.warm()
         sessions = [[number % 700, number % 700 + 1, number % 700 + 2] for number in range(3000)]
-        wordkin.train(sessions, "log", folder, progress=False, architecture="session", epochs=2).ranker.warm()
+        wordkin.train(sessions, "log", folder, progress=False, architecture="session", epochs=2).view.ranker.warm()

@@ -11,7 +11,7 @@ from filelock import FileLock
 from pydantic import ByteSize, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from wordkin.config import describe
+from wordkin.config import bad_input
 from wordkin.errors import BadInput
 from wordkin.store.registry import API_KEY, REF, Store
 from wordkin.system.disk import replacing
@@ -52,7 +52,7 @@ class Settings(BaseSettings):
         try:
             return cls()
         except ValidationError as error:
-            raise BadInput(describe(error.errors())) from None
+            raise bad_input(error.errors()) from None
 
     @cached_property
     def store(self) -> Store:

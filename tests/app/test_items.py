@@ -1,5 +1,7 @@
 import json
+import re
 
+import wordkin
 from tests.harness.processes import Server
 from tests.support import COMPASS, LOG, as_log, browsing, plant, run, run_json, shelves, words_of, write
 
@@ -61,3 +63,40 @@ def test_a_client_with_no_key_sees_only_the_public_fields(tmp_path):
             server.patch("/models/default/items", json={"items": {"near": {"title": title}}}, headers=admin)
             found = server.get("/neighbors/east?fields=title", headers={"Connection": "close"}).json()["results"]
             assert [result["fields"]["title"] for result in found] == [title, "Big", None, None]
+
+
+def test_a_client_with_no_key_learns_no_items_sales(tmp_path):
+    wordkin.set_items(write(tmp_path / "items.csv", shelves()), models=tmp_path / "models")
+    options = {"feature_columns": ["title", "price"], "dim": 8, "progress": False}
+    wordkin.train(write(tmp_path / "log.csv", as_log(browsing(300))), models=tmp_path / "models", **options, **LOG)
+    plant(tmp_path / "models", COMPASS, "text", counts=[5, 4, 3, 2, 1])
+    with Server(tmp_path, "--no-trainer", api_key="admin", public_reads=True, public_fields="title") as server:
+
+        def asked(headers):
+            texts = [
+                server.get(path, headers=headers).text
+                for path in (
+                    "/words",
+                    "/vector/a0i1",
+                    "/neighbors/a0i1",
+                    "/context/a0i1",
+                    "/compare?old=default&new=default",
+                )
+            ]
+            bodies = {
+                "/vectors": {"words": ["a0i1"]},
+                "/odd-one-out": {"words": ["a0i1", "a0i2"]},
+                "/recommend": {"items": ["a0i1"]},
+            }
+            texts += [server.post(path, json=body, headers=headers).text for path, body in bodies.items()]
+            return [bool(re.search(r'"counts?":\[?\d', text)) for text in texts]
+
+        assert not any(asked({})) and all(asked({"Authorization": "Bearer admin"}))
+        popular = server.post("/recommend", json={"items": ["nothing"], "k": 2}).json()["results"]
+        assert [result["score"] for result in popular] == [1, 0.5]
+        refused = [server.get("/neighbors/a0i1?min_count=5"), server.get("/shared-contexts?a=a0i1&b=a0i2")]
+        refused.append(server.post("/v1/embeddings", json={"input": "a0i1 a0i2"}))
+        assert [response.status_code for response in refused] == [403] * 3
+        for path in ("/models?name=default", "/models/default"):
+            assert not re.search("price|tokens|blend", server.get(path).text)
+        assert server.get("/vector/east?model=text").json()["count"] == 5

@@ -17,7 +17,7 @@ from tests.harness.processes import Server, wait_for
 from tests.support import COMPASS, named, plant
 from wordkin.errors import Unavailable
 from wordkin.store.registry import Store
-from wordkin.system import cores, limits, pace
+from wordkin.system import cores, limits
 from wordkin_app.api.factory import App
 from wordkin_app.api.routes import evaluation
 from wordkin_app.settings import Settings
@@ -155,7 +155,9 @@ def test_work_in_parallel_keeps_its_order_its_errors_and_its_stop():
         cores.in_parallel(lambda n: 1 / n, range(-20, 20))
     stop, done = threading.Event(), []
     with pytest.raises(Unavailable):
-        pace.stopping_on(stop, lambda: cores.in_parallel(lambda n: done.append(stop.set()), range(1000)))
+        cores.under_control(
+            cores.Control(stop, cores.cores), lambda: cores.in_parallel(lambda n: done.append(stop.set()), range(1000))
+        )
     assert len(done) <= cores.cores()
 
 

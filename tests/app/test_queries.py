@@ -68,7 +68,12 @@ def test_no_route_ignores_a_query_parameter(server):
 
 def test_compass_over_http(server):
     results = server.get("/neighbors/east?k=100").json()["results"]
-    assert [tuple(result.values()) for result in results] == [("near", 0.8), ("big", 0.6), ("north", 0), ("west", -1)]
+    assert [(result["word"], result["score"]) for result in results] == [
+        ("near", 0.8),
+        ("big", 0.6),
+        ("north", 0),
+        ("west", -1),
+    ]
     assert server.get("/vector/big").json() == {"word": "big", "vector": [6, 8], "count": None, "model": "default@1"}
     assert server.post("/odd-one-out", json={"words": ["near", "west", "big"]}).json()["word"] == "west"
     assert server.get("/words?prefix=n&limit=1&offset=1").json()["words"] == [{"word": "north", "count": None}]
@@ -82,7 +87,7 @@ def test_requests_that_share_a_pass_each_get_their_own_answer(server):
         plain = server.post("/analogy", json={"a": a, "b": b, "c": c, "k": k, "model": "shared"}).json()
         assert plain == server.post("/analogy?model=shared", json={"positive": [b, c], "negative": [a], "k": k}).json()
         found = server.get(f"/neighbors/{a}", params={"k": k, "model": "shared@1"}).json()
-        assert found["results"] == [hit._asdict() for hit in model.neighbors(a, k)]
+        assert found["results"] == [hit._asdict() | {"count": None} for hit in model.neighbors(a, k)]
 
     with ThreadPoolExecutor(24) as pool:
         list(pool.map(ask, range(200)))

@@ -38,7 +38,7 @@ def ask(app, requests):
     """All at once."""
 
     async def together():
-        await app.services.versions.get(None)
+        await app.services.models.get(None)
         async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://localhost") as client:
             return await asyncio.gather(*(client.post(p, json=body) if body else client.get(p) for p, body in requests))
 
@@ -55,12 +55,13 @@ def test_a_direct_call_skips_fastapis_dependencies_and_answers_as_they_would(app
 
 
 def test_searches_that_arrive_together_share_a_pass(app, monkeypatch):
-    passes, analogies = [], Index.analogies
+    monkeypatch.setattr("wordkin_app.api.model_cache._CLOCK_GRAIN", 0)
+    passes, nearest = [], Index.nearest
+    ask(app, [])  # which loads the version, and searches it once
     monkeypatch.setattr(
-        Index, "analogies", lambda self, rows, *rest: passes.append(len(rows)) or analogies(self, rows, *rest)
+        Index, "nearest", lambda self, rows, *rest: passes.append(len(rows)) or nearest(self, rows, *rest)
     )
-    monkeypatch.setattr("wordkin_app.api.version_cache._CLOCK_GRAIN", 0)
-    found = ask(app, [("/neighbors/east?k=1", None), ("/analogy", {"a": "east", "b": "near", "c": "big", "k": 1})] * 5)
+    found = ask(app, [("/neighbors/east?k=1", None), ("/neighbors/west?k=1", None)] * 5)
     assert [words_of(answer["results"]) for _, answer in found] == [["near"], ["north"]] * 5
     assert sum(passes) == 10 and len(passes) <= 2
 

@@ -1,4 +1,4 @@
-"""Backups, a read-only store, leftovers, and a store of many versions."""
+"""A read-only store, leftovers, and a store of many versions."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ import sqlalchemy
 
 import wordkin
 from tests.harness.processes import WORDKIN, Server, wait_for
-from tests.support import COMPASS, SENTENCE, plant, run, run_json, write
+from tests.support import COMPASS, SENTENCE, plant, write
 from wordkin.store import changes
 from wordkin.store.leftovers import clear_leftovers
 from wordkin.store.registry import Store
@@ -20,50 +20,6 @@ from wordkin_app.settings import Settings
 
 # Root ignores a file's mode, unless it gives that up.
 AS_ANYONE = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
-
-
-def corrupt(path):
-    """As a new file, since a server may have the old one mapped."""
-    content = path.read_bytes()
-    path.unlink()
-    path.write_bytes(content[:-40] + bytes(byte ^ 1 for byte in content[-40:]))
-
-
-def test_a_backup_is_restored_over_a_store_that_is_serving(tmp_path):
-    with Server(tmp_path, "--no-trainer") as server:
-        store, backup = ("--models", server.models), tmp_path / "backup"
-        plant(server.models, COMPASS), plant(server.models, COMPASS)
-        wordkin.update_items({"near": {"price": 1}}, models=server.models)
-        wordkin.update_items({"big": {"price": 2}}, models=server.models)
-        wordkin.update_items({"x": {"price": 3}}, "untrained", server.models)
-        assert run_json("backup", backup, *store) == {
-            "copied": ["default@1", "default@2"],
-            "kept": 0,
-            "catalogues": ["default", "untrained"],
-        }
-        assert run_json("backup", backup, *store)["kept"] == 2 and run_json("verify", backup)["faults"] == []
-        before = server.get("/neighbors/east?fields=price").json()
-
-        plant(server.models, {"other": (1, 1)})
-        wordkin.update_items({"near": None}, models=server.models)
-        changes.delete(Store(server.models), "default@1")
-        corrupt(server.models / "default/2/vectors.npy")
-        assert "default@2 is damaged" in run("verify", *store).stderr
-        assert run_json("restore", backup, *store)["copied"] == ["default@1", "default@2"]
-        assert server.get("/neighbors/east?fields=price").json() == before
-        assert run_json("verify", *store) == {"versions": 3, "catalogues": 2, "faults": []}
-        assert plant(server.models, COMPASS).ref == "default@4"
-
-
-def test_a_restore_that_would_lose_or_spoil_a_version_is_refused(models, tmp_path):
-    plant(models, COMPASS), plant(tmp_path / "other", {"a": (1, 2)})
-    assert "has another default@1" in run("restore", tmp_path / "other").stderr
-    run_json("backup", tmp_path / "backup")
-    plant(tmp_path / "backup", COMPASS)
-    corrupt(tmp_path / "backup/default/2/vectors.npy")
-    assert "does not match its checksum" in run("restore", tmp_path / "backup").stderr
-    assert wordkin.load().ref == "default@1" and "east" in wordkin.load() and Store().versions("default") == [1]
-    assert "holds no models" in run("restore", tmp_path / "nothing").stderr
 
 
 @contextmanager

@@ -18,7 +18,7 @@ def clustered(rows=20_000):
 def test_its_recall_is_as_reported_and_its_scores_are_exact(models):
     matrix = clustered()
     model, units = plant(models, named(matrix)), matrix / np.linalg.norm(matrix.astype(float), axis=1)[:, None]
-    with pytest.raises(wordkin.Conflict, match="wordkin index default@1"):
+    with pytest.raises(wordkin.Conflict, match="`build_index"):
         model.neighbors("w1", approximate=True)
     facts, rows = model.build_index(), range(0, 20_000, 40)
     found = model.neighbors_batch([f"w{row}" for row in rows], approximate=True)
@@ -62,7 +62,7 @@ def test_a_retrain_keeps_the_index_and_a_deleted_version_takes_its_own(train, mo
     changes.delete(Store(), first.ref)
     (folder,) = models.glob("default/indexes/[0-9]*")
     (folder / "rows.npy").unlink()
-    with pytest.raises(Damaged, match="builds it again"):
+    with pytest.raises(Damaged, match=r"is damaged.*builds it"):
         wordkin.load().neighbors("t0w1", approximate=True)
     assert "index" not in train(topical(3000), index=False).manifest
 

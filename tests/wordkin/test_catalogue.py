@@ -1,20 +1,26 @@
 import json
 import os
-import random
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
+from unittest.mock import patch
 
 import pandas
 import polars
 import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 import wordkin
 from tests.support import write
 from wordkin.catalogue import journal
-from wordkin.catalogue.live import LiveCatalogue
 from wordkin.errors import Damaged
+from wordkin.store import backups
+from wordkin.store.catalogues import StoredCatalogue
 from wordkin.store.registry import Store
 
 ITEMS = {
@@ -37,7 +43,7 @@ SAVED = {
 
 
 def stored(keys=ITEMS):
-    catalogue = LiveCatalogue(Store(), "default").require()
+    catalogue = StoredCatalogue(Store(), "default").require()
     return {key: catalogue.get(key) for key in keys}
 
 
@@ -95,26 +101,85 @@ def test_a_change_is_whole_or_nothing(models, tmp_path):
     assert stored() == ITEMS
 
 
-def test_changes_give_what_a_dictionary_does_through_merges(models, monkeypatch):
-    monkeypatch.setattr(journal, "_MOST_CHANGES", 7)
-    rng, expected, reader = random.Random(1), {}, LiveCatalogue(Store(), "default")
-    values = {"n": [1, 2.5, None], "t": ["a", "b", None], "l": [[], ["x"], ["x", "y"]], "b": [True, False]}
-    for _ in range(200):
-        key, name = str(rng.randrange(12)), rng.choice(list(values))
-        fields = None if rng.random() < 0.2 else {name: rng.choice(values[name])}
-        wordkin.update_items({key: fields})
-        expected[key] = fields and (expected.get(key) or {}) | fields
-        catalogue = reader.require()
-        assert len(catalogue) == sum(fields is not None for fields in expected.values())
-        for key, fields in expected.items():
-            assert catalogue.get(key, values) == (fields and dict.fromkeys(values) | fields)
-    assert len(list(models.glob("default/items/*.arrow"))) == 1
+VALUES = st.sampled_from(
+    [None, 0, 2.5, 1e300, "", "sale", True, False, [], ["x"], ["x", "y"], [1, 2.5], [None], [[]], {}]
+)
+CHANGES = st.dictionaries(
+    st.sampled_from("abcd"), st.none() | st.dictionaries(st.sampled_from(["p", "q", "old"]), VALUES), min_size=1
+)
+
+
+class Changes(RuleBasedStateMachine):
+    """Whatever is accepted reads back as a dictionary would have it, and whatever is refused changes nothing."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.store, self.backup = (Store(Path(self.folder.name, name)) for name in ("store", "backup"))
+        self.items = {"a": {"big": 1e300, "old": ["x", None]}, "b": {"big": 1, "old": []}}  # which no change could set
+        wordkin.set_items(
+            polars.DataFrame([{"id": key, **fields} for key, fields in self.items.items()]), models=self.store.root
+        )
+        self.reopen()
+
+    @rule(changes=CHANGES, merges=st.booleans())
+    def change(self, changes, merges):
+        try:
+            with patch.object(journal, "_MOST_CHANGES", 0 if merges else 1000):
+                wordkin.update_items(changes, models=self.store.root)
+        except wordkin.BadInput:
+            return
+        for key, fields in changes.items():
+            self.items[key] = None if fields is None else (self.items.get(key) or {}) | fields
+
+    @rule()
+    def reopen(self):
+        self.reader = StoredCatalogue(self.store, "default")
+
+    @rule()
+    def back_up_and_rewind(self):
+        kinds = self.reader.require().kinds
+        backups.back_up(self.store, self.backup)
+        backups.restore(self.backup, self.store, rewind=True)
+        assert self.reader.require().kinds == kinds
+
+    @invariant()
+    def reads_back(self):
+        catalogue = self.reader.require()
+        assert len(catalogue) == sum(fields is not None for fields in self.items.values())
+        for key, fields in self.items.items():
+            assert catalogue.get(key) == (None if fields is None else dict.fromkeys(catalogue.kinds) | fields)
+        assert len(list(self.store.root.glob("default/items/*.arrow"))) == 1
+
+    def teardown(self):
+        self.folder.cleanup()
+
+
+TestChanges = Changes.TestCase
+TestChanges.settings = settings(max_examples=30, stateful_step_count=20)
+
+
+def test_a_field_that_has_held_an_empty_list_takes_only_lists(models, tmp_path):
+    wordkin.set_items(write(tmp_path / "items.csv", "sku,price\na,1\nb,2\n"))
+    wordkin.update_items({"a": {"tags": []}})
+    with pytest.raises(wordkin.BadInput, match="'tags' is a field of lists"):
+        wordkin.update_items({"b": {"tags": "sale"}})
+    wordkin.update_items({"b": {"tags": [38]}, "a": {"price": 5}})
+    assert stored("ab") == {"a": {"price": 5, "tags": []}, "b": {"price": 2, "tags": [38]}}
+
+
+def test_a_change_for_a_mistyped_model_is_refused_and_a_catalogue_with_no_version_is_listed(models, tmp_path):
+    wordkin.set_items(write(tmp_path / "items.csv", CLEAN), model="shop")
+    with pytest.raises(wordkin.NotFound, match="The store has: shop"):
+        wordkin.update_items({"7": {"price": 1}}, "shpo")
+    assert [(entry["name"], entry["total"]) for entry in Store().listing()["models"]] == [("shop", 0)]
+    assert os.listdir(models) == ["shop"]
 
 
 def test_half_a_change_is_passed_over_and_then_cut_off(models, tmp_path):
     wordkin.set_items(write(tmp_path / "items.csv", CLEAN))
     with (models / "default/items/journal.jsonl").open("a") as file:
-        file.write('{"007": {"pri')
+        file.write('{"checksum": "01234567","items":{"007": {"pri')
     assert stored() == ITEMS
     wordkin.update_items({"7": None})
     assert stored() == ITEMS | {"7": None}

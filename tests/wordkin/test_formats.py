@@ -160,7 +160,7 @@ NUMBERED = "Room 1{0}0.11 0.25 -0.5\nRoom 2{0}0.75 0.125 1.5\nGate 7{0}0.5 -0.25
 def test_a_tab_or_the_headers_dim_says_where_a_key_ends(load, content):
     model = load(content)
     assert ([word for word, _ in model.words()], model.dim) == (["Room 1", "Room 2", "Gate 7"], 3)
-    assert "release 10.04" in load("2 2\nrelease 10.04 0.25 0.5\nhouse 0.1 0.2\n")
+    assert "release 10.04" in load("2 2\nrelease 10.04 0.25 0.5\nhouse 0.1 0.2\n", model="other")
     with pytest.raises(wordkin.BadInput, match="may be part of the key"):
         load(NUMBERED.format(" "))
 
@@ -222,3 +222,18 @@ def test_random_vectors_read_back_as_they_were(tmp_path_factory, keys, dim, line
         blocks = list(open_vectors(member).rows)
     assert [key.decode() for block in blocks for key in block.keys] == keys
     assert np.array_equal(np.concatenate([block.vectors for block in blocks]), vectors)
+
+
+def test_a_suffix_that_no_format_has_is_refused(compass, tmp_path):
+    for name in ("out.csv", "out.json.gz"):
+        with pytest.raises(wordkin.BadInput, match="No format has the suffix"):
+            compass.export(tmp_path / name)
+        assert not (tmp_path / name).exists()
+
+
+def test_every_exported_field_has_a_column_of_its_own(compass, tmp_path):
+    fields = {"score": 1, "neighbor_score": 2, "=a": 3, "'=a": 4}
+    wordkin.update_items({"near": fields})
+    compass.export(tmp_path / "near.csv", "neighbors", k=1, fields=fields)
+    header, first = (line.replace('"', "").split(",") for line in (tmp_path / "near.csv").read_text().splitlines()[:2])
+    assert first[4:] == ["1", "2", "3", "4"] and header[5] == "neighbor_score" and len(set(header)) == 8

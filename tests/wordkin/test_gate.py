@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import wordkin
-from tests.support import SENTENCE, named, plant, topical
+from tests.harness.processes import Server
+from tests.support import SENTENCE, named, plant, topical, write
 from wordkin.store import changes, publish
 from wordkin.store.registry import Store
 
@@ -25,12 +26,17 @@ def failed(model):
     return [check["name"] for check in model.manifest["gate"]["checks"] if not check["passed"]]
 
 
+def held_by(train, lines, **options):
+    with pytest.warns(UserWarning, match="not live"):
+        return failed(train(lines, **options))
+
+
 def as_released(models, number=1):
     """Takes from a version what format 1's manifests don't have."""
     path = models / f"default/{number}/manifest.json"
-    manifest = {key: value for key, value in json.loads(path.read_text()).items() if key != "fitness"}
+    manifest = {key: value for key, value in json.loads(path.read_text()).items() if key not in ("fitness", "checksum")}
     path.unlink()
-    path.write_text(json.dumps(manifest))
+    path.write_text(json.dumps(manifest | {"format": 1}))
 
 
 @pytest.fixture(params=["trained", "format 1", "imported"])
@@ -39,7 +45,7 @@ def live(request, train, models):
     if request.param == "format 1":
         as_released(models)
     if request.param == "imported":
-        model = plant(models, dict(zip(model.vocabulary.all, model.matrix, strict=True)))
+        model = plant(models, dict(zip(model.keys, model.matrix, strict=True)))
     return model
 
 
@@ -76,16 +82,16 @@ def test_words_that_were_shuffled_only_within_their_lines_are_held(train):
     starts = zip(rng.integers(10, size=1500), rng.integers(60, size=1500), strict=True)
     lines = [[f"t{topic}w{(start + step) % 60}" for step in range(30)] for topic, start in starts]
     train(lines, **SMALL)
-    assert failed(train(rng.permuted(lines, axis=1).tolist(), **SMALL)) == ["corpus"]
+    assert held_by(train, rng.permuted(lines, axis=1).tolist(), **SMALL) == ["corpus"]
 
 
 def test_a_tenth_is_held_and_a_continued_versions_size_includes_its_parents(train):
     train(corpus(), **SMALL, max_vocab=50)
-    assert failed(train(corpus(3000), **SMALL)) == ["size"]
+    assert held_by(train, corpus(3000), **SMALL) == ["size"]
     for _ in range(2):
         continued = train(corpus(100), continue_from="default", max_vocab=50)
-    assert (continued.manifest["went_live"], continued.trained_tokens) == (True, 30_200)
-    assert failed(train(corpus(3000), **SMALL)) == ["size"]
+    assert (continued.manifest["went_live"], continued.version.trained_tokens) == (True, 30_200)
+    assert held_by(train, corpus(3000), **SMALL) == ["size"]
 
 
 @pytest.mark.parametrize(
@@ -151,7 +157,36 @@ def test_a_rollback_made_while_a_version_is_judged_stands(models, tmp_path, monk
     assert new.matrix == pytest.approx(first.matrix, abs=1e-4)
 
 
-def test_continuing_a_version_that_was_rolled_back_does_not_bring_it_back(train, models):
+def test_continuing_a_version_that_was_rolled_back_does_not_bring_it_back_even_after_a_newer_one(train, models):
     train(corpus(), **SMALL), train(corpus(), **SMALL, seed=2)
     changes.promote(Store(models), "default@1")
-    assert failed(train(corpus(100), continue_from="default@2")) == ["rollback"]
+    assert held_by(train, corpus(100), continue_from="default@2") == ["rollback"]
+    assert train(corpus(100), continue_from="default").manifest["went_live"]
+    for parent in ("default@2", "default@3"):  # the second is that held continuation
+        assert held_by(train, corpus(100), continue_from=parent) == ["rollback"]
+
+
+def test_queued_jobs_continue_each_other_and_one_whose_parent_has_been_replaced_is_held(tmp_path):
+    wordkin.train(corpus(), "news", tmp_path / "models", progress=False, **SMALL)
+    with Server(tmp_path, "--no-trainer") as server:
+        jobs = [
+            server.submit(model="news", sentences=[[word, "t0w1"]] * 9, continue_from=parent)
+            for word, parent in [("monday", "news"), ("tuesday", "news"), ("wednesday", "news@1")]
+        ]
+    with Server(tmp_path) as server:
+        *_, last = map(server.finish, jobs)
+    live = wordkin.load("news", server.models)
+    assert (live.ref, live.manifest["parent"], "monday" in live, "tuesday" in live) == ("news@3", "news@2", True, True)
+    assert (
+        "news@3 has gone live since" in last["notes"][0]["message"]
+        and "PUT /models/news/aliases/live" in last["message"]
+    )
+
+
+@pytest.mark.parametrize("first", ["imported", "trained"])
+def test_a_vector_file_that_was_cut_short_is_held(train, models, tmp_path, first):
+    matrix = np.random.default_rng(0).normal(size=(12_000, 4))
+    plant(models, named(matrix), counts=[5] * len(matrix) if first == "trained" else None)
+    tenth = "".join(f"{word} {' '.join(map(str, row))}\n" for word, row in named(matrix[:1200]).items())
+    with pytest.warns(UserWarning, match="part of the file may be missing"):
+        assert failed(wordkin.import_vectors(write(tmp_path / "cut.txt", tenth))) == ["size"]

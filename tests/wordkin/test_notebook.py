@@ -2,14 +2,17 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import pytest
 import torch
 
 import wordkin
-from tests.support import LOG, as_log, as_text, browsing, run_json, shelves, topical, words_of, write
+from tests.support import LOG, as_log, as_text, browsing, plant, run_json, shelves, topical, words_of, write, zipped
 from wordkin.formats import wordkin_file
+from wordkin.text.decoding import read_text
 from wordkin.version import Version
 
 
@@ -61,7 +64,9 @@ def test_one_file_holds_a_whole_model(train, tmp_path, options):
         assert copy.recommend([word]) == model.recommend([word])
         assert np.array_equal(copy.embed(" ".join(model.keys[:9])), model.embed(" ".join(model.keys[:9])))
         assert all(
-            array.ctypes.data % 64 == 0 and not array.flags.owndata for array in copy.arrays.values() if array.size
+            array.ctypes.data % 64 == 0 and not array.flags.owndata
+            for array in copy.version.arrays.values()
+            if array.size
         )
     assert zipfile.ZipFile(path).testzip() is None and np.array_equal(np.load(path)["vectors"], model.matrix)
 
@@ -75,8 +80,8 @@ def test_a_damaged_file_is_refused(compass, tmp_path):
             wordkin.load(write(path, content))
     with path.open("wb") as file:
         list(
-            wordkin_file.write_whole(
-                Version(compass.ref, compass.manifest, compass.arrays | {"search.scales": np.ones(2)}), file
+            wordkin_file.write_wordkin_file(
+                Version(compass.ref, compass.manifest, compass.version.arrays | {"search.scales": np.ones(2)}), file
             )
         )
     with pytest.raises(wordkin.BadInput, match="does not fit"):
@@ -96,3 +101,40 @@ def test_a_run_can_start_from_imported_vectors(train, tmp_path, objective):
     assert min(again.similarity("t3w3", word) for word in words_of(parent.neighbors("t3w3", 3))) > 0.8
     with pytest.raises(wordkin.Conflict, match="without subwords"):
         train("a b", continue_from=parent.ref, subwords=True)
+
+
+@pytest.mark.parametrize("member", ["../../shop/1/vectors.npy", "{folder}/outside.npy", "extra.npy", "vectors.npy"])
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_file_may_hold_only_the_members_of_a_model(compass, models, tmp_path, member):
+    shop = plant(models, {"a": (1, 2)}, "shop")
+    compass.save(path := tmp_path / "whole.wordkin")
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr(member.format(folder=tmp_path), archive.read("vectors.npy"))
+    with pytest.raises(wordkin.BadInput, match=r"no part of a model|what its manifest lists"):
+        wordkin.import_vectors(path, "copy")
+    assert wordkin.load("shop").matrix.tolist() == shop.matrix.tolist() and not (tmp_path / "outside.npy").exists()
+
+
+@pytest.mark.parametrize("kind", ["wordkin", "zip"])
+def test_damage_to_a_zips_directory_is_bad_input_or_harmless(compass, tmp_path, kind):
+    compass.save(path := tmp_path / "whole.wordkin")
+    sound = path.read_bytes() if kind == "wordkin" else zipped({"vectors.txt": "east 1 0\n"})
+    last = sound.rindex(b"PK\1\2")
+    for at, bits in product(range(last, len(sound)), (1, 0x80)):
+        write(path, sound[:at] + bytes([sound[at] ^ bits]) + sound[at + 1 :])
+        with suppress(wordkin.BadInput):
+            found = wordkin.load(path).neighbors("east") if kind == "wordkin" else read_text(path)
+            assert found in (compass.neighbors("east"), "east 1 0\n", "")
+
+
+def test_a_large_file_is_tested_whole_and_only_once(compass, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(wordkin_file, "_WORTH_A_SEAL", 0)
+    compass.save(path := tmp_path / "whole.wordkin")
+    wordkin.load(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(wordkin_file, "crc32", lambda data: pytest.fail("it was read again"))
+        wordkin.load(path)
+    write(path, path.read_bytes().replace(np.float32([6, 8]).tobytes(), np.float32([6, 9]).tobytes()))
+    with pytest.raises(wordkin.BadInput, match="does not match its checksum"):
+        wordkin.load(path)

@@ -31,11 +31,11 @@ def unit(vectors):
 
 def every_score(model, items):
     """As docs/architecture.md defines them, in float64."""
-    rows, arrays = model.lexicon.rows(items[::-1]), model.arrays
+    rows, arrays = model.view.lexicon.rows(items[::-1]), model.version.arrays
     vectors, blend = arrays["vectors"].astype(float), model.manifest.get("blend")
     if not blend:
         weights = 0.7 ** np.arange(len(rows))
-        if model.is_imported:
+        if model.version.is_imported:
             return unit(vectors) @ unit(weights @ unit(vectors)[rows])
         return arrays["contexts"][0] @ (weights @ vectors[rows] / weights.sum()) + arrays["context_bias"]
     ordered, zeros = blend["ordered"], np.zeros(len(model))
@@ -76,7 +76,7 @@ def test_the_answer_is_brute_forces(shop, kind, repeats, filtered):
         expected = np.sort(scores)[::-1][:30]
         for answer in (found, model.recommend(session, k=30, repeats=repeats, **filters)):
             assert [hit.score for hit in answer] == pytest.approx(expected, abs=1e-4)
-            assert scores[model.lexicon.rows(words_of(answer))] == pytest.approx(expected, abs=1e-4)
+            assert scores[model.view.lexicon.rows(words_of(answer))] == pytest.approx(expected, abs=1e-4)
 
 
 def test_followers_are_the_logs_own_counts(shop):
@@ -86,9 +86,9 @@ def test_followers_are_the_logs_own_counts(shop):
             for gap, later in enumerate(items[at + 1 :]):
                 expected[item][later] += 0.6**gap * (later != item)
     for row, (item, _) in enumerate(model.words(limit=100)):
-        part = slice(*model.arrays["followers.starts"][row : row + 2])
-        rows, counts = (model.arrays[f"followers.{name}"][part].tolist() for name in ("rows", "counts"))
-        assert dict(zip(map(model.vocabulary.all.__getitem__, rows), counts, strict=True)) == pytest.approx(
+        part = slice(*model.version.arrays["followers.starts"][row : row + 2])
+        rows, counts = (model.version.arrays[f"followers.{name}"][part].tolist() for name in ("rows", "counts"))
+        assert dict(zip(map(model.keys.__getitem__, rows), counts, strict=True)) == pytest.approx(
             +expected[item], rel=1e-5
         )
 

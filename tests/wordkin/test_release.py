@@ -14,7 +14,7 @@ from wordkin.store.gate import judge
 def test_a_known_rotation_is_undone(models):
     old = np.random.default_rng(0).normal(size=(200, 10))
     new = (old @ ortho_group.rvs(10, random_state=0))[::-1].astype(np.float32)
-    report = align(list(named(old))[::-1], {"vectors": new}, plant(models, named(old)))
+    report = align(list(named(old))[::-1], {"vectors": new}, plant(models, named(old)).version)
     assert report == {"onto": "default@1", "anchors": 200, "fit": 1}
     assert new[::-1] == pytest.approx(old, abs=1e-5)
 
@@ -47,7 +47,7 @@ def test_the_manifest_says_why_there_was_no_alignment(train):
 
 def test_a_trial_does_not_replace_a_production_model_unless_told_to(train):
     train(topical(10_000), epochs=1)
-    with pytest.warns(UserWarning, match="wordkin promote default@2"):
+    with pytest.warns(UserWarning, match=r"another name.*To make default@2 live, call `promote"):
         trial = train(SENTENCE, epochs=1)
     assert wordkin.load().ref == "default@1" and "0 of the 60" in trial.manifest["gate"]["checks"][0]["detail"]
     assert train(SENTENCE, epochs=1, promote="always").ref == wordkin.load().ref == "default@3"
@@ -77,5 +77,5 @@ WORSE = COMPASS | {"near": (-0.5, 0.5)}
     ],
 )
 def test_checks_have_floors_and_largest_drops(compass, models, vectors, check, score, passes):
-    report = judge(plant(models, vectors), compass, [Check.parse(check)])
+    report = judge(plant(models, vectors).version, compass.version, [Check.parse(check)])
     assert (report["passed"], report["checks"][-1]["score"]) == (passes, pytest.approx(score))

@@ -127,3 +127,30 @@ def test_a_key_and_a_missing_server_have_errors_of_their_own(tmp_path):
             wordkin.connect(server.url).embed("east")
         with pytest.raises(wordkin.NotFound, match="no model named"):
             wordkin.connect(server.url, "other", "secret").vector("east")
+
+
+def test_a_catalogue_goes_to_the_model_that_training_does_and_not_to_the_demo(tmp_path):
+    plant(tmp_path / "models", COMPASS, "demo")
+    with Server(tmp_path, "--no-trainer", "--demo") as server, wordkin.connect(server.url) as remote:
+        assert (
+            remote.ref == "demo@1"
+            and remote.set_items(pandas.DataFrame({"id": ["east"], "n": [1]}))["model"] == "default"
+        )
+
+
+def test_a_list_carries_the_rest_of_its_answer(both):
+    for model in both:
+        found, (nothing, known) = model.recommend(["t0w1", "zzz"]), model.recommend_batch([["zzz"], ["t1w1"]])
+        assert [(one.fallback, [entry["word"] for entry in one.unknown]) for one in (found, nothing, known)] == [
+            (None, ["zzz"]),
+            ("popular", ["zzz"]),
+            (None, []),
+        ]
+        near = pickle.loads(pickle.dumps(model.neighbors("a/b", 2, allow=["t1w1", "t2w1"], fields="n")))
+        assert near.counts == [model.count(word) for word, _ in near] and sorted(f["n"] for f in near.fields) == [1, 5]
+        assert [note["code"] for note in near.notes] == ["rare_word"]
+        with pytest.raises(wordkin.Conflict, match=r"index\. `build_index") as caught:
+            model.neighbors("t0w1", approximate=True)
+        assert caught.value.option == "approximate"
+        with pytest.raises(TypeError, match="no option 'alow'"):
+            model.neighbors("t0w1", alow=["t0w2"])

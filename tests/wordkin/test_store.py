@@ -1,10 +1,13 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import wordkin
@@ -126,7 +129,7 @@ def test_files_that_have_passed_are_not_read_again(compass, models, tmp_path, mo
 @pytest.mark.parametrize("change", [{"tokenizer": 5}, {"files": {}}, {"gate": None}, {"format": "1"}], ids=str)
 def test_a_manifest_with_a_wrong_type_is_named(compass, models, change):
     (models / "default/1/manifest.json").unlink()
-    (models / "default/1/manifest.json").write_text(json.dumps(compass.manifest | change))
+    (models / "default/1/manifest.json").write_text(json.dumps(compass.manifest | {"format": 2} | change))
     with pytest.raises(Damaged, match="not a whole manifest"):
         wordkin.load()
 
@@ -157,7 +160,7 @@ def test_a_damaged_state_is_named_changes_nothing_and_is_repaired_by_a_promotion
         lambda: changes.prunable(store, "default", keep=0),
         lambda: changes.promote(store, "default@1", "staging"),
     ):
-        with pytest.raises(Damaged, match=r"state\.json is .*`wordkin promote default@N`"):
+        with pytest.raises(Damaged, match=r"state\.json is .*promote the version that should be live"):
             use()
     assert "state.json" in store.entry("default")["error"] and store.versions("default") == [1, 2]
     changes.promote(store, "default@1")
@@ -173,4 +176,27 @@ def test_a_run_that_ends_on_a_damaged_state_is_kept_and_not_live(compass, models
 def test_the_state_file_says_plainly_which_version_is_live(models):
     for _ in range(3):
         plant(models, COMPASS)
-    assert json.loads((models / "default/state.json").read_text()) == {"highest": 3, "aliases": {"live": 3}}
+    state = json.loads((models / "default/state.json").read_text())
+    assert (state["highest"], state["aliases"], "arriving" in state) == (3, {"live": 3}, False)
+
+
+def test_each_alias_has_its_history_and_a_version_promoted_by_hand_is_in_it(compass, models):
+    held = plant(models, COMPASS, promote="never")
+    held.promote(), held.promote("staging"), plant(models, COMPASS), compass.promote()
+    changes.remove_alias(Store(), "default", "staging")
+    history = Store().entry("default")["history"]
+    assert {alias: [move["version"] for move in moves] for alias, moves in history.items()} == {
+        "live": [1, 2, 3, 1],
+        "staging": [2, None],
+    }
+
+
+def test_an_array_larger_than_memory_is_mapped_and_a_write_to_it_harms_nothing(tmp_path):
+    rows = psutil.virtual_memory().total + psutil.swap_memory().total  # of four bytes each
+    os.truncate(
+        path := write(tmp_path / "sparse.npy", header := version_folder.npy_header("<f4", (rows,))),
+        len(header) + 4 * rows,
+    )
+    script = "import sys, torch, pathlib; from wordkin.store.version_folder import map_array as m; p = pathlib.Path(sys.argv[1])"
+    script += "; a = m(p); a.flags.writeable = False; torch.from_numpy(a)[-1] = 1; print(a[-1], m(p)[-1])"
+    assert subprocess.check_output([sys.executable, "-Wignore", "-c", script, path], text=True) == "1.0 0.0\n"

@@ -174,7 +174,7 @@ def test_an_item_that_joins_later_answers_and_the_version_stays(shop):
     assert shop.neighbors("a5i0", 12, new_items=False) == before
     assert len(shop) == size and "new" not in shop and shop.compare(wordkin.load())["added_count"] == 0
 
-    keys = [*shop.vocabulary.all, "new", "other"]
+    keys = [*shop.keys, "new", "other"]
     cosines = dict(zip(keys, np.array(shop.vectors(keys)) @ shop.vector("a5i0"), strict=True))
     in_stock = [
         key for key, fields in zip(keys, shop.fields(keys), strict=True) if fields["in_stock"] and key != "a5i0"

@@ -11,9 +11,10 @@ from wordkin.about import __version__
 from wordkin.config import TrainConfig
 from wordkin.errors import Damaged, NotFound
 from wordkin.manifest import Manifest, TokenizerSettings
-from wordkin.store.publish import Published, publish
+from wordkin.store.outcome import Published
+from wordkin.store.publish import publish
 from wordkin.store.registry import Store
-from wordkin.store.run_request import Request, read_request
+from wordkin.store.run_request import Request, begin_request
 from wordkin.store.trainer_process import Progress
 from wordkin.store.workspace import work_folder
 from wordkin.system.processes import yield_to_serving
@@ -30,7 +31,7 @@ from wordkin_trainer.ranks import SINGLE_PROCESS, ProcessGroup
 
 
 def run(store: Store, workspace: Path, report: Report) -> Published:
-    request = read_request(workspace)
+    request = begin_request(store, workspace)
     if request["job"]:
         yield_to_serving()
     asked = TrainConfig.parse(request["options"])
@@ -130,4 +131,6 @@ def _provenance(request: Request, asked: TrainConfig, architecture: Architecture
         parent=config.continue_from,
         job=request["job"],
     )
-    return facts | Manifest(inherited_tokens=parent.trained_tokens) if parent else facts
+    if parent:
+        facts |= Manifest(inherited_tokens=parent.trained_tokens, parent_was_live=request["parent_was_live"])
+    return facts

@@ -1,17 +1,12 @@
 """An item's features: its categories, and the words of its titles. Each has a vector, as a word's n-grams do."""
 
 import math
-from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Mapping
+from functools import lru_cache
 from itertools import chain, islice, zip_longest
 from typing import Any
 
-import numpy as np
-
-from wordkin.arrays import Floats
-from wordkin.text.keys import Keys
 from wordkin.text.tokenizer import Tokenizer
-from wordkin.version import Version
 
 _MOST_FEATURES = 24  # of an item, so that a long description doesn't slow training or drown the other fields
 _LONGEST = 2000  # characters of a value that are read
@@ -46,15 +41,3 @@ def _spelled(value: Any) -> str:
     if isinstance(value, str):
         return value[:_LONGEST].replace("\0", " ")
     return str(value) if isinstance(value, bool) else f"{value:.15g}"
-
-
-def compose(version: Version, items: Iterable[Mapping[str, Any]]) -> Floats:
-    """The unit vectors of items that have no events, or zeros for one that has none of the version's features."""
-    from wordkin.search.unseen_items import unseen_vectors  # noqa: PLC0415 (Numba, 180 ms)
-
-    find, starts, rows = cache(Keys("features", version.arrays).find), [0], []
-    for fields in items:
-        ordered = {name: fields.get(name) for name in version.feature_columns}
-        rows += [row for row in map(find, features_of(ordered)) if row is not None]
-        starts.append(len(rows))
-    return unseen_vectors(version.arrays, np.array(starts), np.array(rows, int))

@@ -1,13 +1,14 @@
-"""A catalogue on disk: an Arrow file that never changes, and a journal of JSON lines.
+"""A catalogue on disk: an Arrow file that never changes, and a journal of JSON lines, each with its checksum.
 
 The journal's first line names the Arrow file, and each further line is one change of some items. A change is one
-append, and a replacement is one rename of the journal. Readers take no lock and write nothing, so they work on a
+append, and a replacement is one rename of the journal. Readers take no lock and need write nothing, so they work on a
 read-only volume, and from other hosts.
 """
 
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,119 +18,141 @@ import orjson
 import pyarrow as pa
 from filelock import FileLock
 
-from wordkin.catalogue.kinds import kinds_with
+from wordkin.catalogue import JOURNAL, REMOVED
+from wordkin.catalogue.kinds import check_fields, kinds_with
 from wordkin.catalogue.snapshot import Catalogue, Changes, empty_table
 from wordkin.errors import BadInput, Damaged, TooLarge
-from wordkin.store.registry import JOURNAL
-from wordkin.store.version_folder import checksum
-from wordkin.system.disk import replacing, to_disk
+from wordkin.system.checksums import Seal, checksum, fingerprint, parse_checked, with_checksum
+from wordkin.system.disk import open_unlinked, replacing, to_disk
 from wordkin.system.limits import MAX_TOKEN
-from wordkin.system.pace import slow_work
-from wordkin.text.lexicon import as_key
+from wordkin.text.keys import as_key
 
-_FORMAT = 1
+_FORMAT = 2  # in format 1, a line has no checksum and is the changed items alone
 # Past either, the changes are merged into a new table. Every reader holds them in memory, and replays them at its start.
 _MOST_CHANGES, _LONGEST_JOURNAL = 20_000, 1 << 25
-_QUICK_BYTES = 1 << 14  # of the journal, which are read in well under a millisecond
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, pa.ArrowException)
 
 
 class _Position(NamedTuple):
     """How far the journal has been read."""
 
     first_line: bytes
+    header: dict[str, Any]
     end: int
     catalogue: Catalogue
 
 
-class CatalogueFiles:
+class Journal:
     """Keep one for as long as the process needs the catalogue: each read then takes in only what is new."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._journal = folder, folder / JOURNAL
+        self.folder, self._path = folder, folder / JOURNAL
         self._position: _Position | None = None
 
-    def read(self) -> Catalogue | None:
-        return position.catalogue if (position := self._catch_up()) else None
+    def read(self, verify: bool = False) -> Catalogue | None:
+        """With `verify`, every checksum is tested even if it has passed before."""
+        position = self._catch_up(None if verify else self._position, verify)
+        return position.catalogue if position else None
 
-    def verify(self) -> None:
-        """Tests the checksum of the table that was last read."""
-        if self._position:
-            header = orjson.loads(self._position.first_line)
-            with suppress(FileNotFoundError):  # it has just been replaced
-                if checksum(self.folder / header["table"]) != header["crc32"]:
-                    raise self._damaged("its table does not match its checksum")
+    def unchanged(self) -> Catalogue | None:
+        """What was last read, if that is still all there is. It reads one line."""
+        with suppress(OSError):
+            if position := self._position:
+                with open_unlinked(self._path, buffering=512) as journal:  # opening it makes NFS look for changes
+                    if journal.readline() == position.first_line and os.fstat(journal.fileno()).st_size == position.end:
+                        return position.catalogue
+        return None
 
-    def forget_replaced(self) -> bool:
-        """Whether the table that was last read has been replaced or removed. It is then let go, which frees its disk space."""
-        position = self._position
-        if position and (self.folder / orjson.loads(position.first_line)["table"]).exists():
-            return False
+    def forget_replaced(self) -> Catalogue | None:
+        """What was last read, unless its table has gone. It is then let go, which frees its disk space."""
+        if (position := self._position) and (self.folder / position.header["table"]).exists():
+            return position.catalogue
         self._position = None
-        return True
+        return None
 
-    def _catch_up(self) -> _Position | None:
+    def _catch_up(self, position: _Position | None, verify: bool = False) -> _Position | None:
         try:
-            with open(self._journal, "rb", buffering=512) as journal:  # opening it makes NFS look for changes
-                position = self._position = self._read_on(journal, self._position)
+            with open_unlinked(self._path, buffering=512) as journal:
+                position = self._position = self._read_on(journal, position, verify)
                 return position
         except (FileNotFoundError, NotADirectoryError):
             self._position = None
             return None
-        except (ValueError, LookupError, TypeError, AttributeError, pa.ArrowException):
+        except _UNREADABLE:
             raise self._damaged("its files can't be read") from None
 
-    def _read_on(self, journal: IO[bytes], position: _Position | None) -> _Position:
+    def _read_on(self, journal: IO[bytes], position: _Position | None, verify: bool) -> _Position:
         first_line = journal.readline()
-        if not position or position.first_line != first_line:
-            slow_work()
+        size = os.fstat(journal.fileno()).st_size
+        if not position or position.first_line != first_line or size < position.end:
+            header = self._header(first_line)
             try:
-                position = _Position(first_line, len(first_line), self._open_table(orjson.loads(first_line)))
+                table = self._open_table(header, verify)
             except FileNotFoundError:
-                with open(self._journal, "rb") as newer:  # it may have been replaced in this moment
+                with open_unlinked(self._path) as newer:  # it may have been replaced in this moment
                     if newer.readline() == first_line:
                         raise self._damaged("its table is missing") from None
                     newer.seek(0)
-                    return self._read_on(newer, None)
-        if (size := os.fstat(journal.fileno()).st_size) == position.end:
+                    return self._read_on(newer, None, verify)
+            position = _Position(first_line, header, len(first_line), Catalogue(table, header.get("kinds")))
+        if size == position.end:
             return position
-        if size < position.end:  # it was restored from a backup
-            journal.seek(0)
-            return self._read_on(journal, None)
-        if size - position.end > _QUICK_BYTES:
-            slow_work()
         journal.seek(position.end)
-        *lines, _unfinished = journal.read().split(b"\n")
+        *lines, unfinished = journal.read().split(b"\n")
+        with suppress(ValueError):  # a writer that was killed leaves the start of a line, and never more than a line
+            _parse_change(unfinished[:-1], position.header)
+            raise self._damaged("its last change does not end in a line feed")
+        catalogue = position.catalogue.changed(_parse_change(line, position.header) for line in lines)
         end = position.end + sum(map(len, lines)) + len(lines)
-        return _Position(first_line, end, position.catalogue.changed(map(orjson.loads, lines))) if lines else position
+        return position._replace(end=end, catalogue=catalogue) if lines else position
 
-    def _open_table(self, header: dict[str, Any]) -> Catalogue:
+    def _header(self, line: bytes) -> dict[str, Any]:
+        header = parse_checked(line.removesuffix(b"\n"), is_required=lambda found: found["format"] == _FORMAT)
         if header["format"] > _FORMAT:
             raise Damaged(f"The catalogue of {self.folder.parent.name} is from a newer Wordkin. Upgrade to open it.")
-        if not re.fullmatch(r"\w+\.arrow", header["table"]):
-            raise ValueError
-        return Catalogue(read_table(self.folder / header["table"]))
+        if not re.fullmatch(r"\w+\.arrow", header["table"]) or (self.folder / header["table"]).is_symlink():
+            raise ValueError("its table is no file of its own")
+        return header
+
+    def _open_table(self, header: dict[str, Any], verify: bool) -> pa.RecordBatch:
+        path = self.folder / header["table"]
+
+        def test() -> None:
+            if checksum(path) != header["crc32"]:
+                raise self._damaged("its table does not match its checksum")
+
+        self._seal.ensure(fingerprint({path.name: path.stat()}), test, again=verify)
+        return read_table(path)
+
+    @property
+    def _seal(self) -> Seal:
+        return Seal.beside(self.folder)
 
     def _damaged(self, cause: str) -> Damaged:
         return Damaged(f"The catalogue of {self.folder.parent.name} is damaged: {cause}. Restore it, or load it again.")
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock", poll_interval=0.002):
             yield
 
     def replace(self, table: pa.RecordBatch) -> None:
-        with self.locked():
+        with self._locked():
             self._replace(table)
 
     def _replace(self, table: pa.RecordBatch) -> None:
-        name = f"{secrets.token_hex(8)}.arrow"
-        write_table(self.folder / name, table)
-        with replacing(self._journal) as journal:
-            journal.write(
-                orjson.dumps({"format": _FORMAT, "table": name, "crc32": checksum(self.folder / name)}) + b"\n"
-            )
-        self._remove_tables(but=name)
+        path = self.folder / f"{secrets.token_hex(8)}.arrow"
+        write_table(path, table)
+        self._start_journal(path, {})
+
+    def _start_journal(self, table: Path, facts: Mapping[str, Any], changes: Changes | None = None) -> None:
+        with replacing(self._path) as journal:
+            journal.write(_as_line({"format": _FORMAT, "table": table.name, "crc32": checksum(table), **facts}))
+            journal.write(_as_line({"items": changes}) if changes else b"")
+        self._seal.write(fingerprint({table.name: table.stat()}))
+        (self.folder / REMOVED).unlink(missing_ok=True)
+        self._remove_tables(but=table.name)
 
     def _remove_tables(self, but: str = "") -> None:
         """With whatever a writer that was killed has left."""
@@ -138,26 +161,73 @@ class CatalogueFiles:
                 path.unlink(missing_ok=True)
 
     def remove(self) -> None:
-        with self.locked():
-            self._journal.unlink(missing_ok=True)
+        """It leaves a mark, so that no restore takes the catalogue for lost."""
+        with self._locked():
+            (self.folder / REMOVED).touch()
+            self._path.unlink(missing_ok=True)
             to_disk(self.folder)
             self._remove_tables()
 
     def change(self, items: Mapping[Any, Mapping[str, Any] | None]) -> None:
         """All of the changes or none. An item keeps the fields that aren't given, and None in its place removes it."""
-        with self.locked():
-            position = self._catch_up()
+        with self._locked():
+            position = self._catch_up(self._position)
             before = position.catalogue if position else Catalogue(empty_table())
-            line = _as_line(_whole_items(before, items))
-            if not position or len(before.history) + len(items) > _MOST_CHANGES or position.end > _LONGEST_JOURNAL:
-                return self._replace(before.changed([orjson.loads(line)]).merged())
-            with open(self._journal, "r+b") as journal:
+            line = _as_line({"items": _whole_items(before, items)})
+            if (
+                not position
+                or position.header["format"] < _FORMAT
+                or position.end > _LONGEST_JOURNAL
+                or len(before.history) + len(items) > _MOST_CHANGES
+            ):
+                return self._replace(before.changed([orjson.loads(line)["items"]]).merged())
+            with open(self._path, "r+b") as journal:
                 journal.truncate(position.end)  # a writer that was killed may have left part of a line
                 journal.seek(position.end)
                 journal.write(line)
                 journal.flush()
                 os.fsync(journal.fileno())
         return None
+
+    def copy_from(self, source: "Journal") -> None:
+        """Becomes what `source` last read. A table that it has already is not written again."""
+        assert source._position
+        header, catalogue = source._position.header, source._position.catalogue
+        with self._locked():
+            self._ensure_table(header, catalogue.table)
+            # A first line of its own tells readers to start again.
+            facts = {"kinds": catalogue.kinds, "copy": secrets.token_hex(8)}
+            self._start_journal(self.folder / header["table"], facts, catalogue.changes)
+
+    def repair_from(self, source: "Journal") -> None:
+        """Where only its table is damaged, and `source` has that table, its own later changes stay."""
+        assert source._position
+        with self._locked(), suppress(Damaged, *_UNREADABLE):
+            with open_unlinked(self._path) as journal:
+                is_same_table = self._header(journal.readline())["table"] == source._position.header["table"]
+            if is_same_table:
+                self._ensure_table(source._position.header, source._position.catalogue.table)
+                self.read(verify=True)
+                return
+        with suppress(FileNotFoundError):  # it may still tell someone what the later changes were
+            shutil.copy(self._path, self.folder / f"{JOURNAL}.damaged", follow_symlinks=False)
+        self.copy_from(source)
+
+    def _ensure_table(self, header: dict[str, Any], table: pa.RecordBatch) -> None:
+        path = self.folder / header["table"]
+        if path.is_symlink() or not path.exists() or checksum(path) != header["crc32"]:
+            write_table(path, table)
+
+
+def _parse_change(line: bytes, header: dict[str, Any]) -> Changes:
+    return orjson.loads(line) if header["format"] < _FORMAT else parse_checked(line, lambda _: True)["items"]
+
+
+def _as_line(document: Mapping[str, Any]) -> bytes:
+    try:
+        return with_checksum(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)) + b"\n"
+    except TypeError as error:
+        raise BadInput(f"The items can't be stored: {error}.") from None
 
 
 def _whole_items(catalogue: Catalogue, items: Mapping[Any, Mapping[str, Any] | None]) -> Changes:
@@ -171,19 +241,13 @@ def _whole_items(catalogue: Catalogue, items: Mapping[Any, Mapping[str, Any] | N
         if fields is None:
             changes[key] = None
         elif isinstance(fields, Mapping):
-            kinds = kinds_with(kinds, key, dict(fields))
+            check_fields(kinds, key, dict(fields))
+            kinds = kinds_with(kinds, dict(fields))
             had = {name: value for name, value in (catalogue.get(key) or {}).items() if value is not None}
             changes[key] = had | dict(fields)
         else:
             raise BadInput(f'Item {key[:60]!r} takes its fields by name, as {{"price": 5}}, or null to remove it.')
     return changes
-
-
-def _as_line(changes: Changes) -> bytes:
-    try:
-        return orjson.dumps(changes, option=orjson.OPT_SERIALIZE_NUMPY) + b"\n"
-    except TypeError as error:
-        raise BadInput(f"The items can't be stored: {error}.") from None
 
 
 def write_table(path: Path, table: pa.RecordBatch) -> None:

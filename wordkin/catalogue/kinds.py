@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from wordkin.errors import BadInput, TooLarge
 
-Kind = Literal["text", "number", "boolean", "list of text", "list of numbers"]
+Kind = Literal["text", "number", "boolean", "list of text", "list of numbers", "list"]  # the last while all are empty
 Kinds = Mapping[str, Kind | None]  # by field; None until it has a value
 Fields = dict[str, Any]  # one item's
 
@@ -18,9 +18,11 @@ TYPES: dict[Kind | None, pa.DataType] = {
     "boolean": pa.bool_(),
     "list of text": pa.list_(TEXT),
     "list of numbers": pa.list_(pa.float64()),
+    "list": pa.list_(pa.null()),
     None: pa.null(),
 }
-ELEMENTS: dict[Kind | None, Kind] = {"list of text": "text", "list of numbers": "number"}
+ELEMENTS: dict[Kind | None, Kind | None] = {"list of text": "text", "list of numbers": "number", "list": None}
+_LISTS = {element: kind for kind, element in ELEMENTS.items()}
 LARGEST_NUMBER = 2**53  # up to which a float64 holds every whole number
 MAX_FIELDS = 500
 
@@ -28,14 +30,14 @@ MAX_FIELDS = 500
 def kind_of_type(stored: pa.DataType) -> Kind | None:
     """Text that repeats is stored as a dictionary."""
     if pa.types.is_list(stored):
-        return "list of text" if kind_of_type(stored.value_type) == "text" else "list of numbers"
+        return _LISTS.get(kind_of_type(stored.value_type), "list of numbers")
     if pa.types.is_dictionary(stored):
         return "text"
     return next(kind for kind, plain in TYPES.items() if plain == stored)
 
 
 def kind_of_value(value: object) -> Kind | None:
-    """None for what no field can hold, and for an empty list."""
+    """None for what no field can hold."""
     if isinstance(value, str):
         return "text"
     if isinstance(value, bool):
@@ -44,23 +46,32 @@ def kind_of_value(value: object) -> Kind | None:
         return "number" if abs(value) <= LARGEST_NUMBER else None
     if isinstance(value, list):
         held = {kind_of_value(element) for element in value}
-        return next((kind for kind, element in ELEMENTS.items() if held == {element}), None)
+        return None if len(held) > 1 or None in held else _LISTS.get(held.pop() if held else None)
     return None
 
 
-def kinds_with(kinds: Kinds, key: str, fields: Fields) -> Kinds:
-    """With any fields that an item brings. A value of another kind than its field's is refused."""
+def kinds_with(kinds: Kinds, fields: Fields) -> Kinds:
+    """With any fields that an item brings. A field's first value settles its kind."""
+    for name, value in fields.items():
+        if (known := kinds.get(name)) in (None, "list"):
+            kinds = {**kinds, name: kind_of_value(value) or known}
+    return kinds
+
+
+def check_fields(kinds: Kinds, key: str, fields: Fields) -> None:
+    """Refuses a value of another kind than its field's."""
+    if new := [name for name in fields if name not in kinds]:
+        check_field_names([*kinds, *new])
     for name, value in fields.items():
         known, given = kinds.get(name), kind_of_value(value)
-        if value is None or (value == [] and known in (None, *ELEMENTS)):
-            given = known
-        elif not given or (known and given != known):
-            wanted = f"is a field of {known}" if known else "can hold text, a number, a boolean or a list"
+        are_lists = "list" in (known, given) and known in ELEMENTS and given in ELEMENTS
+        if value is not None and not (given and (known in (None, given) or are_lists)):
+            wanted = (
+                f"is a field of {'lists' if known == 'list' else known}"
+                if known
+                else "can hold text, a number, a boolean or a list"
+            )
             raise BadInput(f"Item {key[:60]!r}: {name!r} {wanted}, and not {value!r:.60}.")
-        if name not in kinds or given != known:
-            check_field_names([*(other for other in kinds if other != name), name])
-            kinds = {**kinds, name: given}
-    return kinds
 
 
 def check_field_names(names: Sequence[str]) -> None:
@@ -79,4 +90,4 @@ def as_typed(value: Any) -> Any:
     """A stored value, with each whole number as an integer."""
     if isinstance(value, list):
         return list(map(as_typed, value))
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= LARGEST_NUMBER else value

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from typing import Self
+from typing import Any, Self
 from zlib import crc32
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wordkin.arrays import Array
 from wordkin.catalogue.cells import from_typed
-from wordkin.catalogue.kinds import TEXT, TYPES, Fields, Kinds, as_column, as_typed, kind_of_type, kinds_with
+from wordkin.catalogue.kinds import ELEMENTS, TEXT, TYPES, Fields, Kinds, as_column, as_typed, kind_of_type, kinds_with
 from wordkin.text.keys import checksum_index
 
 Changes = Mapping[str, Fields | None]  # each item's fields as they now are, or None for one that was removed
@@ -30,19 +30,22 @@ def as_table(keys: pa.Array, fields: Mapping[str, pa.Array], index: Array | None
 class Catalogue:
     """It never changes, so threads can share it. A row of `table` is called a place, as a row is a version's."""
 
-    def __init__(self, table: pa.RecordBatch) -> None:
+    def __init__(self, table: pa.RecordBatch, kinds: Kinds | None = None) -> None:
+        """`kinds` are those of any fields that the table has no values of."""
         self.table, self.keys = table, table.column(0)
         self.columns = dict(zip(table.column_names[_OWN_COLUMNS:], table.columns[_OWN_COLUMNS:], strict=True))
         self.kinds: Kinds = {name: kind_of_type(column.type) for name, column in self.columns.items()}
+        self.kinds = {**self.kinds, **(kinds or {})}
         self.changes: Changes = {}
         self.history: Sequence[str] = ()  # the key of each change, so that a reader can catch up from where it was
         self._index = table.column(1).to_numpy().data.cast("B").cast("Q")
 
     def changed(self, batches: Iterable[Changes]) -> Self:
+        """It refuses nothing: changes are checked before they are written."""
         later, changes, history = copy(self), dict(self.changes), list(self.history)
         for batch in batches:
-            for key, fields in batch.items():
-                later.kinds = kinds_with(later.kinds, key, fields or {})
+            for fields in batch.values():
+                later.kinds = kinds_with(later.kinds, fields or {})
             changes |= batch
             history += batch
         later.changes, later.history = changes, history
@@ -65,8 +68,15 @@ class Catalogue:
         """An item's fields, or those named, with None where it has no value."""
         names = self.kinds if names is None else names
         if key in self.changes:
-            return None if (fields := self.changes[key]) is None else {name: fields.get(name) for name in names}
+            return (
+                None if (fields := self.changes[key]) is None else {name: self._value(fields, name) for name in names}
+            )
         return None if (place := self.place(key)) is None else self.at(place, names)
+
+    def _value(self, fields: Fields, name: str) -> Any:
+        """A journal of format 1 may have an empty list in a field that went on to hold no lists."""
+        value = fields.get(name)
+        return None if value == [] and self.kinds.get(name) not in ELEMENTS else value
 
     def at(self, place: int, names: Iterable[str]) -> Fields:
         columns = self.columns
@@ -80,7 +90,7 @@ class Catalogue:
         return column
 
     def changed_column(self, name: str, keys: Iterable[str]) -> pa.Array:
-        return as_column([(self.changes[key] or {}).get(name) for key in keys], self.kinds[name])
+        return as_column([self._value(self.changes[key] or {}, name) for key in keys], self.kinds[name])
 
     def merged(self, names: Iterable[str] | None = None) -> pa.RecordBatch:
         """A table that has the changes in it, of every field or of those named."""
@@ -90,7 +100,10 @@ class Catalogue:
         for name in self.kinds if names is None else names:
             kept = self.column(name).filter(is_kept).cast(TYPES[self.kinds[name]])
             both = pa.concat_arrays([kept, self.changed_column(name, present)])
-            fields[name] = both if both.null_count == len(both) else from_typed(both)
+            values = both.flatten() if self.kinds[name] in ELEMENTS else both
+            fields[name] = (
+                both if values.null_count == len(values) else from_typed(both)
+            )  # with none, it keeps its kind
         return as_table(pa.concat_arrays([self.keys.filter(is_kept), pa.array(present, TEXT)]), fields)
 
 

@@ -10,10 +10,10 @@ from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
 from wordkin.manifest import CheckResult
 from wordkin.queries.answers import Result, results
-from wordkin.queries.filters import NO_FILTERS
-from wordkin.queries.neighbors import neighbors_batch
+from wordkin.queries.filters import Search, every_word
+from wordkin.queries.neighbors import neighbors
+from wordkin.queries.view import View
 from wordkin.search.row_filter import RowFilter
-from wordkin.version import Version
 
 MOST_WORDS = 100_000  # the most frequent shared words, which are compared
 FLAG = 8.0
@@ -103,24 +103,24 @@ class Differences(NamedTuple):
     overall: Agreement | None
 
 
-def differences(old: Version, new: Version) -> Differences:
-    places = dict(zip(old.vocabulary.all, range(len(old)), strict=True))
-    in_old = np.array([places.get(word, -1) for word in new.vocabulary.all])
-    added, dropped = np.flatnonzero(in_old < 0), np.setdiff1d(np.arange(len(old)), in_old)
+def differences(old: View, new: View) -> Differences:
+    places = dict(zip(old.version.vocabulary.all, range(len(old.version)), strict=True))
+    in_old = np.array([places.get(word, -1) for word in new.version.vocabulary.all])
+    added, dropped = np.flatnonzero(in_old < 0), np.setdiff1d(np.arange(len(old.version)), in_old)
     new_rows = np.flatnonzero(in_old >= 0)[:MOST_WORDS]
     change, overall = _changes(old, in_old[new_rows], new, new_rows) if len(new_rows) > 1 else (np.zeros(0), None)
     return Differences(added, dropped, new_rows, change, overall)
 
 
-def compare(old: Version, new: Version, limit: int = 100, known: Differences | None = None) -> Comparison:
+def compare(old: View, new: View, limit: int = 100, known: Differences | None = None) -> Comparison:
     if limit < 1:
         raise BadInput("limit is 1 or more.")
     added, dropped, new_rows, change, overall = known or differences(old, new)
     nearly_all = overall is None or (overall.can_be_judged and (overall.kept < _FEW_KEPT or not overall.beats_chance))
     score = _against_similar_words(change)
     order = np.lexsort((-change, -score))[:limit]
-    words = new.vocabulary.at(new_rows[order].tolist())
-    lists = (neighbors_batch(version, words, _NEIGHBORS, NO_FILTERS) for version in (old, new))
+    words = new.version.vocabulary.at(new_rows[order].tolist())
+    lists = (neighbors(Search(view, _NEIGHBORS, every_word(view)), words) for view in (old, new))
     sides = zip(order, words, *lists, strict=True)
     return Comparison(
         old=old.ref,
@@ -132,8 +132,8 @@ def compare(old: Version, new: Version, limit: int = 100, known: Differences | N
         summary=_summary(overall, nearly_all),
         added_count=len(added),
         dropped_count=len(dropped),
-        added=new.vocabulary.at(added[:limit].tolist()),
-        dropped=old.vocabulary.at(dropped[:limit].tolist()),
+        added=new.version.vocabulary.at(added[:limit].tolist()),
+        dropped=old.version.vocabulary.at(dropped[:limit].tolist()),
         scores=_scores(old, new),
         changed=[
             Change(
@@ -141,8 +141,8 @@ def compare(old: Version, new: Version, limit: int = 100, known: Differences | N
                 score=round(float(score[at]), 2),
                 change=round(float(change[at]), 4),
                 flagged=bool(score[at] >= FLAG),
-                old=results(before or ()),
-                new=results(after or ()),
+                old=results(before) if before else [],
+                new=results(after) if after else [],
             )
             for at, word, before, after in sides
         ],
@@ -158,32 +158,32 @@ def _summary(overall: Agreement | None, nearly_all: bool) -> str:
     return f"The average word {kept}"
 
 
-def _changes(old: Version, old_rows: Ints, new: Version, new_rows: Ints) -> tuple[Floats, Agreement]:
+def _changes(old: View, old_rows: Ints, new: View, new_rows: Ints) -> tuple[Floats, Agreement]:
     (lost, old_lists), (gained, new_lists) = _lost(old, old_rows, new, new_rows), _lost(new, new_rows, old, old_rows)
     return (lost + gained) / 2, agreement(old_lists, new_lists)
 
 
-def _lost(version: Version, rows: Ints, other: Version, other_rows: Ints) -> tuple[Floats, Ints]:
+def _lost(view: View, rows: Ints, other: View, other_rows: Ints) -> tuple[Floats, Ints]:
     """How much nearer each word is to its neighbours in `model` than it is to those same words in `other`.
 
     Those neighbours come second, as places in `rows`.
     """
-    place = np.full(len(version), -1)
+    place = np.full(len(view.version), -1)
     place[rows] = np.arange(len(rows))
     stop, lost, lists = int(rows.max()) + 1, [], []
     row_filter = RowFilter(stop, None, np.flatnonzero(place[:stop] < 0))
-    for batch in np.array_split(rows, -(-len(rows) * max(version.dim, other.dim) // 400_000)):
+    for batch in np.array_split(rows, -(-len(rows) * max(view.version.dim, other.version.dim) // 400_000)):
         near, cosines = map(
             np.array,
             zip(
-                *version.index.nearest(version.index.unit_vectors(batch), _NEIGHBORS, batch[:, None], row_filter),
+                *view.index.nearest(view.index.unit_vectors(batch), _NEIGHBORS, batch[:, None], row_filter),
                 strict=True,
             ),
         )
         own, theirs = other_rows[place[batch]], other_rows[place[near]]
-        there = np.einsum("wd,wnd->wn", other.index.unit_vectors(own).astype(np.float32), other.matrix[theirs])
+        there = np.einsum("wd,wnd->wn", other.index.unit_vectors(own).astype(np.float32), other.version.matrix[theirs])
         # The median, so that a word isn't blamed for one neighbour that moved away.
-        lost.append(np.median(cosines - there * other.index.scales[theirs], axis=1))
+        lost.append(np.median(cosines - there * other.version.arrays["search.scales"][theirs], axis=1))
         lists.append(place[near])
     return np.concatenate(lost), np.concatenate(lists)
 
@@ -197,9 +197,9 @@ def _against_similar_words(change: Floats) -> Floats:
     return score
 
 
-def _scores(old: Version, new: Version) -> list[ScoreChange]:
-    def users_checks(version: Version) -> dict[str, CheckResult]:
-        checks = version.manifest["gate"]["checks"]  # format 1 has one safeguard, and doesn't mark it
+def _scores(old: View, new: View) -> list[ScoreChange]:
+    def users_checks(view: View) -> dict[str, CheckResult]:
+        checks = view.version.manifest["gate"]["checks"]  # format 1 has one safeguard, and doesn't mark it
         named: dict[str, CheckResult] = {}
         for check in checks:
             if not check.get("safeguard", check["name"] == "vocabulary"):
@@ -209,7 +209,7 @@ def _scores(old: Version, new: Version) -> list[ScoreChange]:
 
     before, after = users_checks(old), users_checks(new)
     olds = {name: check["score"] for name, check in before.items()}
-    if new.manifest["gate"]["against"] == old.ref:
+    if new.version.manifest["gate"]["against"] == old.ref:
         olds |= {name: check["live_score"] for name, check in after.items()}
     return [
         ScoreChange(

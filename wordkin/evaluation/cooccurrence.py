@@ -81,6 +81,6 @@ def score(version: Version, pairs: Ints) -> Score:
 
 def _centred_units(version: Version, rows: Ints) -> Floats:
     """Centred, because even an untrained model's vectors soon share one direction."""
-    units = version.matrix[rows] * version.index.scales[rows, None].astype(np.float32)
+    units = version.matrix[rows] * version.arrays["search.scales"][rows, None].astype(np.float32)
     units -= units.mean(0)
     return units / (np.sqrt(np.vecdot(units, units))[:, None] + 1e-30)

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Ints
-from wordkin.errors import BadInput
-from wordkin.evaluation.scores import Evaluation, SessionScores
 from wordkin.manifest import NextItemScores, RankingScores
 from wordkin.queries.filters import check_k
+from wordkin.queries.view import View
 from wordkin.search.rankers import PopularRanker, Ranker, Sessions
 from wordkin.search.row_filter import RowFilter
-from wordkin.version import Version, as_list
+from wordkin.text.keys import as_list
 
 LONGEST_PREFIX = 200  # items of a session that a case keeps, so that the cases grow only as the log does
 _BATCH = 5000  # cases
@@ -99,22 +98,15 @@ def score_rankers(
     return NextItemScores(**own, k=k, cases=total, baselines=dict(zip(baselines, others, strict=True)))
 
 
-def evaluate_sessions(
-    version: Version, logs: Mapping[str, Iterable[Iterable[str | int]]], k: int, last_only: bool
-) -> Evaluation:
+def score_sessions(view: View, sessions: Iterable[Iterable[str | int]], k: int, *, last_only: bool) -> NextItemScores:
     """An event whose item the version lacks is a miss."""
     check_k(k)
-    baselines: dict[str, Ranker] = {} if version.counts is None else {"popular": version.popularity}
+    version, popularity = view.version, view.popularity()
+    baselines: dict[str, Ranker] = {} if version.counts is None else {"popular": popularity}
     if "counts_blend" in version.manifest:
-        from wordkin.search.blend import BlendRanker  # noqa: PLC0415 (Numba, 180 ms)
+        from wordkin.search.blend import BlendRanker  # noqa: PLC0415 (Numba)
 
         baselines["counts"] = BlendRanker(version.arrays, version.manifest["counts_blend"])
-    evaluation = Evaluation(model=version.ref, results=[])
-    for name, sessions in logs.items():
-        rows = ([-1 if row is None else row for row in version.lexicon.rows(as_list(items))] for items in sessions)
-        cases = Cases.in_batches((session, 1 if last_only else len(session)) for session in rows)
-        scores = score_rankers(version.ranker, baselines, version.popularity, cases, k=k, items=len(version))
-        if not scores["cases"]:
-            raise BadInput(f"No session of {name} has two items, so there is nothing to predict.")
-        evaluation["results"].append(SessionScores(kind="sessions", name=name, **scores))
-    return evaluation
+    rows = ([-1 if row is None else row for row in view.lexicon.rows(as_list(items))] for items in sessions)
+    cases = Cases.in_batches((session, 1 if last_only else len(session)) for session in rows)
+    return score_rankers(view.ranker, baselines, popularity, cases, k=k, items=len(version))

@@ -4,22 +4,18 @@ Words match whatever their case, and the most frequent spelling stands for the r
 `restrict_vocab` most frequent is left out of the score, and counted in the coverage.
 """
 
-import os
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 from typing_extensions import TypedDict
 
-from wordkin.arrays import Floats, Ints
+from wordkin.arrays import Floats, Ints, normalized
 from wordkin.errors import BadInput
-from wordkin.evaluation.questions import Questions, read_questions
-from wordkin.manifest import NextItemScores
 from wordkin.options import Analogy, RatedPair
+from wordkin.queries.view import View
 from wordkin.search.row_filter import RowFilter
-from wordkin.version import Version
 
 RESTRICT_VOCAB = 300_000
 _AT_ONCE = 2000  # words in one call, during which a server's other threads can't run
@@ -48,30 +44,20 @@ class PairScores(Coverage):
     pearson: float | None
 
 
-class SessionScores(NextItemScores):
-    kind: Literal["sessions"]
-    name: str
-
-
-class Evaluation(TypedDict):
-    model: str
-    results: list[AnalogyScores | PairScores | SessionScores]
-
-
 def _fold(word: str) -> str:
     return unicodedata.normalize("NFC", word).upper()
 
 
 class Scorer:
-    def __init__(self, version: Version, restrict_vocab: int | None = None) -> None:
+    def __init__(self, view: View, restrict_vocab: int | None = None) -> None:
         if restrict_vocab is not None and restrict_vocab < 1:
-            raise BadInput("restrict_vocab is 1 or more.")
-        self._version, self._stop = version, min(len(version), restrict_vocab or RESTRICT_VOCAB)
+            raise BadInput("restrict_vocab is 1 or more.", option="restrict_vocab")
+        self._view, self._stop = view, min(len(view.version), restrict_vocab or RESTRICT_VOCAB)
         self._folded: list[str] = []
         self._first: dict[str, int] = {}
         for start in range(0, self._stop, _AT_ONCE):
             self._folded += _fold(
-                "\0".join(version.vocabulary.at(range(start, min(start + _AT_ONCE, self._stop))))
+                "\0".join(view.version.vocabulary.at(range(start, min(start + _AT_ONCE, self._stop))))
             ).split("\0")
         for row, folded in enumerate(self._folded):
             self._first.setdefault(folded, row)
@@ -84,7 +70,7 @@ class Scorer:
 
     def _row(self, word: str) -> int:
         row = self._first.get(_fold(word))
-        if row is None and (found := self._version.lexicon.row(word)) is not None and found < self._stop:
+        if row is None and (found := self._view.lexicon.row(word)) is not None and found < self._stop:
             row = self._first[self._folded[found]]  # a phrase, or another apostrophe
         return -1 if row is None else row
 
@@ -94,18 +80,19 @@ class Scorer:
         return AnalogyScores(kind="analogies", **_accuracy(name, total, covered, correct), sections=parts)
 
     def _section(self, title: str, questions: Sequence[Analogy]) -> Accuracy:
-        rows, index, folded = self._rows(questions, 4), self._version.index, self._folded
+        rows, index, folded = self._rows(questions, 4), self._view.index, self._folded
         rows = rows[(rows >= 0).all(1)]
         # Other spellings of the question's own words are no answer either, so a cased model needs a few more.
         k = 1 if len(self._first) == self._stop else 5
-        correct, found = 0, index.analogies(rows[:, :3].copy(), k, RowFilter(self._stop))
+        a, b, c = index.unit_vectors(rows[:, :3].T)
+        correct, found = 0, index.nearest(normalized(b - a + c), k, rows[:, :3].copy(), RowFilter(self._stop))
         for question, (nearest, _) in zip(rows.tolist(), found, strict=True):
             answers = (self._first[folded[row]] for row in nearest.tolist())
             correct += next((row for row in answers if row not in question[:3]), None) == question[3]
         return _accuracy(title, len(questions), len(rows), correct)
 
     def pairs(self, pairs: Sequence[RatedPair], name: str = "pairs") -> PairScores:
-        rows, units = self._rows(pairs, 2), self._version.index.unit_vectors
+        rows, units = self._rows(pairs, 2), self._view.index.unit_vectors
         known = (rows >= 0).all(1)
         rated = np.array([rating for _, _, rating in pairs], float)[known]
         cosines = (units(rows[known, 0]) * units(rows[known, 1])).sum(1).round(9)
@@ -131,18 +118,3 @@ def _correlation(x: Floats, y: Floats) -> float | None:
     if len(x) < 2 or x.min() == x.max() or y.min() == y.max():
         return None
     return float(np.corrcoef(x / np.abs(x).max(), y)[0, 1])
-
-
-def evaluate(version: Version, sets: Iterable[tuple[str, Questions]], restrict_vocab: int | None) -> Evaluation:
-    scorer = Scorer(version, restrict_vocab)
-    results = [scorer.pairs(q.pairs, name) if q.pairs else scorer.analogies(q.sections, name) for name, q in sets]
-    if version.is_session_model and not any(result["covered"] for result in results):
-        raise BadInput(
-            f"No analogy or rated pair has items that {version.ref} knows. "
-            "To score it on an event log, name the session_column and the item_column."
-        )
-    return Evaluation(model=version.ref, results=[*results])
-
-
-def evaluate_files(version: Version, files: Iterable[str | os.PathLike[str]], restrict_vocab: int | None) -> Evaluation:
-    return evaluate(version, [(Path(file).name, read_questions(Path(file))) for file in files], restrict_vocab)

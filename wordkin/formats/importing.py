@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, system_errors
 from wordkin.formats.readers import open_vectors
-from wordkin.formats.wordkin_file import is_whole, read_whole
+from wordkin.formats.wordkin_file import is_wordkin_file, read_wordkin_file
 from wordkin.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
-from wordkin.options import encoding_named
+from wordkin.options import ImportOptions, Promotion, encoding_named
+from wordkin.store.outcome import Outcome
 from wordkin.store.publish import publish
 from wordkin.store.registry import Store
 from wordkin.store.version_folder import npy_header
@@ -27,40 +28,16 @@ from wordkin.text.packing import Member, members
 from wordkin.text.tokenizer import RULES
 from wordkin.version import Version
 
-if TYPE_CHECKING:
-    from wordkin.options import Promotion
-
 _LISTED = 100  # skipped rows that are named
 _LARGEST = 1e30  # so that sums of squares stay finite
-_OF_ITS_STORE = (
-    "format",
-    "wordkin",
-    "created",
-    "parent",
-    "job",
-    "alignment",
-    "refresh_vectors",
-    "gate",
-    "index",
-    "went_live",
-    "files",
-)
+_OF_ITS_STORE = {"format", "wordkin", "created", "parent", "parent_was_live", "job", "files", "index"}
+_OF_ITS_STORE |= {"alignment", "refresh_vectors", "gate", "went_live"}
 _NOT_UTF8 = "the key is not UTF-8"
 
 
-class Imported(ImportFacts):
-    model: str
-    live: bool
-    message: str
+class Imported(Outcome, ImportFacts):
     words: int
     dim: int
-
-
-class ImportOptions(NamedTuple):
-    encoding: str = "utf-8"  # of the keys
-    member: str | None = None  # the file to take, of an archive that has several
-    ignore_row_count: bool = False  # whether to take the rows that are there, whatever the header says
-    with_index: bool | None = None  # an approximate one; None follows the live version
 
 
 class _Read(NamedTuple):
@@ -75,7 +52,7 @@ def import_file(
     model: str,
     path: Path,
     *,
-    promote: "Promotion" = "auto",
+    promote: Promotion = "auto",
     options: ImportOptions = ImportOptions(),  # noqa: B008 (a tuple)
     name: str | None = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
@@ -84,10 +61,8 @@ def import_file(
     store.state(model)  # a bad name or a damaged store is refused before the file is read
     options = options._replace(encoding=encoding_named(options.encoding))
     with system_errors():
-        if os.path.isfile(path) and is_whole(path):
-            return import_version(
-                store, model, Version(*read_whole(path, name or str(path), verify=True)), promote, options.with_index
-            )
+        if os.path.isfile(path) and is_wordkin_file(path):
+            return import_version(store, model, read_wordkin_file(path, name or str(path)), promote, options.with_index)
         chosen, size = _choose_member(path, name or str(path), options), max(1, path.stat().st_size)
         with temporary_workspace(store) as workspace, closing(members(path, name)) as found:
             matrix, member = workspace / "vectors.npy", next(islice(found, chosen, None))
@@ -106,28 +81,24 @@ def import_file(
                 promote=promote,
                 index=options.with_index,
             )
-    return Imported(
-        model=outcome["model"], live=outcome["live"], message=outcome["message"], words=len(words), dim=dim, **facts
-    )
+    return _imported(outcome, facts, words=len(words), dim=dim)
 
 
 def import_version(
-    store: Store, model: str, version: Version, promote: "Promotion", index: bool | None = None
+    store: Store, model: str, version: Version, promote: Promotion, index: bool | None = None
 ) -> Imported:
     """Publishes a whole version from elsewhere, without what its manifest says of its place in that store."""
     arrays = {name: array for name, array in version.arrays.items() if not name.startswith(("words.", "search."))}
     facts = cast(Manifest, {name: fact for name, fact in version.manifest.items() if name not in _OF_ITS_STORE})
     outcome = publish(store, model, version.vocabulary.all, arrays, facts, promote=promote, index=index)
-    return Imported(
-        model=outcome["model"],
-        live=outcome["live"],
-        message=outcome["message"],
-        words=len(version),
-        dim=version.dim,
-        format="wordkin",
-        skipped_count=0,
-        skipped=[],
+    return _imported(
+        outcome, ImportFacts(format="wordkin", skipped_count=0, skipped=[]), words=len(version), dim=version.dim
     )
+
+
+def _imported(outcome: Outcome, facts: ImportFacts, *, words: int, dim: int) -> Imported:
+    told = cast(Outcome, {name: fact for name, fact in outcome.items() if name in Outcome.__annotations__})
+    return Imported(**told, **facts, words=words, dim=dim)
 
 
 def _choose_member(path: Path, name: str, options: ImportOptions) -> int:
@@ -145,7 +116,8 @@ def _choose_member(path: Path, name: str, options: ImportOptions) -> int:
     if holding_vectors:
         listed = ", ".join(labels[place] for place in holding_vectors[:20])
         raise BadInput(
-            f"{name} holds {len(holding_vectors)} vector files: {listed}. Name one as the `member` to import."
+            f"{name} holds {len(holding_vectors)} vector files: {listed}. Name one as the `member` to import.",
+            option="member",
         )
     lack = f"no file {options.member!r}" if options.member else "no vector file"
     raise BadInput(f"{name} holds {lack}. It has: {', '.join(labels[:20]) or 'nothing'}.")
@@ -184,12 +156,14 @@ def _read(member: Member, matrix: Path, options: ImportOptions, on_bytes: Callab
         cause = "It may be cut short" if row < (file.promised or 0) else "The header may be wrong"
         raise BadInput(
             f"{member.name} has {row:,} rows, and its header says {file.promised:,}. {cause}. "
-            "To take the rows that it has, set `ignore_row_count`."
+            "To take the rows that it has, set `ignore_row_count`.",
+            option="ignore_row_count",
         )
     if foreign and len(foreign) >= sum(not word.isascii() for word in words):
         key = foreign[0].decode(errors="backslashreplace")[:60]
         raise BadInput(
-            f"{member.name} has keys that are not UTF-8, such as '{key}'. Name its `encoding`, such as latin-1."
+            f"{member.name} has keys that are not UTF-8, such as '{key}'. Name its `encoding`, such as latin-1.",
+            option="encoding",
         )
     if not words:
         raise BadInput(f"{member.name} has no usable rows.")

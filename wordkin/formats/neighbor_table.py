@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wordkin.arrays import Ints
 from wordkin.catalogue.kinds import ELEMENTS, TEXT, as_column
-from wordkin.catalogue.live import Search
-from wordkin.queries.filters import to_rows
-from wordkin.version import FLOAT32_DIGITS
+from wordkin.queries.filters import FLOAT32_DIGITS, Search
+from wordkin.search.ranking import Ranked
 
 _COLUMNS = {"word": pa.string(), "rank": pa.int32(), "neighbor": pa.string(), "score": pa.float32()}
 _ROWS = 1 << 17  # of the table in a batch
@@ -18,36 +18,50 @@ _ROWS = 1 << 17  # of the table in a batch
 class NeighborTable:
     """Each of the neighbour's fields is a further column."""
 
-    def __init__(self, search: Search, k: int, *, for_spreadsheets: bool) -> None:
-        self._search, self._k = search, k
-        lexicon = search.version.lexicon
-        words = [*lexicon.keys.all, *lexicon.new_keys]
-        self._keys, self._fields = pa.array(words), {}
-        if search.names and search.view:
-            items = search.fields(words)
-            for name in search.names:
-                column = as_column([fields[name] for fields in items], kind := search.view.catalogue.kinds[name])
+    def __init__(self, search: Search, *, for_spreadsheets: bool) -> None:
+        self._search, view = search, search.view
+        words = [*view.version.vocabulary.all, *(view.lexicon.new_items.keys if view.lexicon.new_items else ())]
+        self._keys = pa.array(words)
+        self._fields: dict[str, pa.Array] = {}
+        if search.field_names and view.catalogue:
+            items, headings = search.fields(words), list(search.field_names)
+            if for_spreadsheets:
+                headings = _inert(pa.array(headings, pa.string())).to_pylist()
+            for name, heading in zip(search.field_names, headings, strict=True):
+                column = as_column([fields[name] for fields in items], kind := view.catalogue.catalogue.kinds[name])
                 if for_spreadsheets and kind in ELEMENTS:
                     column = pc.binary_join(column.cast(pa.list_(pa.string())), "|")
-                self._fields[f"neighbor_{name}" if name in _COLUMNS else name] = column
+                # A heading that is taken gets a prefix, until it is no other field's either.
+                while (
+                    heading in _COLUMNS
+                    or heading in self._fields
+                    or (heading != name and heading in search.field_names)
+                ):
+                    heading = f"neighbor_{heading}"
+                self._fields[heading] = _inert(column) if for_spreadsheets else column
         if for_spreadsheets:
             self._keys = _inert(self._keys)
-            names = _inert(pa.array(self._fields, pa.string())).to_pylist()
-            self._fields = dict(zip(names, map(_inert, self._fields.values()), strict=True))
         self.schema = pa.schema(_COLUMNS | {name: column.type for name, column in self._fields.items()})
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        index, row_filter = self._search.version.index, to_rows(self._search.version, self._search.filters)
-        step = max(1, _ROWS // self._k)
-        for start in range(0, index.size, step):
-            rows = np.arange(start, min(start + step, index.size))
-            found = index.nearest(index.unit_vectors(rows), self._k, rows[:, None], row_filter)
+        step = max(1, _ROWS // self._search.k)
+        for start in range(0, len(self._keys), step):
+            rows = np.arange(start, min(start + step, len(self._keys)))
+            found = self._nearest(rows)
             neighbors, scores = (np.concatenate(side) for side in zip(*found, strict=True))
             lengths = np.array([len(near) for near, _ in found])
             ranks = np.arange(1, len(neighbors) + 1) - np.repeat(np.cumsum(lengths) - lengths, lengths)
             columns = [self._keys.take(np.repeat(rows, lengths)), ranks, self._keys.take(neighbors)]
             columns += [scores.round(FLOAT32_DIGITS), *(column.take(neighbors) for column in self._fields.values())]
             yield pa.record_batch(columns, names=self.schema.names).cast(self.schema)
+
+    def _nearest(self, rows: Ints) -> list[Ranked]:
+        search, index = self._search, self._search.view.index
+        found = search.above_floors(
+            [count or None for count in search.view.counts_at(rows.tolist())],
+            lambda some, passing: index.nearest(index.unit_vectors(rows[some]), search.k, rows[some, None], passing),
+        )
+        return [ranked for ranked, _ in found]
 
 
 def _inert(column: pa.Array) -> pa.Array:

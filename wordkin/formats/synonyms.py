@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Array, Ints
+from wordkin.search.index import Index
 from wordkin.search.row_filter import RowFilter
 from wordkin.text.spelling import Change, Kind, change_between, first_letter, is_term, stems_needed
 from wordkin.text.tokenizer import JOINER
@@ -31,7 +32,7 @@ class Pair(NamedTuple):
 
 def rules(version: Version, *, wide: bool) -> Iterator[bytes]:
     """One way only: `a => a, b` doesn't make b's other synonyms a's. With none, a comment says why."""
-    if version.lexicon.has_ids and not wide:
+    if version.is_log and not wide:
         yield f"{NONE_FOUND}the keys of {version.ref} are ids, and not words. Try the format `neighbors`.\n".encode()
         return
     synonyms = defaultdict(list)
@@ -94,7 +95,7 @@ def find_pairs(version: Version, *, wide: bool) -> list[Pair]:
     if wide:
         found = {pair: ("neighbor", rank) for pair, rank in _mutual(nearest, initials >= 0)} | found
     pairs = np.array(sorted(found), int).reshape(-1, 2)
-    scores = np.vecdot(*(version.index.unit_vectors(side) for side in pairs.T)).round(4).tolist()
+    scores = np.vecdot(*(version.unit_vectors(side) for side in pairs.T)).round(4).tolist()
     return [
         Pair(words[a], words[b], found[a, b][0], score, found[a, b][1] + 1)
         for (a, b), score in zip(pairs.tolist(), scores, strict=True)
@@ -104,10 +105,11 @@ def find_pairs(version: Version, *, wide: bool) -> list[Pair]:
 
 def _nearest(version: Version, size: int) -> Iterator[Ints]:
     """In a small vocabulary, only the nearest tenth are near."""
+    index = Index(version.arrays)
     for start in range(0, size, _BATCH):
         rows = np.arange(start, min(start + _BATCH, size))
         k = min(NEAREST, max(size // 10, _WIDE_NEAREST))
-        yield version.index.nearest_rows(version.index.unit_vectors(rows), k, rows[:, None], RowFilter(size))
+        yield index.nearest_rows(version.unit_vectors(rows), k, rows[:, None], RowFilter(size))
 
 
 def _mutual(nearest: Ints, is_term: Array) -> Iterator[tuple[tuple[int, int], int]]:

@@ -1,22 +1,22 @@
 """Writes a version in other tools' formats, as a stream of bytes."""
 
 import io
-import os
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from wordkin.arrays import Floats
-from wordkin.catalogue.live import ItemOptions, LiveCatalogue, Search
 from wordkin.errors import BadInput, Conflict, system_errors
 from wordkin.formats import synonyms, wordkin_file
+from wordkin.options import SearchOptions
 from wordkin.queries.answers import dumps
-from wordkin.queries.filters import NO_FILTERS, check_k
+from wordkin.queries.filters import Search
+from wordkin.queries.view import View
 from wordkin.system.disk import remove_abandoned, replacing
 from wordkin.text.packing import compressing, compression_of
 from wordkin.version import Version
@@ -33,14 +33,6 @@ FormatName = Literal[
     "neighbors",
     "neighbors-csv",
 ]
-
-
-class ExportOptions(NamedTuple):
-    """They are all for the table of neighbours."""
-
-    k: int = 10
-    items: ItemOptions = ItemOptions()
-    catalogue: LiveCatalogue | None = None
 
 
 class _Drain(io.BytesIO):
@@ -130,85 +122,85 @@ def _projector(version: Version) -> Iterator[bytes]:
 
 def _whole(version: Version) -> Iterator[bytes]:
     drain = _Drain()
-    return (drain.take() for _ in wordkin_file.write_whole(version, drain))
+    return (drain.take() for _ in wordkin_file.write_wordkin_file(version, drain))
 
 
-def _neighbors(version: Version, options: ExportOptions, as_csv: bool) -> Iterator[bytes]:
-    from pyarrow import csv, parquet  # noqa: PLC0415 (54 ms)
+def _neighbors(search: Search, as_csv: bool) -> Iterator[bytes]:
+    from pyarrow import csv, parquet  # noqa: PLC0415 (Arrow)
 
-    from wordkin.formats.neighbor_table import NeighborTable  # noqa: PLC0415 (Arrow)
+    from wordkin.formats.neighbor_table import NeighborTable  # noqa: PLC0415
 
-    k, items, catalogue = options
-    search = catalogue.search(version, NO_FILTERS, items) if catalogue else Search(version, NO_FILTERS)
-    table = NeighborTable(search, k, for_spreadsheets=as_csv)
-
-    def pieces() -> Iterator[bytes]:
-        drain = _Drain()
-        with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(drain, table.schema) as file:
-            for batch in table.batches():
-                file.write_batch(batch)
-                yield drain.take()
-        yield drain.take()
-
-    return pieces()
+    table, drain = NeighborTable(search, for_spreadsheets=as_csv), _Drain()
+    with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(drain, table.schema) as file:
+        for batch in table.batches():
+            file.write_batch(batch)
+            yield drain.take()
+    yield drain.take()
 
 
 class Format(NamedTuple):
     suffix: str
     forbidden: str  # characters that a key can't hold
-    write: Callable[[Version, ExportOptions], Iterator[bytes]]
+    write: Callable[[Search], Iterator[bytes]]
+    is_search: bool = False  # whether it takes a search's options
+
+
+def _of_version(write: Callable[..., Iterator[bytes]], **options: Any) -> Callable[[Search], Iterator[bytes]]:
+    return lambda search: write(search.view.version, **options)
 
 
 FORMATS: dict[str, Format] = {
-    "word2vec-binary": Format(
-        ".bin", " \n", lambda version, _: _word2vec(version, lambda v: map(np.ndarray.tobytes, v))
-    ),
-    "word2vec-text": Format(".txt", " \t\n\r\v\f", lambda version, _: _word2vec(version, lambda v: _as_text(v, b" "))),
-    "parquet": Format(".parquet", "", lambda version, _: _parquet(version)),
-    "projector": Format(".zip", "\t\n\r", lambda version, _: _projector(version)),
-    "wordkin": Format(wordkin_file.SUFFIX, "", lambda version, _: _whole(version)),
-    "synonyms": Format(".synonyms.txt", "", lambda version, _: synonyms.rules(version, wide=False)),
-    "synonyms-wide": Format(".synonyms-wide.txt", "", lambda version, _: synonyms.rules(version, wide=True)),
-    "synonyms-table": Format(".synonyms.csv", "", lambda version, _: synonyms.table(version)),
-    "neighbors": Format(".neighbors.parquet", "", partial(_neighbors, as_csv=False)),
-    "neighbors-csv": Format(".neighbors.csv", "", partial(_neighbors, as_csv=True)),
+    "word2vec-binary": Format(".bin", " \n", _of_version(_word2vec, encode=partial(map, np.ndarray.tobytes))),
+    "word2vec-text": Format(".txt", " \t\n\r\v\f", _of_version(_word2vec, encode=partial(_as_text, separator=b" "))),
+    "parquet": Format(".parquet", "", _of_version(_parquet)),
+    "projector": Format(".zip", "\t\n\r", _of_version(_projector)),
+    "wordkin": Format(wordkin_file.SUFFIX, "", _of_version(_whole)),
+    "synonyms": Format(".synonyms.txt", "", _of_version(synonyms.rules, wide=False)),
+    "synonyms-wide": Format(".synonyms-wide.txt", "", _of_version(synonyms.rules, wide=True)),
+    "synonyms-table": Format(".synonyms.csv", "", _of_version(synonyms.table)),
+    "neighbors": Format(".neighbors.parquet", "", partial(_neighbors, as_csv=False), is_search=True),
+    "neighbors-csv": Format(".neighbors.csv", "", partial(_neighbors, as_csv=True), is_search=True),
 }
 
 
-def export(version: Version, format: str, options: ExportOptions) -> Iterator[bytes]:
+def export(view: View, format: str, k: int, options: SearchOptions) -> Iterator[bytes]:
     """Refuses at once, and not part of the way through, if a key would not come back as it is."""
     if format not in FORMATS:
-        raise BadInput(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
-    check_k(options.k)
-    if (options.items.where or options.items.fields) and not (format.startswith("neighbors") and options.catalogue):
-        raise BadInput("`where` and `fields` are for the format `neighbors`, of a model that has a catalogue.")
+        raise BadInput(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.", option="format")
+    if not FORMATS[format].is_search and (
+        given := [name for name in options if name != "new_items" and options.get(name)]
+    ):
+        raise BadInput(f"`{given[0]}` is for the format `neighbors`.", option=given[0])
     for character in FORMATS[format].forbidden:
-        if (key := version.vocabulary.first_holding(character)) is not None:
+        if (key := view.version.vocabulary.first_holding(character)) is not None:
             raise Conflict(
                 f"The key {key!r} holds {character!r}, which {format} uses as a separator. Export to parquet."
             )
-    return FORMATS[format].write(version, options)
+    return FORMATS[format].write(Search(view, k, options))
 
 
 def format_for(path: Path, format: str | None) -> str:
-    """With no `format`, the file's name decides."""
+    """With no `format`, the file's name decides. One with no suffix, such as /dev/stdout, is word2vec's binary."""
     plain = (path.stem if compression_of(path) else path.name).lower()
     by_name = {".vec": "word2vec-text"} | {kind.suffix: name for name, kind in FORMATS.items()}
-    format = format or next((by_name[end] for end in reversed(by_name) if f".{plain}".endswith(end)), "word2vec-binary")
-    return "neighbors-csv" if format == "neighbors" and plain.endswith(".csv") else format
+    format = format or next((by_name[end] for end in reversed(by_name) if f".{plain}".endswith(end)), None)
+    if not format and (suffix := Path(plain).suffix):
+        endings = ", ".join(end for end in by_name if end.count(".") == 1)
+        raise BadInput(
+            f"No format has the suffix {suffix}. End the name in one of {endings}, or name a format: {', '.join(FORMATS)}.",
+            option="format",
+        )
+    return "neighbors-csv" if format == "neighbors" and plain.endswith(".csv") else format or "word2vec-binary"
 
 
-def export_to_path(
-    version: Version, path: str | os.PathLike[str], format: str | None, options: ExportOptions
-) -> list[str]:
+def export_to_path(view: View, path: Path, format: str | None, k: int, options: SearchOptions) -> list[str]:
     """The Projector's files go into a folder, unless `path` is a zip."""
-    path = Path(path)
     format = format_for(path, format)
-    files = {path: export(version, format, options)}
+    files = {path: export(view, format, k, options)}
     if format == "projector" and path.suffix != ".zip":
         with system_errors():
             path.mkdir(exist_ok=True)
-        files = {path / name: pieces for name, pieces in _projector_files(version).items()}
+        files = {path / name: pieces for name, pieces in _projector_files(view.version).items()}
     for target, pieces in files.items():
         write_pieces(target, pieces)
     return list(map(str, files))

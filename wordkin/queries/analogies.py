@@ -8,8 +8,10 @@ import numpy as np
 
 from wordkin.arrays import Floats, normalized
 from wordkin.errors import BadInput
-from wordkin.queries.filters import Filters, check_k, to_rows
-from wordkin.version import Scored, Version, as_list
+from wordkin.queries.filters import Results, Search
+from wordkin.search.ranking import Ranked
+from wordkin.search.row_filter import RowFilter
+from wordkin.text.keys import as_list
 
 Term = str | tuple[str, float]
 Method = Literal["add", "mul"]
@@ -36,17 +38,26 @@ def parse_terms(
     return Terms([term[0] if isinstance(term, tuple | list) else term for term, _ in signed], weights)
 
 
-def analogy(version: Version, terms: Terms, k: int, method: Method, filters: Filters) -> list[Scored]:
-    check_k(k)
-    row_filter, (rows, vectors) = to_rows(version, filters), version.lexicon.gather(terms.words)
+def analogy(search: Search, terms: Terms, method: Method) -> Results:
+    """Its floor is that of its rarest term."""
+    if method not in ("add", "mul"):
+        raise BadInput(f"method is 'add' or 'mul', not {method!r}.", option="method")
+    index, (rows, vectors) = search.view.index, search.view.lexicon.gather(terms.words)
     units, own_rows = normalized(vectors), np.array([rows])
-    if method == "add":
-        direction = normalized(terms.weights.dot(units))
-        return version.scored(version.index.nearest(direction[None], k, own_rows, row_filter)[0])
-    if method != "mul":
-        raise BadInput(f"method is 'add' or 'mul', not {method!r}.")
-    signed = np.where(terms.weights[:, None] < 0, -units, units)
-    return version.scored(version.index.rank(signed, partial(_cosmul, terms.weights), k, own_rows[0], row_filter))
+
+    def run(_: object, row_filter: RowFilter) -> list[Ranked]:
+        if method == "add":
+            return index.nearest(normalized(terms.weights.dot(units))[None], search.k, own_rows, row_filter)
+        signed = np.where(terms.weights[:, None] < 0, -units, units)
+        return [index.rank(signed, partial(_cosmul, terms.weights), search.k, own_rows[0], row_filter)]
+
+    counted = zip(search.view.counts_at(rows), map(str, terms.words), strict=True)
+    count, rarest = min(((count, word) for count, word in counted if count), default=(None, ""))
+    ((ranked, floor),) = search.above_floors([count], run)
+    results = search.results(ranked, terms.words)
+    results.min_count = floor
+    search.note_if_rare(results, rarest, count)
+    return results
 
 
 def _cosmul(weights: Floats, cosines: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Answers as documents: what a route returns, and what the matching command prints with `--json`."""
+"""Answers as documents: what a route returns, and what the matching command prints as JSON."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
@@ -9,16 +9,10 @@ from typing_extensions import TypedDict
 
 from wordkin.arrays import Floats
 from wordkin.errors import Unknown
-from wordkin.queries import analogies, contexts
-from wordkin.queries import neighbors as nearest
-from wordkin.queries import recommend as next_items
-from wordkin.queries import similarity as cosines
-from wordkin.queries.analogies import Method, Terms
-from wordkin.queries.filters import Filters
-from wordkin.queries.neighbors import Query
+from wordkin.manifest import Note
+from wordkin.queries.filters import Results, Scored
 from wordkin.queries.pooling import pool
-from wordkin.queries.recommend import Recommended
-from wordkin.version import Scored, Version
+from wordkin.queries.view import View
 
 if TYPE_CHECKING:
     Vector = Floats
@@ -29,6 +23,7 @@ else:
 class Result(TypedDict):
     word: str
     score: float
+    count: int | None
     fields: NotRequired[dict[str, Any]]
     composed: NotRequired[bool]  # an item that joined the catalogue after training
 
@@ -59,12 +54,18 @@ class RankedAnswer(Answer):
     results: list[Result]
 
 
+class NeighborsAnswer(RankedAnswer):
+    """`min_count` is the floor that was used, or null if there was none."""
+
+    min_count: int | None
+    notes: list[Note]
+
+
 class BatchAnswer(Answer):
     results: list[list[Result] | None]
+    min_count: list[int | None]
+    notes: list[Note]
     unknown: list[Unknown]
-
-
-Fallback = Literal["popular"] | None
 
 
 class Recommendation(Answer):
@@ -72,7 +73,7 @@ class Recommendation(Answer):
 
     results: list[Result]
     unknown: list[Unknown]
-    fallback: Fallback
+    fallback: str | None
 
 
 class Recommendations(Answer):
@@ -80,7 +81,7 @@ class Recommendations(Answer):
 
     results: list[list[Result]]
     unknown: list[Unknown]
-    fallback: list[Fallback]
+    fallback: list[str | None]
 
 
 class SimilarityAnswer(Answer):
@@ -131,129 +132,117 @@ def dumps(document: Any) -> bytes:
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def results(scored: Iterable[Scored]) -> list[Result]:
-    return [{"word": word, "score": score} for word, score in scored]
+def results(found: Results) -> list[Result]:
+    entries: list[Result] = [
+        {"word": word, "score": score, "count": count} for (word, score), count in zip(found, found.counts, strict=True)
+    ]
+    for entry, fields in zip(entries, found.fields, strict=False):
+        entry["fields"] = fields
+    for entry in entries if found.new_items else ():
+        if entry["word"] in found.new_items:
+            entry["composed"] = True
+    return entries
 
 
-def _marked(answer: Document, version: Version, words: Iterable[str]) -> Document:
-    if composed := version.lexicon.composed(words):
-        answer["composed"] = composed
+def parse_results(entries: Sequence[Result], model: str) -> Results:
+    """The other way, for a client."""
+    found = Results(Scored(entry["word"], entry["score"]) for entry in entries)
+    found.model, found.counts = model, [entry["count"] for entry in entries]
+    found.fields = [entry["fields"] for entry in entries if "fields" in entry] or ()
+    found.new_items = [entry["word"] for entry in entries if "composed" in entry] or ()
+    return found
+
+
+def _marked(answer: Document, composed: Iterable[str]) -> Document:
+    if words := list(dict.fromkeys(composed)):
+        answer["composed"] = words
     return answer
 
 
-def ranked(version: Version, asked: Iterable[str], scored: Iterable[Scored]) -> RankedAnswer:
-    return _marked(RankedAnswer(model=version.ref, results=results(scored)), version, asked)
+def ranked(found: Results) -> RankedAnswer:
+    return _marked(RankedAnswer(model=found.model, results=results(found)), found.composed)
 
 
-def vector(version: Version, word: str) -> VectorAnswer:
-    (entry,) = version.lexicon.require([word])
-    answer = VectorAnswer(word=entry.key, vector=entry.vector, count=version.count_at(entry.row), model=version.ref)
-    if not 0 <= entry.row < len(version):
+def neighbors(found: Results) -> NeighborsAnswer:
+    answer: NeighborsAnswer = {
+        "model": found.model,
+        "results": results(found),
+        "min_count": found.min_count,
+        "notes": list(found.notes),
+    }
+    return _marked(answer, found.composed)
+
+
+def neighbors_batch(view: View, queries: Sequence[Any], found: Sequence[Results | None]) -> BatchAnswer:
+    known = [one for one in found if one is not None]
+    answer = BatchAnswer(
+        model=view.ref,
+        results=[None if one is None else results(one) for one in found],
+        min_count=[None if one is None else one.min_count for one in found],
+        notes=[note for one in known for note in one.notes],
+        unknown=view.lexicon.explain(word for word, one in zip(queries, found, strict=True) if one is None),
+    )
+    return _marked(answer, (word for one in known for word in one.composed))
+
+
+def recommendation(found: Results) -> Recommendation:
+    answer: Recommendation = {
+        "model": found.model,
+        "results": results(found),
+        "unknown": list(found.unknown),
+        "fallback": found.fallback,
+    }
+    return _marked(answer, found.composed)
+
+
+def recommendations(found: Sequence[Results]) -> Recommendations:
+    answer = Recommendations(
+        model=found[0].model,
+        results=list(map(results, found)),
+        unknown=list({entry["word"]: entry for one in found for entry in one.unknown}.values()),
+        fallback=[one.fallback for one in found],
+    )
+    return _marked(answer, (word for one in found for word in one.composed))
+
+
+def similarity(view: View, words: Sequence[str], score: float) -> SimilarityAnswer:
+    return _marked(SimilarityAnswer(model=view.ref, score=score), view.lexicon.composed(words))
+
+
+def odd_one_out(found: Results) -> OddAnswer:
+    return _marked(OddAnswer(model=found.model, word=found[0].word, results=results(found)), found.composed)
+
+
+def vector(view: View, word: str) -> VectorAnswer:
+    (entry,) = view.lexicon.require([word])
+    answer = VectorAnswer(word=entry.key, vector=entry.vector, count=view.counts_at([entry.row])[0], model=view.ref)
+    if not 0 <= entry.row < len(view.version):
         answer["composed"] = True
     return answer
 
 
-def vectors(version: Version, words: Sequence[str]) -> VectorsAnswer:
-    found = version.lexicon.look_up_all(words)
-    stored = [max(row or 0, 0) for row in found.rows]
-    keys: list[str | None] = [*version.vocabulary.at(stored)]
-    counts = [None] * len(words) if version.counts is None else version.counts[stored].tolist()
-    missing = [at for at, row in enumerate(found.rows) if row is None]
+def vectors(view: View, words: Sequence[str]) -> VectorsAnswer:
+    found = view.lexicon.look_up_all(words)
+    rows = [-1 if row is None else row for row in found.rows]
+    keys: list[str | None] = [*view.version.vocabulary.at([max(row, 0) for row in rows])]
+    counts, missing = view.counts_at(rows), [at for at, row in enumerate(found.rows) if row is None]
     for at in missing:
         keys[at] = counts[at] = None
     for at, key in found.composed_keys.items():
-        keys[at], counts[at] = key, version.count_at(-1)
-    unknown = version.lexicon.explain(words[at] for at in missing)
-    answer = VectorsAnswer(model=version.ref, vectors=found.vectors, words=keys, counts=counts, unknown=unknown)
-    if found.composed_keys:
-        answer["composed"] = list(dict.fromkeys(words[at] for at in found.composed_keys))
-    return answer
+        keys[at] = key
+    unknown = view.lexicon.explain(words[at] for at in missing)
+    answer = VectorsAnswer(model=view.ref, vectors=found.vectors, words=keys, counts=counts, unknown=unknown)
+    return _marked(answer, (words[at] for at in found.composed_keys))
 
 
-def neighbors(version: Version, word: str, k: int, filters: Filters) -> RankedAnswer:
-    return ranked(version, [word], nearest.neighbors(version, word, k, filters))
-
-
-def neighbors_batch(version: Version, queries: Sequence[Query], k: int, filters: Filters) -> BatchAnswer:
-    found = nearest.neighbors_batch(version, queries, k, filters)
-    unknown = (str(word) for word, scored in zip(queries, found, strict=True) if scored is None)
-    answer = BatchAnswer(
-        model=version.ref,
-        results=[None if scored is None else results(scored) for scored in found],
-        unknown=version.lexicon.explain(unknown),
-    )
-    return _marked(answer, version, (query for query in queries if isinstance(query, str)))
-
-
-def analogy(version: Version, terms: Terms, k: int, method: Method, filters: Filters) -> RankedAnswer:
-    return ranked(version, terms.words, analogies.analogy(version, terms, k, method, filters))
-
-
-def _passed_over(version: Version, items: Sequence[str]) -> list[Unknown]:
-    """With no close spellings: those of an id mean nothing, and take long to find."""
-    rows = version.lexicon.item_rows(items)
-    return version.lexicon.explain((item for item, row in zip(items, rows, strict=True) if row is None), suggest=False)
-
-
-def recommendation(version: Version, items: Sequence[str], found: Recommended) -> Recommendation:
-    answer = Recommendation(
-        model=version.ref,
-        results=results(found.results),
-        unknown=_passed_over(version, items),
-        fallback="popular" if found.is_fallback else None,
-    )
-    return _with_new_items(answer, version, items)
-
-
-def _with_new_items(answer: Document, version: Version, items: Iterable[str]) -> Document:
-    return _marked(answer, version, items) if version.lexicon.new_keys else answer
-
-
-def recommend(version: Version, items: Sequence[str], k: int, filters: Filters, *, repeats: bool) -> Recommendation:
-    return recommendation(version, items, next_items.recommend(version, [items], k, filters, repeats=repeats)[0])
-
-
-def recommend_batch(
-    version: Version, sessions: Sequence[Sequence[str]], k: int, filters: Filters, *, repeats: bool
-) -> Recommendations:
-    found = next_items.recommend(version, sessions, k, filters, repeats=repeats)
-    asked = [item for items in sessions for item in items]
-    answer = Recommendations(
-        model=version.ref,
-        results=[results(one.results) for one in found],
-        unknown=_passed_over(version, asked),
-        fallback=["popular" if one.is_fallback else None for one in found],
-    )
-    return _with_new_items(answer, version, asked)
-
-
-def similarity(version: Version, a: Sequence[str], b: Sequence[str]) -> SimilarityAnswer:
-    return _marked(SimilarityAnswer(model=version.ref, score=cosines.similarity(version, a, b)), version, [*a, *b])
-
-
-def odd_one_out(version: Version, words: Sequence[str]) -> OddAnswer:
-    scored = cosines.odd_one_out(version, words)
-    return _marked(OddAnswer(model=version.ref, word=scored[0].word, results=results(scored)), version, words)
-
-
-def context(version: Version, word: str, offset: int | None, k: int) -> RankedAnswer:
-    return ranked(version, [word], contexts.context(version, word, offset, k))
-
-
-def shared_contexts(version: Version, a: str, b: str, k: int) -> RankedAnswer:
-    return ranked(version, [a, b], contexts.shared_contexts(version, a, b, k))
-
-
-def words(version: Version, prefix: str, limit: int, offset: int) -> WordsAnswer:
-    found = version.words(prefix, limit + 1, offset)
+def words(view: View, prefix: str, limit: int, offset: int) -> WordsAnswer:
+    found = view.words(prefix, limit + 1, offset)
     page = [WordCount(word=word, count=count) for word, count in found[:limit]]
-    return WordsAnswer(model=version.ref, words=page, next_offset=offset + limit if len(found) > limit else None)
+    return WordsAnswer(model=view.ref, words=page, next_offset=offset + limit if len(found) > limit else None)
 
 
-def embeddings(
-    version: Version, texts: Sequence[str], *, base64: bool = False, placeholders: bool = False
-) -> Embeddings:
-    pooled = pool(version, texts, placeholders=placeholders)
+def embeddings(view: View, texts: Sequence[str], *, base64: bool = False, placeholders: bool = False) -> Embeddings:
+    pooled = pool(view, texts, placeholders=placeholders)
     data = [
         Embedding(object="embedding", index=at, embedding=b64encode(row.data).decode() if base64 else row)
         for at, row in enumerate(pooled.vectors)
@@ -261,4 +250,4 @@ def embeddings(
     for at in pooled.placeholders:
         data[at]["placeholder"] = True
     usage = Usage(prompt_tokens=pooled.tokens, total_tokens=pooled.tokens)
-    return Embeddings(object="list", data=data, model=version.ref, usage=usage)
+    return Embeddings(object="list", data=data, model=view.ref, usage=usage)

@@ -1,50 +1,143 @@
-"""Which words may answer a search, and how many."""
+"""Applies a search's options: which rows may answer, and what each result shows."""
 
-from bisect import bisect_right
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wordkin.arrays import Ints
-from wordkin.errors import BadInput, Conflict
-from wordkin.search.clusters import Clusters
+from wordkin.catalogue import no_catalogue
+from wordkin.errors import BadInput, Conflict, Unknown
+from wordkin.manifest import Note
+from wordkin.options import SearchOptions, check_search_options
+from wordkin.queries.view import View
+from wordkin.search.ranking import Ranked
 from wordkin.search.row_filter import RowFilter
-from wordkin.version import Version, as_list
+from wordkin.text.keys import as_list
+
+FLOAT32_DIGITS = 7  # a score has no more digits than W, which it came from
+_FEWEST_TO_TRUST = 20  # occurrences of a word; with fewer, under a tenth of its neighbours are related to it
 
 
-class Filters(NamedTuple):
-    """They apply before the cut to `k`. A listed word that the version lacks has no effect."""
-
-    allow: Iterable[str] | None = None
-    deny: Iterable[str] | None = None
-    min_count: int | None = None
-    passing: RowFilter | None = None  # the rows that the catalogue lets through
-    clusters: Clusters | None = None  # the index, for an approximate search
+class Scored(NamedTuple):
+    word: str
+    score: float
 
 
-NO_FILTERS = Filters()
+class Results(list[Scored]):
+    """A list of `(word, score)` pairs, the best first. Its attributes have the rest of the answer."""
+
+    model: str = ""  # the version that gave it
+    counts: Sequence[int | None] = ()  # of each result
+    min_count: int | None = None  # the floor that was used
+    fields: Sequence[dict[str, Any]] = ()  # of each result, where some were asked for
+    new_items: Sequence[str] = ()  # the results that joined the catalogue after training
+    composed: Sequence[str] = ()  # the words asked about that were made from n-grams or features
+    unknown: Sequence[Unknown] = ()  # the items of a session that were passed over
+    fallback: str | None = None  # "popular" where none of a session's items is known
+    notes: Sequence[Note] = ()
 
 
 def check_k(k: int) -> None:
     if not isinstance(k, int | np.integer) or k < 1:
-        raise BadInput(f"k is a whole number from 1 up, not {k!r}.")
+        raise BadInput(f"k is a whole number from 1 up, not {k!r}.", option="k")
 
 
-def to_rows(version: Version, filters: Filters) -> RowFilter:
-    allow, deny, min_count, passing, clusters = filters
-    stop = version.index.size
-    if min_count is not None and version.counts is None:
-        raise Conflict(f"{version.ref} was imported, so it has no counts for min_count to filter by.")
-    if min_count and version.counts is not None:
-        stop = bisect_right(version.counts, -min_count, key=lambda count: -int(count))
-    rows = RowFilter(stop, _rows(version, allow), _rows(version, deny), clusters=clusters)
-    return rows if passing is None else rows.within(passing)
+def needs_catalogue(options: SearchOptions) -> bool:
+    return options.get("where") not in (None, {}) or bool(options.get("fields"))
 
 
-def _rows(version: Version, words: Iterable[str] | None) -> Ints | None:
-    if words is None:
-        return None
-    rows = set(version.lexicon.item_rows(as_list(words)))
-    rows.discard(None)
-    return np.sort(np.fromiter(rows, int, len(rows)))
+def every_word(view: View) -> SearchOptions:
+    """The options of a search that has no floor."""
+    return {"min_count": 1} if "floor" in view.version.manifest else {}
+
+
+class Search:
+    """One view, and the options of a query on it. A listed word that the view lacks has no effect."""
+
+    def __init__(self, view: View, k: int, options: SearchOptions) -> None:
+        check_k(k)
+        self.view, self.k, self.min_count = view, k, options.get("min_count")
+        self.rows = RowFilter(view.index.size)
+        self.field_names: Sequence[str] = ()
+        is_open = self.min_count is None and options.get("allow") is None
+        self._floor = view.version.manifest.get("floor") if is_open else None
+        if options:
+            self._apply(options)
+
+    def _apply(self, options: SearchOptions) -> None:
+        check_search_options(options)
+        view, stop = self.view, self.rows.stop
+        if options.get("approximate") and view.share_scanned is None:
+            raise BadInput(f"{view.ref} is in no store, so it has no approximate index.", option="approximate")
+        if self.min_count is not None:
+            view.refuse_if_counts_are_hidden("min_count", option="min_count")
+            if view.version.counts is None:
+                raise Conflict(f"{view.ref} was imported, so it has no counts to filter by.", option="min_count")
+            stop = view.version.words_seen(self.min_count) if self.min_count > 0 else stop
+        self.rows = RowFilter(stop, self._rows_of(options.get("allow")), self._rows_of(options.get("deny")))
+        if needs_catalogue(options):
+            if not view.catalogue:
+                name = view.ref.partition("@")[0]
+                raise no_catalogue(BadInput, name, f"{name} has no catalogue, which `where` and `fields` need.")
+            self.field_names = view.catalogue.field_names(options.get("fields") or (), view.visible)
+            if (where := options.get("where")) not in (None, {}):
+                self.rows = self.rows.within(view.catalogue.passing(where, view.visible))
+
+    def _rows_of(self, words: Iterable[str] | None) -> Ints | None:
+        if words is None:
+            return None
+        rows = set(self.view.lexicon.rows(as_list(words))) - {None}
+        return np.sort(np.fromiter(rows, int, len(rows)))
+
+    def above_floors(
+        self, counts: Sequence[int | None], run: Callable[[Any, RowFilter], list[Ranked]]
+    ) -> list[tuple[Ranked, int | None]]:
+        """Each query's answer among the words above its floor, and that floor. One that can't fill `k` is lifted.
+
+        `counts` are of the words asked about, and None gets the full floor. `run` answers the queries at some places.
+        """
+        if not (floor := self._floor):
+            used = self.min_count if self.min_count is not None or "floor" not in self.view.version.manifest else 1
+            return [(ranked, used) for ranked in run(slice(None), self.rows)]
+        by_floor: dict[int, list[int]] = defaultdict(list)
+        for at, count in enumerate(counts):
+            wanted = floor["most"] if count is None else int(floor["share"] * count)
+            by_floor[min(max(wanted, floor["least"]), floor["most"])].append(at)
+        found: dict[int, tuple[Ranked, int | None]] = {}
+        for least, places in by_floor.items():
+            rows = self.rows.before(self.view.version.words_seen(least))
+            answers = run(places if len(by_floor) > 1 else slice(None), rows)
+            found |= {at: (one, least) for at, one in zip(places, answers, strict=True) if len(one[0]) == self.k}
+        if short := [at for at in range(len(counts)) if at not in found]:
+            found |= {at: (one, 1) for at, one in zip(short, run(short, self.rows), strict=True)}
+        return [found[at] for at in range(len(counts))]
+
+    def results(self, ranked: Ranked, asked: Sequence[str], digits: int | None = FLOAT32_DIGITS) -> Results:
+        """Rows and their scores, as the answer to a query that named the words `asked`."""
+        view, rows = self.view, ranked[0].tolist()
+        words, scores = view.lexicon.keys_at(rows), ranked[1] if digits is None else ranked[1].round(digits)
+        results = Results(map(Scored._make, zip(words, scores.tolist(), strict=True)))
+        results.model, results.counts = view.ref, view.counts_at(rows)
+        if composed := view.lexicon.composed(asked):
+            results.composed = composed
+        if view.lexicon.new_items:
+            results.new_items = [word for word, row in zip(words, rows, strict=True) if row >= len(view.version)]
+        if self.field_names:
+            results.fields = self.fields(words)
+        return results
+
+    def fields(self, words: Sequence[str]) -> list[dict[str, Any]]:
+        """An item that the catalogue lacks has no values."""
+        assert self.view.catalogue
+        found = self.view.catalogue.fields(words, self.field_names)
+        return [fields or dict.fromkeys(self.field_names) for fields in found]
+
+    def note_if_rare(self, results: Results, word: str, count: int | None) -> None:
+        """An item's vector may rest on its features, and that of a word from an import on another corpus."""
+        version = self.view.version
+        if count and count < _FEWEST_TO_TRUST and not (version.is_log or "imported_counts" in version.arrays):
+            times = "once" if count == 1 else f"{count} times"
+            message = f"{word!r} occurs only {times} in the corpus, which is too few for this list to be trusted."
+            results.notes = [Note(code="rare_word", message=message, word=word)]

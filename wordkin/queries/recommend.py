@@ -1,46 +1,49 @@
 """What may come next in a session, or belong in a basket."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import cache, partial
+
+import numpy as np
 
 from wordkin.errors import BadInput, TooLarge
-from wordkin.queries.filters import Filters, check_k, to_rows
+from wordkin.queries.filters import Results, Search
 from wordkin.search.rankers import Sessions
-from wordkin.search.row_filter import RowFilter
-from wordkin.version import Scored, Version, as_list
+from wordkin.search.ranking import Ranked
+from wordkin.text.keys import as_list
 
-Item = str | int
+ItemKey = str | int
 MAX_SESSION = 10_000  # items
 
 
-class Recommended(NamedTuple):
-    results: list[Scored]
-    is_fallback: bool  # none of the session's items is known, so these are the popular ones
+def recommend(search: Search, sessions: Iterable[Iterable[ItemKey]], *, repeats: bool) -> list[Results]:
+    """Each session has its oldest item first. Unknown items are passed over."""
+    view, asked = search.view, list(map(_checked, as_list(sessions)))
+    found = list(map(view.lexicon.rows, asked))
+    rows = [[row for row in session if row is not None] for session in found]
+    known = list(filter(None, rows))
+    ranked = iter(view.ranker.top(Sessions.of(known), search.k, search.rows, repeats=bool(repeats)) if known else ())
+    popular = cache(partial(_popular, search))
+    answers = []
+    for items, places, known_rows in zip(asked, found, rows, strict=True):
+        # No item is composed from its n-grams here, so only new items can be composed.
+        results = search.results(next(ranked) if known_rows else popular(), items if view.lexicon.new_items else ())
+        results.min_count, results.fallback = search.min_count, None if known_rows else "popular"
+        # With no close spellings: those of an id mean nothing, and take long to find.
+        missing = [item for item, row in zip(items, places, strict=True) if row is None]
+        results.unknown = view.lexicon.explain(missing, suggest=False) if missing else []
+        answers.append(results)
+    return answers
 
 
-def known_rows(version: Version, items: Iterable[Item]) -> list[int]:
-    """Unknown items are passed over."""
-    asked = as_list(items)
-    if not asked:
+def _checked(items: Iterable[ItemKey]) -> list[str]:
+    if not (asked := as_list(items)):
         raise BadInput("A session needs at least one item.")
     if len(asked) > MAX_SESSION:
         raise TooLarge(f"A session has {len(asked):,} items, and the limit is {MAX_SESSION:,}. Send its latest.")
-    return [row for row in version.lexicon.item_rows(asked) if row is not None]
+    return asked
 
 
-def recommend(
-    version: Version, sessions: Iterable[Iterable[Item]], k: int, filters: Filters, *, repeats: bool
-) -> list[Recommended]:
-    """Each session has its oldest item first."""
-    check_k(k)
-    rows = [known_rows(version, items) for items in as_list(sessions)]
-    return recommend_for_rows(version, rows, k, to_rows(version, filters), repeats=repeats)
-
-
-def recommend_for_rows(
-    version: Version, sessions: list[list[int]], k: int, row_filter: RowFilter, *, repeats: bool
-) -> list[Recommended]:
-    known = list(filter(None, sessions))
-    found = iter(version.ranker.top(Sessions.of(known), k, row_filter, repeats=bool(repeats)) if known else ())
-    popular = version.scored(version.popularity.popular(k, row_filter)) if len(known) < len(sessions) else []
-    return [Recommended(version.scored(next(found)) if rows else [*popular], not rows) for rows in sessions]
+def _popular(search: Search) -> Ranked:
+    """An item's score is its share of the events, or where counts are hidden 1 / its rank."""
+    rows, shares = search.view.popularity().popular(search.k, search.rows)
+    return rows, 1 / np.arange(1, len(rows) + 1) if search.view.hides_counts else shares

@@ -7,10 +7,10 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from wordkin.arrays import Floats, Ints, normalized
+from wordkin.queries.view import View
 from wordkin.search.row_filter import RowFilter
-from wordkin.system.pace import check_stop
+from wordkin.system.cores import check_stop
 from wordkin.system.simd import kernel
-from wordkin.version import Version
 
 _NEIGHBORS, _PUSHES = 10, 5
 _EPOCHS, _STAGES = 200, 10
@@ -18,7 +18,7 @@ _CLUSTERS, _CLUSTER_ROUNDS = 12, 15
 _LONGEST_STEP = 4.0
 
 
-class Layout(TypedDict):
+class WordMap(TypedDict):
     """Each list has an entry for each word, the most frequent first. Only nearness means anything, and not the axes."""
 
     model: str
@@ -28,10 +28,10 @@ class Layout(TypedDict):
     clusters: list[int]
 
 
-def layout(version: Version, limit: int) -> Layout:
-    rows = np.arange(min(limit, len(version)))
-    units = version.index.unit_vectors(rows)
-    nearest = version.index.nearest_rows(units, _NEIGHBORS, rows[:, None], RowFilter(len(rows)))
+def word_map(view: View, limit: int) -> WordMap:
+    rows = np.arange(min(limit, len(view.version)))
+    units = view.index.unit_vectors(rows)
+    nearest = view.index.nearest_rows(units, _NEIGHBORS, rows[:, None], RowFilter(len(rows)))
     centred = (units - units.mean(0)).astype(np.float32)
     axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :2]
     places = np.pad(centred @ axes, ((0, 0), (0, 2 - axes.shape[1]))).astype(float)
@@ -40,8 +40,8 @@ def layout(version: Version, limit: int) -> Layout:
         check_stop()
         _settle(places, nearest, rates)
     x, y = places.round(3).T.tolist()
-    words = version.vocabulary.at(rows.tolist())
-    return Layout(model=version.ref, words=words, x=x, y=y, clusters=_clusters(centred).tolist())
+    words = view.version.vocabulary.at(rows.tolist())
+    return WordMap(model=view.ref, words=words, x=x, y=y, clusters=_clusters(centred).tolist())
 
 
 @kernel

@@ -78,4 +78,4 @@ class Connection:
         if response.headers.get("content-type") != "application/problem+json":
             return Unavailable(f"{self.url} answered {response.status_code}, and not as a Wordkin server does.")
         problem = orjson.loads(response.read())
-        return from_document(problem | {"message": problem["detail"]})
+        return from_document({"message": problem["detail"]} | problem)

@@ -43,7 +43,8 @@ class Job:
         if status["state"] == "cancelled":
             raise Conflict(f"Job {self.id} was cancelled.")
         if status["state"] == "failed":
-            raise from_document({"code": status["error_code"], "message": status["error"]})
+            facts = {"code": status["error_code"], "option": status["error_option"], "advice": status["advice"]}
+            raise from_document({"message": status["error"], **facts})
         return status
 
     def _statuses(self) -> Iterator[dict[str, Any]]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack, cast
 
 import numpy as np
 import orjson
@@ -14,52 +14,66 @@ from wordkin.arrays import Floats
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, Unknown, UnknownWords, system_errors
 from wordkin.evaluation.compare import Comparison
-from wordkin.evaluation.scores import Evaluation
+from wordkin.evaluation.evaluate import Analogies, Evaluation, by_name
 from wordkin.formats.writers import format_for, write_pieces
 from wordkin.manifest import Manifest
+from wordkin.options import SEARCH_OPTIONS, RatedPair, SearchOptions, check_search_options, search_options
 from wordkin.queries.analogies import Method, Term
-from wordkin.queries.filters import check_k
+from wordkin.queries.answers import parse_results
+from wordkin.queries.filters import Results, check_k
 from wordkin.queries.neighbors import Query
-from wordkin.queries.recommend import Item
+from wordkin.queries.recommend import ItemKey
 from wordkin.remote import jobs
 from wordkin.remote.connection import Connection, segment
 from wordkin.remote.jobs import Job
 from wordkin.store.indexes import Indexed
+from wordkin.store.outcome import Outcome, warn_of
 from wordkin.store.progress_bar import reporting
-from wordkin.store.runs import Corpus, warn_of
+from wordkin.store.runs import Corpus
+from wordkin.store.state import LIVE
 from wordkin.store.trainer_process import Progress
 from wordkin.tables.frames import as_arrow, is_frame
 from wordkin.text.decoding import read_text
-from wordkin.text.lexicon import as_key, is_key
+from wordkin.text.keys import as_key, as_list, is_key
 from wordkin.text.packing import require_file
-from wordkin.version import Scored, as_list
 
 _BATCH, _RESULTS = 10_000, 1_000_000  # the server's limits on one request
-Where = Mapping[str, Any] | None
-Words = Iterable[str] | None
-
-
-def _scored(results: Iterable[Mapping[str, Any]]) -> list[Scored]:
-    return [Scored(result["word"], result["score"]) for result in results]
 
 
 def _keys(words: Iterable[Any]) -> list[str]:
     return list(map(as_key, as_list(words)))
 
 
-def _search(
-    k: int, allow: Words, deny: Words, min_count: int | None, where: Where, new_items: bool, approximate: bool
-) -> dict[str, Any]:
+def _sendable(options: SearchOptions) -> dict[str, Any]:
+    check_search_options(options)
+    given = search_options(options).items()
+    return {name: _keys(value) if SEARCH_OPTIONS[name].kind == list[str] else value for name, value in given}  # type: ignore[arg-type]
+
+
+def _search(k: int, options: SearchOptions) -> dict[str, Any]:
     check_k(k)
-    listed = {name: _keys(words) for name, words in (("allow", allow), ("deny", deny)) if words is not None}
-    return {
-        "k": min(k, _BATCH),
-        **listed,
-        "min_count": min_count,
-        "where": where,
-        "new_items": new_items,
-        "approximate": approximate,
-    }
+    return {"k": min(k, _BATCH), **_sendable(options)}
+
+
+def _results(answer: Mapping[str, Any]) -> Results:
+    found = parse_results(answer["results"], answer["model"])
+    for fact in {"min_count", "fallback", "unknown", "composed", "notes"} & answer.keys():
+        setattr(found, fact, answer[fact])
+    return found
+
+
+def _each_result(answers: Iterable[Mapping[str, Any]], asked: Iterable[Sequence[Any]]) -> Iterator[Results | None]:
+    """Of batches, each query's share. `asked` has the words that each query named."""
+    named = iter(asked)
+    for answer in answers:
+        unknown, composed = {entry["word"]: entry for entry in answer["unknown"]}, set(answer.get("composed", ()))
+        notes = {note["word"]: note for note in answer.get("notes", ())}
+        for at, (results, words) in enumerate(zip(answer["results"], map(dict.fromkeys, named), strict=False)):
+            own = {fact: answer[fact][at] for fact in ("min_count", "fallback") if fact in answer}
+            own["unknown"] = [unknown[word] for word in words if word in unknown]
+            own["composed"] = [word for word in words if word in composed]
+            own["notes"] = [notes[word] for word in words if word in notes]
+            yield None if results is None else _results({"model": answer["model"], "results": results, **own})
 
 
 class RemoteModel:
@@ -122,7 +136,7 @@ class RemoteModel:
         answer = self._post("/vectors", words=_keys([word]))
         return not answer["unknown"] and "composed" not in answer
 
-    def __getitem__(self, words: Item | Iterable[Item]) -> Floats:
+    def __getitem__(self, words: ItemKey | Iterable[ItemKey]) -> Floats:
         vectors = self._required(_keys(words))["vectors"]  # type: ignore[arg-type]
         return np.array(vectors[0] if is_key(words) else vectors, np.float32)
 
@@ -150,7 +164,7 @@ class RemoteModel:
         answers = self._in_batches("/vectors", "words", list(dict.fromkeys(_keys(words))))
         return [word for answer in answers for word in answer.get("composed", ())]
 
-    def fields(self, words: Iterable[Item], names: Iterable[str] | None = None) -> list[dict[str, Any] | None]:
+    def fields(self, words: Iterable[ItemKey], names: Iterable[str] | None = None) -> list[dict[str, Any] | None]:
         answers = self._in_batches("/fields", "words", _keys(words), fields=None if names is None else as_list(names))
         return [fields for answer in answers for fields in answer["fields"]]
 
@@ -168,42 +182,34 @@ class RemoteModel:
         self,
         word: Query,
         k: int = 10,
-        *,
-        allow: Words = None,
-        deny: Words = None,
-        min_count: int | None = None,
-        where: Where = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[Scored]:
-        asked = {"words": [as_key(word)]} if is_key(word) else {"vectors": [word]}
-        answer = self._post("/neighbors", **asked, **_search(k, allow, deny, min_count, where, new_items, approximate))
+        **options: Unpack[SearchOptions],
+    ) -> Results:
+        asked: dict[str, Any] = {"words": [as_key(word)]} if is_key(word) else {"vectors": [word]}
+        answer = self._post("/neighbors", **asked, **_search(k, options))
         if answer["unknown"]:
             raise UnknownWords(answer["model"], answer["unknown"])
-        return _scored(answer["results"][0])
+        (found,) = _each_result([answer], [asked.get("words", ())])
+        assert found is not None
+        return found
 
     def neighbors_batch(
         self,
         words: Iterable[Query],
         k: int = 10,
-        *,
-        allow: Words = None,
-        deny: Words = None,
-        min_count: int | None = None,
-        where: Where = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[list[Scored] | None]:
-        asked, search = as_list(words), _search(k, allow, deny, min_count, where, new_items, approximate)
+        **options: Unpack[SearchOptions],
+    ) -> list[Results | None]:
+        asked, search = as_list(words), _search(k, options)
         found: dict[int, Any] = {}
         for name, are_keys in (("words", True), ("vectors", False)):
             part = {
                 at: as_key(query) if are_keys else query for at, query in enumerate(asked) if is_key(query) == are_keys
             }
             answers = list(self._in_batches("/neighbors", name, list(part.values()), **search))
-            found |= dict(zip(part, chain.from_iterable(answer["results"] for answer in answers), strict=True))
+            found |= dict(
+                zip(part, _each_result(answers, ([query] * are_keys for query in part.values())), strict=True)
+            )
             search |= {"model": answers[0]["model"]} if answers else {}
-        return [None if found[at] is None else _scored(found[at]) for at in range(len(asked))]
+        return [found[at] for at in range(len(asked))]
 
     def analogy(
         self,
@@ -215,67 +221,46 @@ class RemoteModel:
         positive: Iterable[Term] = (),
         negative: Iterable[Term] = (),
         method: Method = "add",
-        allow: Words = None,
-        deny: Words = None,
-        min_count: int | None = None,
-        where: Where = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[Scored]:
+        **options: Unpack[SearchOptions],
+    ) -> Results:
         terms = {"a": a, "b": b, "c": c, "positive": as_list(positive), "negative": as_list(negative), "method": method}
-        return _scored(
-            self._post("/analogy", **terms, **_search(k, allow, deny, min_count, where, new_items, approximate))[
-                "results"
-            ]
-        )
+        return _results(self._post("/analogy", **terms, **_search(k, options)))
 
     def recommend(
         self,
-        items: Iterable[Item],
+        items: Iterable[ItemKey],
         k: int = 10,
         repeats: bool = False,
-        *,
-        allow: Words = None,
-        deny: Words = None,
-        min_count: int | None = None,
-        where: Where = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[Scored]:
-        search = _search(k, allow, deny, min_count, where, new_items, approximate)
-        return _scored(self._post("/recommend", items=_keys(items), repeats=bool(repeats), **search)["results"])
+        **options: Unpack[SearchOptions],
+    ) -> Results:
+        search = _search(k, options)
+        return _results(self._post("/recommend", items=_keys(items), repeats=bool(repeats), **search))
 
     def recommend_batch(
         self,
-        sessions: Iterable[Iterable[Item]],
+        sessions: Iterable[Iterable[ItemKey]],
         k: int = 10,
         repeats: bool = False,
-        *,
-        allow: Words = None,
-        deny: Words = None,
-        min_count: int | None = None,
-        where: Where = None,
-        new_items: bool = True,
-        approximate: bool = False,
-    ) -> list[list[Scored]]:
+        **options: Unpack[SearchOptions],
+    ) -> list[Results]:
         search, asked = (
-            _search(k, allow, deny, min_count, where, new_items, approximate),
+            _search(k, options),
             list(map(_keys, as_list(sessions))),
         )
         answers = self._in_batches("/recommend", "sessions", asked, repeats=bool(repeats), **search)
-        return [_scored(results) for answer in answers for results in answer["results"]]
+        return [found for found in _each_result(answers, asked) if found is not None]
 
     def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
         return self._post("/similarity", a=_keys(a), b=_keys(b))["score"]
 
-    def odd_one_out(self, words: Sequence[str]) -> list[Scored]:
-        return _scored(self._post("/odd-one-out", words=_keys(words))["results"])
+    def odd_one_out(self, words: Sequence[str]) -> Results:
+        return _results(self._post("/odd-one-out", words=_keys(words)))
 
-    def context(self, word: str, offset: int | None = None, k: int = 10) -> list[Scored]:
-        return _scored(self._get(f"/context/{segment(as_key(word))}", offset=offset, k=min(k, _BATCH))["results"])
+    def context(self, word: str, offset: int | None = None, k: int = 10) -> Results:
+        return _results(self._get(f"/context/{segment(as_key(word))}", offset=offset, k=min(k, _BATCH)))
 
-    def shared_contexts(self, a: str, b: str, k: int = 10) -> list[Scored]:
-        return _scored(self._get("/shared-contexts", a=as_key(a), b=as_key(b), k=min(k, _BATCH))["results"])
+    def shared_contexts(self, a: str, b: str, k: int = 10) -> Results:
+        return _results(self._get("/shared-contexts", a=as_key(a), b=as_key(b), k=min(k, _BATCH)))
 
     def embed(self, text: str | Iterable[str]) -> Floats:
         answers = self._in_batches("/v1/embeddings", "input", as_list(text))
@@ -285,20 +270,21 @@ class RemoteModel:
     def evaluate(
         self,
         *files: str | os.PathLike[str],
+        analogies: Analogies | None = None,
+        pairs: Sequence[RatedPair] | None = None,
         restrict_vocab: int | None = None,
-        sessions: Iterable[Iterable[Item]] | None = None,
+        sessions: Iterable[Iterable[ItemKey]] | None = None,
         k: int = 10,
         last_only: bool = False,
         **columns: Any,
     ) -> Evaluation:
         encoding = columns.pop("encoding", "utf-8")
-        are_distinct = len({Path(file).name for file in files}) == len(files)
-        texts = {
-            Path(file).name if are_distinct else os.fspath(file): read_text(Path(file), encoding) for file in files
-        }
+        texts = {name: read_text(path, encoding) for name, path in by_name(files).items()}
         asked = {"restrict_vocab": restrict_vocab, "sessions": None if sessions is None else list(map(_keys, sessions))}
         given = {name: value for name, value in asked.items() if value is not None}
-        return self._post("/evaluate", files=texts, k=k, last_only=last_only, **given, **columns)
+        return self._post(
+            "/evaluate", files=texts, analogies=analogies, pairs=pairs, k=k, last_only=last_only, **given, **columns
+        )
 
     def compare(self, new: "RemoteModel", limit: int = 100) -> Comparison:
         if not isinstance(new, RemoteModel) or new._connection.url != self._connection.url:
@@ -310,20 +296,14 @@ class RemoteModel:
         path: str | os.PathLike[str],
         format: str | None = None,
         k: int = 10,
-        *,
-        where: Where = None,
-        fields: Iterable[str] | None = None,
-        new_items: bool = True,
+        **options: Unpack[SearchOptions],
     ) -> list[str]:
         """The Projector's files always come as a zip."""
+        asked = {"format": format_for(Path(path), format), "k": k} | _sendable(options)
         asked = {
-            "format": format_for(Path(path), format),
-            "k": k,
-            "fields": fields and as_list(fields),
-            "new_items": new_items,
+            name: orjson.dumps(value).decode() if isinstance(value, Mapping) else value for name, value in asked.items()
         }
-        filter_text = orjson.dumps(where).decode() if where else None
-        with self._connection.stream("GET", f"/models/{self.ref}/export", where=filter_text, **asked) as response:
+        with self._connection.stream("GET", f"/models/{self.ref}/export", **asked) as response:
             write_pieces(Path(path), response.iter_bytes())
         return [str(Path(path))]
 
@@ -345,9 +325,8 @@ class RemoteModel:
         job = self.submit(corpus, server_corpus=server_corpus, **options)
         with reporting(progress) as report:
             status = job.wait(report)
-        trained = RemoteModel(self._connection, status["model"])
-        warn_of(trained.manifest, status["message"], options.get("promote", "auto"))
-        return trained
+        warn_of(cast(Outcome, status), options.get("promote", "auto"))
+        return RemoteModel(self._connection, status["model"])
 
     def submit(self, corpus: Corpus | None = None, *, server_corpus: str | None = None, **options: Any) -> Job:
         """As `train`, but it returns as soon as the job is queued."""
@@ -375,7 +354,13 @@ class RemoteModel:
 
     @property
     def _items(self) -> str:
-        return f"/models/{(self._model or self.ref).partition('@')[0]}/items"
+        """Under the name that `train` publishes to, which is not that of a demo that answers meanwhile."""
+        name = self._model or self._connection.ask("GET", "/models", name="")["default"]
+        return f"/models/{name.partition('@')[0]}/items"
+
+    def promote(self, alias: str = LIVE) -> None:
+        name, number = self.ref.split("@")
+        self._connection.ask("PUT", f"/models/{name}/aliases/{segment(alias)}", body={"version": int(number)})
 
     def build_index(self) -> Indexed:
         return self._connection.ask("PUT", f"/models/{self.ref}/index")

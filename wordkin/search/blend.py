@@ -7,12 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats, Ints, read_only
+from wordkin.arrays import Array, Floats, Ints
 from wordkin.manifest import Blend
 from wordkin.search import blend_features as features
 from wordkin.search.blend_features import FEATURES, FOLLOWS, LAST, POPULAR, RECENT, SESSION, Candidates, Followers
-from wordkin.search.index import Index
-from wordkin.search.joined import JoinedIndex
+from wordkin.search.index import Index, JoinedIndex
 from wordkin.search.rankers import Ranker, Sessions
 from wordkin.search.ranking import Ranked, dots, without_empty_places
 from wordkin.search.row_filter import RowFilter
@@ -43,14 +42,15 @@ class BlendRanker(Ranker):
         self._prior = self._popularity[:-1] @ self._weights[[POPULAR, RECENT]]
         self._cosine_weights = self._weights[[SESSION, LAST]]
         self._scale = float(self._cosine_weights.sum())
+        self._index: Index | JoinedIndex | None
         self._index = Index(arrays, bias=(self._prior - self._prior.max()) / self._scale) if self._scale else None
         if self._index and self.first_unseen < len(self._vectors):  # they score by a rule of their own
-            self._index = JoinedIndex(self._index, self._vectors[self.first_unseen :], self.first_unseen)
+            self._index = JoinedIndex(self._index, Index.of(self._vectors[self.first_unseen :]), self.first_unseen)
 
-    def with_new_items(self, vectors: Floats) -> Self:
+    def with_new_items(self, new: Index) -> Self:
         extended = copy(self)
-        extended._new_vectors = read_only({"new": vectors})["new"]
-        extended._index = self._index and JoinedIndex(self._index, vectors, len(self._vectors))
+        extended._new_vectors = new.vectors
+        extended._index = self._index and JoinedIndex(self._index, new, len(self._vectors))
         return extended
 
     def warm(self) -> None:

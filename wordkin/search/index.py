@@ -5,31 +5,36 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats, Ints, normalized
-from wordkin.search.clusters import Clusters, likely_share
+from wordkin.arrays import Array, Floats, Ints, read_only
+from wordkin.search import codes
 from wordkin.search.codes import BLOCK
 from wordkin.search.ranking import GRAIN, Ranked, best, contenders, dots, without_empty_places
 from wordkin.search.row_filter import RowFilter
-from wordkin.system.cores import cores, in_parallel
-from wordkin.system.pace import check_stop
+from wordkin.system.cores import check_stop, cores, in_parallel
 
 _SMALL = 1 << 16  # numbers; NumPy reads fewer than these as quickly as the scan does
 _LARGEST_K = 1000  # of the scan, which keeps its best rows by insertion
 _SHARED_WORK = 1 << 28  # numbers read; less is not worth waking another thread for
-_CLUSTER_WORK = 1 << 23  # the same for each thread that scans clusters, which are seldom in cache
 _BATCH = 256  # queries that share one pass over the codes
 _LIKELY = 100  # further rows that set the bar, where ceilings come from the codes and are loose
-_MANY_QUERIES = 32  # are quicker on the scan however small the model
+MANY_QUERIES = 32  # are quicker on the scan however small the model
 _IN_ORDER = np.frombuffer(b"", np.int32)  # read-only, as a stored array is, so that one compiled scan serves both
 
 
 class Index:
+    """`JoinedIndex` searches two of these as one, and `approximate.ApproximateIndex` changes how one scans."""
+
     def __init__(self, arrays: Mapping[str, Array], bias: Floats | None = None) -> None:
         """A `bias` is added to each row's score in `nearest`, whose queries may then be shorter than 1."""
         self._bias = np.zeros(0) if bias is None else bias
         self.vectors, self.scales = arrays["vectors"], arrays["search.scales"]
         self._arrays, self.size = arrays, len(self.vectors)
         self._searched = False
+
+    @classmethod
+    def of(cls, vectors: Floats) -> "Index":
+        """For vectors that have no codes yet."""
+        return cls(read_only({"vectors": vectors} | codes.build(vectors)))
 
     def unit_vectors(self, rows: Ints | Sequence[int] | slice) -> Floats:
         """In float64."""
@@ -59,19 +64,10 @@ class Index:
         return table
 
     def _suits_scan(self, queries: int, k: int, row_filter: RowFilter) -> bool:
-        return (
-            not row_filter.allows_few
-            and k <= min(_LARGEST_K, row_filter.stop)
-            and (row_filter.clusters is not None or self._use_codes(queries))
-        )
+        return not row_filter.allows_few and k <= min(_LARGEST_K, row_filter.stop) and self._use_codes(queries)
 
     def _one_by_one(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> list[Ranked]:
         return [self.rank(query[None], _cosine, k, own, row_filter) for query, own in zip(queries, skip, strict=True)]
-
-    def analogies(self, rows: Ints, k: int, row_filter: RowFilter) -> list[Ranked]:
-        """`rows` is [questions, 3]: a is to b as c is to what?"""
-        a, b, c = self.unit_vectors(rows.T)
-        return self.nearest(normalized(b - a + c), k, rows, row_filter)
 
     def rank(
         self, terms: Floats, score: Callable[[Floats], Floats], k: int, skip: Ints, row_filter: RowFilter
@@ -111,7 +107,7 @@ class Index:
     def _use_codes(self, queries: int) -> bool:
         """Loading the scan takes longer than one plain search, so a process that asks once never does."""
         once, self._searched = queries == 1 and not self._searched, True
-        return not once and (self.vectors.size >= _SMALL or queries >= _MANY_QUERIES)
+        return not once and (self.vectors.size >= _SMALL or queries >= MANY_QUERIES)
 
     def _ceilings(self, terms: Floats, where: slice | Ints) -> Floats:
         vectors = self.vectors[where] if isinstance(where, slice) else self.vectors.take(where, 0)
@@ -124,13 +120,13 @@ class Index:
 
     @cached_property
     def _codes(self) -> tuple[Floats, Array, Floats, float]:
-        centre, codes, bounds = (self._arrays[f"search.{name}"] for name in ("centre", "codes", "bounds"))
+        centre, packed, bounds = (self._arrays[f"search.{name}"] for name in ("centre", "codes", "bounds"))
         reach = 2 + float(bounds[:, 1].max())
         if len(self._bias):
             bounds = bounds.copy()
             bounds[:, 1] += np.pad(self._bias, (0, -len(self._bias) % BLOCK)).reshape(-1, BLOCK)
             bounds.flags.writeable = False  # as a stored array is, so that one compiled scan serves both
-        return centre, codes, bounds, reach
+        return centre, packed, bounds, reach
 
     @cached_property
     def _kernel(self) -> Callable[..., Ranked]:
@@ -140,31 +136,7 @@ class Index:
 
     def _scan(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> Ranked:
         check_stop()
-        denied, stop, clusters = row_filter.denied(self.size), row_filter.stop, row_filter.clusters
-        if clusters and not len(self._bias):
-            passing = stop - np.count_nonzero(denied[:stop])
-            if probes := clusters.probes_for(k, share=passing / self.size):
-                return self._scan_clusters(queries, k, skip, denied, stop, clusters, probes)
-        return self._scan_all(queries, k, skip, denied, stop)
-
-    def _scan_clusters(
-        self, queries: Floats, k: int, skip: Ints, denied: Array, stop: int, clusters: Clusters, probes: int
-    ) -> Ranked:
-        centre = self._arrays["search.centre"]
-        scan = partial(self._kernel, centre, clusters.codes, clusters.bounds, likely_share(len(centre)))
-        numbers = self.vectors.size * probes // len(clusters.centres)
-        threads = max(1, min(cores() // len(queries), probes, numbers // _CLUSTER_WORK))
-
-        def one(at: int) -> Ranked:
-            query, own = queries[at : at + 1], skip[at : at + 1]
-            ranges = clusters.ranges(query[0], probes)
-            shares = [ranges[first::threads].copy() for first in range(threads)]
-            parts = in_parallel(lambda share: scan(query, own, denied, clusters.rows, share, stop, k), shares)
-            found = _merged(parts, k) if threads > 1 else parts[0]
-            # A filter may have emptied the nearest clusters.
-            return found if found[0][0, -1] >= 0 else self._scan_all(query, k, own, denied, stop)
-
-        return _stacked(in_parallel(one, range(len(queries))))
+        return self._scan_all(queries, k, skip, row_filter.denied(self.size), row_filter.stop)
 
     def _scan_all(self, queries: Floats, k: int, skip: Ints, denied: Array, stop: int) -> Ranked:
         def scan(some: Floats, own: Ints, start: int, end: int) -> Ranked:
@@ -175,20 +147,64 @@ class Index:
         if len(queries) >= 8 * cores():
             size = min(_BATCH, -(-len(queries) // (8 * cores())) * 8)
             batches = (slice(at, at + size) for at in range(0, len(queries), size))
-            return _stacked(in_parallel(lambda batch: scan(queries[batch], skip[batch], 0, stop), batches))
+            return stacked(in_parallel(lambda batch: scan(queries[batch], skip[batch], 0, stop), batches))
         size = -(-stop // (BLOCK * cores())) * BLOCK
         parts = in_parallel(lambda at: scan(queries, skip, at, min(at + size, stop)), range(0, stop, size))
-        return _merged(parts, k)
+        return merged(parts, k)
 
 
-def _merged(parts: list[Ranked], k: int) -> Ranked:
+class JoinedIndex:
+    """Two sets of rows, searched as one. Those of `second` are numbered from `start`, and those before are `first`'s."""
+
+    def __init__(self, first: "Index | JoinedIndex", second: Index, start: int) -> None:
+        self._first, self._second, self._start, self.size = first, second, start, start + second.size
+
+    def unit_vectors(self, rows: Ints | Sequence[int] | slice) -> Floats:
+        rows = np.arange(self.size)[rows] if isinstance(rows, slice) else np.asarray(rows)
+        units, is_new = self._first.unit_vectors(rows % self._start), rows >= self._start
+        units[is_new] = self._second.unit_vectors(rows[is_new] - self._start)
+        return units
+
+    def warm(self) -> None:
+        self._first.warm()
+
+    def nearest(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> list[Ranked]:
+        found = [index.nearest(queries, k, skip - start, part) for index, start, part in self._parts(row_filter)]
+        return [self._merged(both, k) for both in zip(*found, strict=True)]
+
+    def nearest_rows(self, queries: Floats, k: int, skip: Ints, row_filter: RowFilter) -> Ints:
+        """Up to `k` from each of the two, side by side and not merged."""
+        tables = [
+            (index.nearest_rows(queries, k, skip - start, part), start)
+            for index, start, part in self._parts(row_filter)
+        ]
+        return np.hstack([np.where(table < 0, -1, table + start) for table, start in tables])
+
+    def rank(
+        self, terms: Floats, score: Callable[[Floats], Floats], k: int, skip: Ints, row_filter: RowFilter
+    ) -> Ranked:
+        return self._merged(
+            [index.rank(terms, score, k, skip - start, part) for index, start, part in self._parts(row_filter)], k
+        )
+
+    def _parts(self, row_filter: RowFilter) -> list[tuple["Index | JoinedIndex", int, RowFilter]]:
+        start = self._start
+        parts = [(self._first, 0, row_filter.part(0, start)), (self._second, start, row_filter.part(start, self.size))]
+        return parts if row_filter.stop > start else parts[:1]
+
+    def _merged(self, found: Sequence[Ranked], k: int) -> Ranked:
+        rows = np.concatenate([rows + at * self._start for at, (rows, _) in enumerate(found)])
+        return best(rows, np.concatenate([scores for _, scores in found]), k)
+
+
+def merged(parts: list[Ranked], k: int) -> Ranked:
     """The best of what scans of different rows found for the same queries."""
     rows, scores = (np.concatenate(side, axis=1) for side in zip(*parts, strict=True))
     order = np.lexsort((rows, -scores))[:, :k]
     return np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
 
 
-def _stacked(parts: list[Ranked]) -> Ranked:
+def stacked(parts: list[Ranked]) -> Ranked:
     return np.concatenate([rows for rows, _ in parts]), np.concatenate([scores for _, scores in parts])
 
 

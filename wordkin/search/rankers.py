@@ -9,10 +9,10 @@ import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints, normalized
 from wordkin.search.hierarchical import log_probabilities
-from wordkin.search.index import Index
+from wordkin.search.index import Index, JoinedIndex
 from wordkin.search.ranking import Ranked, best, contenders, dots
 from wordkin.search.row_filter import RowFilter
-from wordkin.system.pace import check_stop
+from wordkin.system.cores import check_stop
 
 
 class Sessions(NamedTuple):
@@ -74,6 +74,10 @@ class Ranker(ABC):
     def warm(self) -> None:  # noqa: B027
         """Loads any kernels now, and not at the first question."""
 
+    def with_new_items(self, new: Index) -> "Ranker":
+        """One that also ranks these, whose rows follow the version's own. Only a model with features has any."""
+        raise NotImplementedError
+
     @abstractmethod
     def _top(self, sessions: Sessions, k: int, row_filter: RowFilter, repeats: bool) -> list[Ranked]: ...
 
@@ -88,7 +92,7 @@ def _faded_means(vectors: Floats, sessions: Sessions) -> Floats:
 class CosineRanker(Ranker):
     """For an import, which has only W."""
 
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index | JoinedIndex) -> None:
         self._index = index
 
     def _top(self, sessions: Sessions, k: int, row_filter: RowFilter, repeats: bool) -> list[Ranked]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Array, Ints
-from wordkin.search.clusters import Clusters
 
 _FEW_ALLOWED = 64  # under one row in this many, reading those rows in full beats a scan
 _NONE_DENIED = np.zeros(0, bool)
@@ -18,7 +17,6 @@ class RowFilter(NamedTuple):
     allow: Ints | None = None  # sorted
     deny: Ints | None = None
     ruled_out: Array | None = None  # a boolean for each row
-    clusters: Clusters | None = None  # with these, rows that lie in distant ones may be passed over
 
     @classmethod
     def from_mask(cls, ruled_out: Array) -> "RowFilter":
@@ -39,6 +37,9 @@ class RowFilter(NamedTuple):
         both = other.allow if self.allow is None else np.intersect1d(self.allow, other.allow, assume_unique=True)
         return self._replace(allow=both[: both.searchsorted(self.stop)])
 
+    def before(self, stop: int) -> "RowFilter":
+        return RowFilter(min(stop, self.stop), self.allow, self.deny, self.ruled_out)
+
     def part(self, start: int, stop: int) -> "RowFilter":
         """For the rows `start:stop`, numbered from 0."""
         allow, deny = (None if rows is None else rows[slice(*rows.searchsorted([start, stop]))] for rows in self[1:3])
@@ -47,7 +48,6 @@ class RowFilter(NamedTuple):
             allow=allow if allow is None or not start else allow - start,
             deny=deny if deny is None or not start else deny - start,
             ruled_out=None if self.ruled_out is None else self.ruled_out[start:stop],
-            clusters=None if start else self.clusters,
         )
 
     def denied(self, size: int) -> Array:

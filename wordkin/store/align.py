@@ -30,7 +30,7 @@ def align(
     pairs = _shared_rows(words, live, _ANCHORS)
     if len(pairs) < 2:
         return Alignment(onto=None, reason=f"It shares fewer than two words with {live.ref}.")
-    new, old = normalized(vectors[pairs[:, 0]]), live.index.unit_vectors(pairs[:, 1])
+    new, old = normalized(vectors[pairs[:, 0]]), live.unit_vectors(pairs[:, 1])
     if is_aligned:
         return Alignment(onto=live.ref, anchors=len(pairs), fit=round(float(np.vecdot(new, old).mean()), 4))
     left, agreement, right = np.linalg.svd(new.T @ old)
@@ -52,10 +52,7 @@ def why_refresh(words: Sequence[str], vectors: Floats, live: Version, alignment:
             return "the two versions share too few words to be aligned"
         return None if alignment["fit"] >= _GOOD_FIT else f"alignment fitted poorly ({alignment['fit']:.2f})"
     pairs = _shared_rows(words[:_ANCHORS], live, _ANCHORS // 10)
-    if (
-        len(pairs)
-        and np.vecdot(normalized(vectors[pairs[:, 0]]), live.index.unit_vectors(pairs[:, 1])).mean() >= _GOOD_FIT
-    ):
+    if len(pairs) and np.vecdot(normalized(vectors[pairs[:, 0]]), live.unit_vectors(pairs[:, 1])).mean() >= _GOOD_FIT:
         return None
     return "the new ones are not aligned with them"
 

@@ -1,6 +1,5 @@
 """Changes the store. Each change is one rename, made under the model's lock."""
 
-import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,18 +10,13 @@ from filelock import FileLock, Timeout
 
 from wordkin.arrays import Array
 from wordkin.errors import Conflict, Damaged, NotFound
-from wordkin.manifest import Manifest
-from wordkin.store.registry import INDEXES, LIVE, State, Store, VersionEntry, check_alias, parse_ref
-from wordkin.store.version_folder import (
-    fingerprint,
-    read_manifest,
-    read_version,
-    remove_seal,
-    write_seal,
-    write_version,
-)
+from wordkin.manifest import FileFacts, Manifest
+from wordkin.store.registry import INDEXES, Store, VersionEntry, check_alias, parse_ref
+from wordkin.store.state import LIVE, STATE, State, now
+from wordkin.store.version_folder import MANIFEST, folder_fingerprint, write_folder
 from wordkin.store.workspace import REQUEST, job_folder, parents_in_use
-from wordkin.system.disk import replacing, to_disk
+from wordkin.system.checksums import Seal, checksum
+from wordkin.system.disk import open_unlinked, replacing, to_disk
 
 STAGING = ".staging"
 
@@ -40,15 +34,33 @@ def publish_lock(store: Store, name: str) -> FileLock:
     return FileLock(store.folder(name) / ".publish.lock")
 
 
-def _state(store: Store, name: str) -> State:
-    state = store.state(name)
-    state["highest"] = max([state["highest"], *store.versions(name)])
+def state_to_change(store: Store, name: str) -> State:
+    """Call under `model_lock`."""
+    state = store.state_with_history(name)
+    state.highest = max([state.highest, *store.versions(name)])
     return state
 
 
-def _save(store: Store, name: str, state: State) -> None:
-    with replacing(store.folder(name) / "state.json") as file:
-        file.write(json.dumps(state, indent=2).encode())
+def save_state(store: Store, name: str, state: State, arriving: int | None = None) -> None:
+    with replacing(store.folder(name) / STATE) as file:
+        file.write(state.encode(arriving))
+
+
+def set_damaged_state_aside(store: Store, name: str) -> None:
+    """It may still tell someone where the aliases pointed."""
+    with suppress(FileNotFoundError):
+        shutil.copy(store.folder(name) / STATE, store.folder(name) / f"{STATE}.damaged", follow_symlinks=False)
+
+
+@contextmanager
+def staging_folder(store: Store, name: str) -> Iterator[Path]:
+    """Call inside `publishing`. Where a folder is written before it is renamed. It doesn't exist yet."""
+    staging = store.folder(name) / STAGING
+    shutil.rmtree(staging, ignore_errors=True)  # from a publisher that was killed
+    try:
+        yield staging
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 @contextmanager
@@ -63,75 +75,54 @@ def add_version(
     store: Store, name: str, manifest: Manifest, arrays: Mapping[str, Array | Path], judged_against: int | None
 ) -> int:
     """Call inside `publishing`. The version appears, and goes live, in one step or not at all."""
-    staging = store.folder(name) / STAGING
-    shutil.rmtree(staging, ignore_errors=True)  # from a publisher that was killed
-    try:
-        write_version(staging, manifest, arrays)
+    with staging_folder(store, name) as staging:
+        write_folder(staging, manifest, arrays)
         with model_lock(store, name):
             if (job := manifest.get("job")) and not (job_folder(store, job) / REQUEST).exists():
                 raise Conflict("The job was cancelled.")
             try:
-                state = _state(store, name)
+                state = state_to_change(store, name)
             except Damaged:
                 if manifest["went_live"]:
                     raise
-                return _move_in(staging, max(store.versions(name), default=0) + 1)  # the run's work is not lost
-            if state["aliases"].get(LIVE) != judged_against:
+                number = max(store.versions(name), default=0) + 1
+                put_in_place(staging, store.folder(name) / str(number))  # the run's work is not lost
+                return number
+            if state.aliases.get(LIVE) != judged_against:
                 raise LiveMoved
-            number = state["highest"] = state["highest"] + 1
-            _save(store, name, {**state, "arriving": number} if manifest["went_live"] else state)
-            _move_in(staging, number)
+            number = state.highest = state.highest + 1
+            save_state(store, name, state, arriving=number if manifest["went_live"] else None)
+            put_in_place(staging, store.folder(name) / str(number))
             if manifest["went_live"]:
-                state["aliases"][LIVE] = number
+                state.point(LIVE, number, now())
                 with suppress(OSError):  # it is live already; this only makes the file say so plainly
-                    _save(store, name, state)
+                    save_state(store, name, state)
             return number
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
-def _move_in(staging: Path, number: int) -> int:
-    files = fingerprint(staging)
-    folder = staging.rename(staging.with_name(str(number)))
+def put_in_place(staging: Path, folder: Path) -> None:
+    """Renames a folder whose checksums are known to be right, in the place of any that is there."""
+    files, doomed = folder_fingerprint(staging), []
+    if folder.exists():
+        doomed.append(_take_out(folder, to=staging.parent))
+    folder.parent.mkdir(exist_ok=True)
+    staging.rename(folder)
     to_disk(folder.parent)
-    write_seal(folder, files)
-    return number
+    Seal.beside(folder).write(files)
+    _remove(doomed)
 
 
-def adopt_version(store: Store, name: str, source: Path, highest: int) -> None:
-    """Copies in the folder of a version from another store, in the place of any with its number. No alias moves."""
-    with publishing(store, name):
-        staging, number = store.folder(name) / STAGING, int(source.name)
-        shutil.rmtree(staging, ignore_errors=True)
-        try:
-            staging.mkdir()
-            for file in ("manifest.json", *read_manifest(source, f"{name}@{number}")["files"]):
-                with (source / file).open("rb") as original, replacing(staging / file, mode=0o444) as copy:
-                    shutil.copyfileobj(original, copy, 1 << 22)
-            read_version(staging, f"{name}@{number}", verify=True)
-            remove_seal(staging)
-            with model_lock(store, name):
-                with suppress(Damaged):  # `adopt_state` repairs that
-                    state = _state(store, name)
-                    _save(store, name, state | {"highest": max(state["highest"], highest, number)})
-                doomed = [_take_out(store, name, number)] if (store.folder(name) / str(number)).exists() else []
-                _move_in(staging, number)
-            _remove(doomed)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
-
-
-def adopt_state(store: Store, name: str, other: State) -> None:
-    """Takes another store's aliases in the place of its own. No number is ever used again."""
-    with model_lock(store, name):
-        versions, highest = store.versions(name), other["highest"]
-        if missing := set(other["aliases"].values()) - set(versions):
-            raise Damaged(
-                f"The aliases of {name} were left as they were, because one names the missing {name}@{min(missing)}."
-            )
-        with suppress(Damaged):
-            highest = max(highest, store.state(name)["highest"])
-        _save(store, name, State(highest=max([highest, *versions]), aliases=other["aliases"]))
+def adopt_folder(store: Store, name: str, source: Path, folder: Path, files: Mapping[str, FileFacts]) -> None:
+    """Copies in a version or an index from another store, and tests the copy. No alias moves."""
+    with publishing(store, name), staging_folder(store, name) as staging:
+        staging.mkdir()
+        for file in (MANIFEST, *files):
+            with open_unlinked(source / file) as original, replacing(staging / file, mode=0o444) as copy:
+                shutil.copyfileobj(original, copy, 1 << 22)
+            if file in files and checksum(staging / file) != files[file]["crc32"]:
+                raise Damaged(f"{source / file} does not match its checksum.")
+        with model_lock(store, name):
+            put_in_place(staging, folder)
 
 
 def promote(store: Store, ref: str, alias: str = LIVE) -> VersionEntry:
@@ -145,25 +136,25 @@ def promote(store: Store, ref: str, alias: str = LIVE) -> VersionEntry:
     with model_lock(store, name):
         number = store.resolve(pinned)[1]
         try:
-            state = _state(store, name)
+            state = state_to_change(store, name)
         except Damaged:
             if alias != LIVE:
                 raise
-            with suppress(FileNotFoundError):  # it may still tell someone where the other aliases pointed
-                shutil.copy(store.folder(name) / "state.json", store.folder(name) / "state.json.damaged")
-            state = State(highest=max(store.versions(name)), aliases={})
-        state["aliases"][alias] = number
-        _save(store, name, state)
+            set_damaged_state_aside(store, name)
+            state = State(highest=max(store.versions(name)), aliases={LIVE: number}, is_partial=True)
+            state.reconstruct_history(store.manifests(name))
+        state.point(alias, number, now())
+        save_state(store, name, state)
     return store.describe(pinned)
 
 
 def remove_alias(store: Store, name: str, alias: str) -> None:
-    if alias not in store.state(name)["aliases"]:
+    if alias not in store.state(name).aliases:
         raise NotFound(f"{name} has no alias {alias!r}.")
     with model_lock(store, name):
-        state = _state(store, name)
-        state["aliases"].pop(alias, None)
-        _save(store, name, state)
+        state = state_to_change(store, name)
+        state.point(alias, None, now())
+        save_state(store, name, state)
 
 
 def _needed(store: Store, name: str) -> dict[int, str]:
@@ -172,7 +163,7 @@ def _needed(store: Store, name: str) -> dict[int, str]:
     needed = {
         int(number): "a job continues from it. Wait for the job, or cancel it" for of, number in parents if of == name
     }
-    aliases = sorted(store.state(name)["aliases"].items(), reverse=True)
+    aliases = sorted(store.state(name).aliases.items(), reverse=True)
     return needed | {
         number: f"the alias {alias!r} names it. Point that at another version first" for alias, number in aliases
     }
@@ -186,13 +177,13 @@ def delete(store: Store, ref: str) -> None:
 def delete_versions(store: Store, name: str, numbers: Sequence[int]) -> None:
     """All of them, or none if any is needed."""
     with model_lock(store, name):
-        needed = _needed(store, name)
+        needed, folder = _needed(store, name), store.folder(name)
         for number in filter(needed.__contains__, numbers):
             raise Conflict(f"{name}@{number} can't be deleted: {needed[number]}.")
         # A number must be on record before its folder goes. It nearly always is, so this works on a full disk.
-        if store.state(name)["highest"] < max(numbers, default=0):
-            _save(store, name, _state(store, name))
-        doomed = [_take_out(store, name, number) for number in set(numbers) & set(store.versions(name))]
+        if store.state(name).highest < max(numbers, default=0):
+            save_state(store, name, state_to_change(store, name))
+        doomed = [_take_out(folder / str(number), to=folder) for number in set(numbers) & set(store.versions(name))]
     _remove(doomed)
     with suppress(Timeout):
         remove_unused_indexes(store, name)
@@ -202,19 +193,16 @@ def remove_unused_indexes(store: Store, name: str) -> None:
     """Raises Timeout while something is being published, whose index comes before its version."""
     if unused := set((store.folder(name) / INDEXES).glob("[0-9]*")):
         with publish_lock(store, name).acquire(timeout=0):
-            for number in reversed(store.versions(name)):
-                with suppress(Damaged):
-                    codes = read_manifest(store.folder(name) / str(number), name)["files"]["search.codes.npy"]
-                    unused.discard(store.index_folder(name, codes))
+            for _, manifest in store.manifests(name):
+                unused.discard(store.index_folder(name, manifest))
                 if not unused:
                     return
             _remove(list(unused))
 
 
-def _take_out(store: Store, name: str, number: int) -> Path:
-    folder = store.folder(name) / str(number)
-    remove_seal(folder)
-    return folder.rename(folder.with_name(f".deleted-{number}-{os.urandom(4).hex()}"))
+def _take_out(folder: Path, to: Path) -> Path:
+    Seal.beside(folder).remove()
+    return folder.rename(to / f".deleted-{folder.name}-{os.urandom(4).hex()}")
 
 
 def _remove(folders: list[Path]) -> None:

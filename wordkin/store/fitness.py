@@ -5,6 +5,7 @@ import numpy as np
 from wordkin.arrays import Ints
 from wordkin.evaluation.cooccurrence import FEWEST_PAIRS, Score, score, structure, telling_pairs
 from wordkin.manifest import Fitness, Verdict
+from wordkin.queries.lexicon import Lexicon
 from wordkin.version import Version
 
 _FEWEST_FOR_SHUFFLED = 5000  # pairs; in fewer, those of a sound but sparse log may never recur
@@ -47,5 +48,5 @@ def _has_learnt(new: Version, own: Score, rival: Score | None) -> bool:
 
 def _as_rows_of(other: Version, model: Version, pairs: Ints) -> Ints:
     rows, places = np.unique(pairs, return_inverse=True)
-    found = other.lexicon.rows(model.vocabulary.at(rows.tolist()))
+    found = Lexicon(other).rows(model.vocabulary.at(rows.tolist()))
     return np.array([-1 if row is None else row for row in found], int)[places]

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from wordkin.evaluation.scores import Scorer
 from wordkin.manifest import CheckResult, GateReport
-from wordkin.queries.filters import NO_FILTERS
-from wordkin.queries.neighbors import neighbors_batch
+from wordkin.queries.filters import Search, every_word
+from wordkin.queries.neighbors import neighbors
+from wordkin.queries.view import View
 from wordkin.store.safeguards import safeguards
 from wordkin.version import Version
 
@@ -23,16 +24,17 @@ def judge(
 
 def _measure(check: "Check", version: Version) -> tuple[float | None, float]:
     """The score and its coverage."""
+    view = View.of(version)
     if check.pairs:
-        rated = Scorer(version).pairs(check.pairs)
+        rated = Scorer(view).pairs(check.pairs)
         return rated["spearman"], rated["coverage"]
     if check.analogies:
-        answered = Scorer(version).analogies({"": check.analogies})
+        answered = Scorer(view).analogies({"": check.analogies})
         return answered["accuracy"], answered["coverage"]
     assert check.word is not None and check.neighbors
-    if (found := neighbors_batch(version, [check.word], check.k, NO_FILTERS)[0]) is None:
+    if (found := neighbors(Search(view, check.k, every_word(view)), [check.word])[0]) is None:
         return None, 0
-    wanted = [entry.key if (entry := version.lexicon.find(word)) else None for word in check.neighbors]
+    wanted = [entry.key if (entry := view.lexicon.find(word)) else None for word in check.neighbors]
     near = {word for word, _ in found}
     return sum(key in near for key in wanted) / len(wanted), sum(key is not None for key in wanted) / len(wanted)
 

@@ -1,21 +1,24 @@
 """Approximate indexes. A version never changes, so its index lies beside it, under the checksum of the codes that it sorts."""
 
-import json
-import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
-from wordkin.arrays import Array, read_only
-from wordkin.errors import Conflict, Damaged
-from wordkin.manifest import FileFacts, IndexFacts
-from wordkin.search.clusters import Clusters
-from wordkin.store.changes import STAGING, publishing
+from wordkin.arrays import Array
+from wordkin.errors import Advice, Conflict, Damaged
+from wordkin.manifest import FORMAT, IndexFacts, Manifest
+from wordkin.store.changes import adopt_folder, publishing, put_in_place, staging_folder
 from wordkin.store.registry import Store, parse_ref
-from wordkin.store.version_folder import facts_of, map_files, write_version
-from wordkin.system.disk import to_disk
-from wordkin.system.pace import slow_work
+from wordkin.store.version_folder import facts_of, map_files, read_listing, write_folder
 from wordkin.version import Version
+
+if TYPE_CHECKING:
+    from wordkin.search.approximate import ApproximateIndex
+
+# ruff: noqa: PLC0415 (Numba)
+
+_ARRAYS = "centres", "rows", "starts", "codes", "bounds"
 
 
 class Indexed(IndexFacts):
@@ -24,10 +27,9 @@ class Indexed(IndexFacts):
 
 
 def _folder(store: Store, version: Version) -> Path:
-    codes: FileFacts = version.manifest.get("files", {}).get("search.codes.npy") or facts_of(
-        version.arrays["search.codes"]
-    )
-    return store.index_folder(parse_ref(version.ref)[0], codes)
+    """A version that is being published has no `files` yet."""
+    files = version.manifest.get("files") or {"search.codes.npy": facts_of(version.arrays["search.codes"])}
+    return store.index_folder(parse_ref(version.ref)[0], Manifest(files=files))
 
 
 def has_index(store: Store, version: Version) -> bool:
@@ -36,55 +38,53 @@ def has_index(store: Store, version: Version) -> bool:
 
 def build_index(store: Store, ref: str) -> Indexed:
     version = store.load(ref)
-    built = make_index(version)
+    arrays, facts = make_index(version)
     with publishing(store, parse_ref(ref)[0]):
         store.resolve(version.ref)  # it may have been deleted meanwhile
-        save_index(store, version, *built)
-    return Indexed(model=version.ref, **built[1], bytes=sum(array.nbytes for array in built[0].values()))
+        save_index(store, version, arrays, facts)
+    return Indexed(model=version.ref, **facts, bytes=sum(array.nbytes for array in arrays.values()))
 
 
 def make_index(version: Version) -> tuple[dict[str, Array], IndexFacts]:
-    from wordkin.search import clustering  # noqa: PLC0415 (Numba, 180 ms)
+    from wordkin.search.approximate import build
 
-    return clustering.build(version.index, version.arrays)
+    floor = version.manifest.get("floor")
+    return build(version.arrays, floor_rows=version.words_seen(floor["most"]) if floor else None)
 
 
 def save_index(store: Store, version: Version, arrays: Mapping[str, Array], facts: IndexFacts) -> None:
     """Call inside `publishing`."""
-    folder = _folder(store, version)
-    staging = folder.parent.with_name(STAGING)
-    shutil.rmtree(staging, ignore_errors=True)
-    try:
-        write_version(staging, cast(Any, dict(facts)), arrays)
-        folder.parent.mkdir(exist_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
-        staging.rename(folder)
-        to_disk(folder.parent)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    with staging_folder(store, parse_ref(version.ref)[0]) as staging:
+        write_folder(staging, {"format": FORMAT, **facts}, arrays)
+        put_in_place(staging, _folder(store, version))
 
 
-def copy_index(source: Store, target: Store, version: Version) -> None:
-    if has_index(source, version) and not has_index(target, version):
-        with publishing(target, parse_ref(version.ref)[0]):
-            save_index(target, version, *_read(source, version))
+def open_index(store: Store, version: Version) -> "ApproximateIndex":
+    from wordkin.search.approximate import ApproximateIndex
+
+    manifest, arrays = read_index(store, version)
+    return ApproximateIndex(version.arrays, arrays, manifest["probes"])
 
 
-def open_index(store: Store, version: Version) -> Clusters:
-    """The version keeps it from then on."""
-    if version.clusters is None:
-        slow_work()
-        arrays, facts = _read(store, version)
-        version.clusters = Clusters(read_only(arrays), facts["probes"])
-    return version.clusters
-
-
-def _read(store: Store, version: Version) -> tuple[dict[str, Array], IndexFacts]:
-    folder, again = _folder(store, version), f"`wordkin index {version.ref}` builds"
+def read_index(store: Store, version: Version, verify: bool = False) -> tuple[Any, dict[str, Array]]:
+    """Its manifest and its arrays."""
+    folder, advice = _folder(store, version), Advice(action="build_index", model=version.ref)
     if not folder.exists():
-        raise Conflict(f"{version.ref} has no approximate index. {again} one.")
-    try:
-        facts = json.loads((folder / "manifest.json").read_bytes())
-        return map_files(folder, facts.pop("files"), version.ref), facts
-    except (OSError, ValueError, LookupError, Damaged):
-        raise Damaged(f"The approximate index of {version.ref} is damaged. {again} it again.") from None
+        raise Conflict(f"{version.ref} has no approximate index.", option="approximate", advice=advice)
+    with suppress(Damaged):
+        manifest = read_listing(folder, version.ref, _ARRAYS)
+        if len(manifest["files"]) == len(_ARRAYS) and type(manifest.get("probes")) is int:
+            return manifest, map_files(folder, manifest["files"], version.ref, verify)
+    raise Damaged(f"The approximate index of {version.ref} is damaged.", advice=advice)
+
+
+def copy_index(source: Store, target: Store, version: Version) -> bool:
+    """Where `target` has none that is sound, and `source` has."""
+    with suppress(Conflict, Damaged):
+        read_index(target, version, verify=True)
+        return False
+    with suppress(Conflict, Damaged):  # an index can be built again
+        files, name = read_index(source, version)[0]["files"], parse_ref(version.ref)[0]
+        adopt_folder(target, name, _folder(source, version), _folder(target, version), files)
+        return True
+    return False

@@ -1,26 +1,15 @@
 """From finished matrices to a version: align, build the search data, judge, write, and go live."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-
-from typing_extensions import TypedDict
 
 from wordkin.about import __version__
 from wordkin.arrays import Array, Ints
 from wordkin.errors import Damaged, NotFound
-from wordkin.manifest import (
-    FORMAT,
-    CheckResult,
-    CorpusFacts,
-    Manifest,
-    NextItemScores,
-    describe_index,
-    describe_next_item,
-    describe_reading,
-)
+from wordkin.manifest import FORMAT, CheckResult, Manifest
+from wordkin.options import Promotion
 from wordkin.search import codes
 from wordkin.store.align import align, why_refresh
 from wordkin.store.changes import LiveMoved, add_version, publishing
@@ -28,26 +17,16 @@ from wordkin.store.fitness import assess
 from wordkin.store.gate import judge
 from wordkin.store.indexes import has_index, make_index, save_index
 from wordkin.store.leftovers import clear_leftovers
-from wordkin.store.registry import LIVE, Store
-from wordkin.store.safeguards import describe, result
-from wordkin.store.version_folder import map_array, read_manifest
+from wordkin.store.outcome import Published, outcome, outcome_of
+from wordkin.store.registry import Store, parse_ref
+from wordkin.store.safeguards import result
+from wordkin.store.state import LIVE, now
+from wordkin.store.version_folder import map_array
 from wordkin.text import keys
 from wordkin.version import Version
 
 if TYPE_CHECKING:  # an import never needs pydantic
     from wordkin.config import Check
-    from wordkin.options import Promotion
-
-
-class Published(TypedDict):
-    """`message` says whether the version went live and, if not, why and how to promote it."""
-
-    model: str
-    live: bool
-    message: str
-    corpus: CorpusFacts | None
-    holdout: NextItemScores | None
-    loss: list[float]
 
 
 class _Live(NamedTuple):
@@ -63,7 +42,7 @@ def publish(
     given: Mapping[str, Array | Path],
     facts: Manifest,
     *,
-    promote: "Promotion" = "auto",
+    promote: Promotion = "auto",
     checks: Sequence["Check"] = (),
     rotate: bool = False,
     corpus_pairs: Ints | None = None,
@@ -87,7 +66,7 @@ def publish(
             new = Version(f"{name}@new", manifest, arrays | search)
             if corpus_pairs is not None:
                 manifest["fitness"] = assess(new, live.version, corpus_pairs)
-            faults = [*objections, *live.faults, *_rolled_back_parent(store, name, manifest, live.number)]
+            faults = [*objections, *live.faults, *_lineage_faults(store, name, manifest, live.number)]
             gate = manifest["gate"] = judge(new, live.version, checks, faults)
             manifest["went_live"] = promote == "always" or (promote == "auto" and gate["passed"])
             if index or (index is None and live.version and has_index(store, live.version)):
@@ -95,7 +74,7 @@ def publish(
                 save_index(store, new, built, manifest["index"])
             try:
                 number = add_version(store, name, manifest, {**given, **search}, judged_against=live.number)
-                return _outcome(f"{name}@{number}", manifest)
+                return outcome(f"{name}@{number}", manifest)
             except LiveMoved:
                 detail = "Someone changed the live version while this one was being judged, and their choice stands."
                 objections = [result("rollback", False, detail)]
@@ -106,7 +85,7 @@ def _manifest(
     words: Sequence[str], arrays: Mapping[str, Array], facts: Manifest, live: Version | None, *, rotate: bool
 ) -> Manifest:
     """With `rotate`, it first aligns `arrays` in place."""
-    manifest = Manifest(format=FORMAT, wordkin=__version__, created=datetime.now(UTC).isoformat(timespec="seconds"))
+    manifest = Manifest(format=FORMAT, wordkin=__version__, created=now())
     manifest |= Manifest(words=len(words), dim=arrays["vectors"].shape[1]) | facts
     if rotate:
         manifest["alignment"] = align(words, arrays, live, is_aligned=bool(live and facts.get("parent") == live.ref))
@@ -115,64 +94,37 @@ def _manifest(
     return manifest
 
 
-def outcome_of(store: Store, name: str, job: str) -> Published:
-    """What a job published. With this, one that was killed just after publishing doesn't publish again."""
-    for number in reversed(store.versions(name)):
-        with suppress(Damaged):
-            manifest = read_manifest(store.folder(name) / str(number), name)
-            if manifest.get("job") == job:
-                return _outcome(f"{name}@{number}", manifest)
-    raise NotFound(f"Job {job} has published nothing.")
-
-
 def _live(store: Store, name: str) -> _Live:
     number = None
     try:
-        number = store.state(name)["aliases"].get(LIVE)
+        number = store.state(name).aliases.get(LIVE)
         return _Live(number, store.load(f"{name}@{number}") if number else None, [])
     except (Damaged, NotFound) as error:
-        return _Live(number, None, [result("live", False, f"It could not be compared with the live version: {error}")])
-
-
-def _rolled_back_parent(store: Store, name: str, manifest: Manifest, live_number: int | None) -> list[CheckResult]:
-    """A run that continues a rejected version would bring that version back."""
-    if live_number and (parent := manifest.get("parent")):
-        parent_name, number = store.resolve(parent)
-        if parent_name == name and number > live_number and store.load(parent).manifest["went_live"]:
-            return [result("rollback", False, f"It continues from {parent}, which has been rolled back.")]
-    return []
-
-
-def _outcome(ref: str, manifest: Manifest) -> Published:
-    faults = [check["detail"] for check in manifest["gate"]["checks"] if not check["passed"]]
-    notes = [manifest["refresh_vectors"]] if "refresh_vectors" in manifest else []
-    if (fitness := manifest.get("fitness")) and not faults:
-        is_gated = any(check.get("safeguard") for check in manifest["gate"]["checks"])
-        if fitness["verdict"] in ("shuffled", "untrained") or (fitness["verdict"] == "unjudged" and is_gated):
-            notes.insert(0, describe(fitness))
-    if "rows" in manifest.get("corpus", {}):
-        notes.append(describe_reading(manifest["corpus"]))
-    if "holdout" in manifest:
-        notes.append(describe_next_item(manifest["holdout"]))
-    elif "counts_blend" in manifest:
-        notes.append("The log has too few sessions to hold any out, so it has no hit rate.")
-    if "counts_blend" in manifest and "blend" not in manifest and "architecture" in manifest["picked"]:
-        notes.append(
-            "It is a skip-gram model. To recommend the next item, `architecture: session` usually does better."
+        return _Live(
+            number, None, [result("live", False, f"It could not be compared with the live version: {error.message}")]
         )
-    if "index" in manifest:
-        notes.append(describe_index(manifest["index"]))
-    name, number = ref.split("@")
-    if manifest["went_live"]:
-        sentences = [f"{ref} is live.", *(["`promote: always` waived the gate.", *faults] if faults else []), *notes]
-    else:
-        how = f'To make it live: `wordkin promote {ref}`, or PUT /models/{name}/aliases/live {{"version": {number}}}'
-        sentences = [f"{ref} is stored, but not live.", *faults, *notes, how]
-    return Published(
-        model=ref,
-        live=manifest["went_live"],
-        message=" ".join(sentences),
-        corpus=manifest.get("corpus"),
-        holdout=manifest.get("holdout"),
-        loss=manifest.get("loss", []),
-    )
+
+
+def _lineage_faults(store: Store, name: str, manifest: Manifest, live_number: int | None) -> Iterator[CheckResult]:
+    """A continued run must neither bring back a version that was rejected, nor drop one that went live meanwhile."""
+    if not (parent := manifest.get("parent")):
+        return
+    live = f"{name}@{live_number}"
+    if ancestor := _rolled_back_ancestor(store, parent):
+        yield result("rollback", False, f"It continues from {ancestor}, which has been rolled back.")
+    elif manifest.get("parent_was_live") and live_number and parent.startswith(f"{name}@") and parent != live:
+        detail = f"It continues from {parent}, but {live} has gone live since, and what that learnt would be lost."
+        yield result("parent", False, detail)
+
+
+def _rolled_back_ancestor(store: Store, ref: str | None) -> str | None:
+    """Of the versions that a run descends from, the nearest that has ever been live, if that was rolled back."""
+    seen = set()
+    with suppress(Damaged, NotFound):
+        while ref and ref not in seen:
+            seen.add(ref)
+            name, number = parse_ref(ref)
+            if number in (state := store.state_with_history(name)).live_versions:
+                return ref if state.was_rolled_back(int(number)) else None
+            ref = (store.describe(ref)["manifest"] or Manifest()).get("parent")
+    return None

@@ -3,23 +3,24 @@
 A ref names a version: `name@3`, `name@staging`, or `name` for `name@live`.
 """
 
-import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from wordkin.arrays import Array
-from wordkin.errors import BadInput, Damaged, NotFound
-from wordkin.manifest import FileFacts, Manifest
-from wordkin.store.version_folder import read_manifest, read_version
+from wordkin.catalogue import JOURNAL
+from wordkin.errors import Advice, BadInput, Damaged, NotFound
+from wordkin.manifest import Manifest
+from wordkin.store.state import ALIAS, LIVE, STATE, Move, State
+from wordkin.store.version_folder import map_files, read_manifest
+from wordkin.system.disk import read_unlinked
 from wordkin.version import Version
 
-LIVE = "live"
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
-ALIAS = r"[A-Za-z][A-Za-z0-9._-]{0,63}"
 VERSION = r"[1-9][0-9]{0,8}"
 REF = rf"({NAME})(?:@(?:({VERSION})|({ALIAS})))?"
 _RULE = "up to 64 letters, digits, dots, dashes and underscores"
@@ -44,13 +45,7 @@ def check_alias(alias: str) -> str:
 
 
 API_KEY, INDEXES = ".api-key", "indexes"
-ITEMS, JOURNAL = "items", "journal.jsonl"  # the folder of a model's catalogue, and the file that says it has one
-
-
-class State(TypedDict):
-    highest: int
-    aliases: dict[str, int]
-    arriving: NotRequired[int]  # is live from the moment that its folder exists
+ITEMS = "items"  # the folder of a model's catalogue
 
 
 class VersionEntry(TypedDict):
@@ -64,6 +59,7 @@ class VersionEntry(TypedDict):
 class ModelEntry(TypedDict):
     name: str
     aliases: dict[str, int]
+    history: dict[str, list[Move]]  # where each alias has pointed, the oldest first
     versions: list[VersionEntry]
     total: int  # of its versions
     next_offset: int | None
@@ -72,6 +68,9 @@ class ModelEntry(TypedDict):
 
 
 class Listing(TypedDict):
+    """`default` is the name that jobs and catalogues have where none is given."""
+
+    default: str
     models: list[ModelEntry]
 
 
@@ -84,10 +83,7 @@ class Store:
         return not os.access(next(folder for folder in (self.root, *self.root.parents) if folder.exists()), os.W_OK)
 
     def folder(self, name: str) -> Path:
-        folder = self.root / check_name(name)
-        if folder.is_symlink():
-            raise BadInput(f"The model {name!r} is a symbolic link, and the store follows none.")
-        return folder
+        return _unlinked(self.root / check_name(name))
 
     def folder_names(self) -> list[str]:
         return sorted(_folders(self.root, NAME))
@@ -96,11 +92,19 @@ class Store:
         """Of the models that have a version, or that may have, as their folder can't be read."""
         return [name for name in self.folder_names() if not _is_readable(self.folder(name)) or self.versions(name)]
 
-    def index_folder(self, name: str, codes: FileFacts) -> Path:
-        return self.folder(name) / INDEXES / f"{codes['bytes']}-{codes['crc32']:08x}"
+    def names_in_use(self) -> list[str]:
+        """With those that have only a catalogue so far."""
+        return sorted({*self.names(), *filter(self.has_catalogue, self.folder_names())})
+
+    def index_folder(self, name: str, manifest: Manifest) -> Path:
+        codes = manifest["files"]["search.codes.npy"]
+        return _unlinked(_unlinked(self.folder(name) / INDEXES) / f"{codes['bytes']}-{codes['crc32']:08x}")
 
     def has_catalogue(self, name: str) -> bool:
         return os.path.exists(self.folder(name) / ITEMS / JOURNAL)
+
+    def catalogue_folder(self, name: str) -> Path:
+        return _unlinked(self.folder(name) / ITEMS)
 
     def versions(self, name: str) -> list[int]:
         try:
@@ -115,41 +119,48 @@ class Store:
         return os.path.isdir(folder) and not folder.is_symlink()
 
     def state(self, name: str) -> State:
-        path = self.folder(name) / "state.json"
+        """One that format 1 or 2 wrote has an empty history here. `state_with_history` works that out."""
+        path = self.folder(name) / STATE
         try:
-            stored = json.loads(path.read_bytes())
+            return State.parse(read_unlinked(path), has_version=lambda number: self._has_version(name, number))
         except (FileNotFoundError, NotADirectoryError):
             if not self.versions(name):
-                return State(highest=0, aliases={})
+                return State()
             if path.exists():  # a first version has just been published
                 return self.state(name)
             raise self._damaged_state(name, "missing") from None
-        except (OSError, ValueError, RecursionError):
+        except (OSError, ValueError):
             raise self._damaged_state(name, "damaged") from None
-        if not _is_state(stored):
-            raise self._damaged_state(name, "damaged")
-        state = State(highest=stored["highest"], aliases=stored["aliases"])
-        if "arriving" in stored and self._has_version(name, stored["arriving"]):
-            state["aliases"][LIVE] = stored["arriving"]
+
+    def state_with_history(self, name: str) -> State:
+        if not (state := self.state(name)).history:
+            state.reconstruct_history(self.manifests(name))
         return state
 
+    def manifests(self, name: str) -> Iterator[tuple[int, Manifest]]:
+        """Of its sound versions, the newest first."""
+        for number in reversed(self.versions(name)):
+            with suppress(Damaged):
+                yield number, read_manifest(self.folder(name) / str(number), name)
+
     def _damaged_state(self, name: str, fault: str) -> Damaged:
-        newest = max(self.versions(name), default=None)
-        repair = (
-            f"name the live version with `wordkin promote {name}@N` (the newest is {newest})" if newest else "delete it"
-        )
-        return Damaged(f"{name}/state.json is {fault}, so no alias can be followed. Restore it, or {repair}.")
+        cause = f"{name}/{STATE} is {fault}, so no alias can be followed."
+        if not (versions := self.versions(name)):
+            return Damaged(f"{cause} Restore it, or delete it.")
+        newest = Advice(action="promote", model=f"{name}@{versions[-1]}")
+        return Damaged(f"{cause} Restore it, or promote the version that should be live.", advice=newest)
 
     def resolve(self, ref: str) -> tuple[str, int]:
         name, tag = parse_ref(ref)
-        number = tag if isinstance(tag, int) else self.state(name)["aliases"].get(tag)
+        number = tag if isinstance(tag, int) else self.state(name).aliases.get(tag)
         if number and self._has_version(name, number):
             return name, number
         if not (versions := self.versions(name)):
             others = f"The store has: {', '.join(names)}." if (names := self.names()) else "Train or import one."
             raise NotFound(f"There is no model named {name!r}. {others}")
         if number is None:
-            raise NotFound(f"{name} has no {tag!r} version. `wordkin promote {name}@{versions[-1]}` makes one live.")
+            newest = Advice(action="promote", model=f"{name}@{versions[-1]}") if tag == LIVE else None
+            raise NotFound(f"{name} has no {tag!r} version.", advice=newest)
         if number not in versions and number != tag:
             raise Damaged(
                 f"{ref} is version {number}, whose folder is missing. Restore it, or promote another version."
@@ -162,37 +173,46 @@ class Store:
         """The version that `ref` means now, as `name@3`."""
         return "{}@{}".format(*self.resolve(ref))
 
-    def read(self, ref: str, verify: bool = False) -> tuple[str, Manifest, dict[str, Array]]:
-        """What a `Version` is made of. With `verify`, every checksum is tested even if it has passed before."""
-        name, number = self.resolve(ref)
-        pinned = f"{name}@{number}"
-        return pinned, *read_version(self.folder(name) / str(number), pinned, verify)
-
     def load(self, ref: str, verify: bool = False) -> Version:
-        return Version(*self.read(ref, verify))
+        """With `verify`, every checksum is tested even if it has passed before."""
+        name, number = self.resolve(ref)
+        pinned, folder = f"{name}@{number}", self.folder(name) / str(number)
+        manifest = read_manifest(folder, pinned)
+        return Version(pinned, manifest, map_files(folder, manifest["files"], pinned, verify))
 
     def describe(self, ref: str) -> VersionEntry:
         name, number = self.resolve(ref)
-        return self._entry(name, number, self.state(name)["aliases"])
+        return self._entry(name, number, self.state(name).aliases)
 
     def entry(self, name: str, limit: int | None = None, offset: int = 0) -> ModelEntry:
         """With its newest `limit` versions after the newest `offset`. The first page also has any that an alias names."""
         entry = ModelEntry(
-            name=name, aliases={}, versions=[], total=0, next_offset=None, has_catalogue=self.has_catalogue(name)
+            name=name,
+            aliases={},
+            history={},
+            versions=[],
+            total=0,
+            next_offset=None,
+            has_catalogue=self.has_catalogue(name),
         )
         numbers = []
         try:
             numbers = self.versions(name)
-            entry["aliases"] = self.state(name)["aliases"]
+            state = self.state_with_history(name)
+            entry["aliases"], entry["history"] = state.aliases, state.history
         except Damaged as error:  # its versions may still be worth listing
-            entry["error"] = str(error)
+            entry["error"] = error.message
         end = len(numbers) if limit is None else offset + limit
         page = {*numbers[::-1][offset:end], *(set(entry["aliases"].values()) & set(numbers) if not offset else ())}
         entry["versions"] = [self._entry(name, number, entry["aliases"]) for number in sorted(page)]
         return entry | {"total": len(numbers), "next_offset": end if end < len(numbers) else None}
 
     def listing(self, limit: int | None = None, offset: int = 0, name: str | None = None) -> Listing:
-        return Listing(models=[self.entry(each, limit, offset) for each in self.names() if name in (None, each)])
+        default = (os.environ.get("WORDKIN_DEFAULT_MODEL") or "default").partition("@")[0]
+        return Listing(
+            default=default,
+            models=[self.entry(each, limit, offset) for each in self.names_in_use() if name in (None, each)],
+        )
 
     def _entry(self, name: str, number: int, targets: dict[str, int]) -> VersionEntry:
         aliases = sorted(alias for alias, target in targets.items() if target == number)
@@ -200,15 +220,14 @@ class Store:
         try:
             entry["manifest"] = read_manifest(self.folder(name) / str(number), entry["model"])
         except Damaged as error:
-            entry["error"] = str(error)
+            entry["error"] = error.message
         return entry
 
 
-def _is_state(stored: object) -> bool:
-    if not (isinstance(stored, dict) and isinstance(aliases := stored.get("aliases"), dict)):
-        return False
-    numbers = [*aliases.values(), stored.get("arriving", 1)]
-    return type(stored.get("highest")) is int and all(type(number) is int and number > 0 for number in numbers)
+def _unlinked(folder: Path) -> Path:
+    if folder.is_symlink():
+        raise BadInput(f"The folder {folder.name!r} is a symbolic link, and the store follows none.")
+    return folder
 
 
 def _folders(parent: Path, pattern: str) -> list[str]:

@@ -3,17 +3,18 @@
 import json
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
-from wordkin.catalogue.live import LiveCatalogue
+from wordkin.catalogue import no_catalogue
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, Conflict
+from wordkin.store.catalogues import StoredCatalogue
 from wordkin.store.changes import model_lock
-from wordkin.store.registry import Store, parse_ref
-from wordkin.store.workspace import REQUEST
+from wordkin.store.registry import Store
+from wordkin.store.state import LIVE
+from wordkin.store.workspace import PARENT, REQUEST
 from wordkin.system.disk import replacing
 from wordkin.tables.reader import open_table
 from wordkin.tables.table import Table, find_columns
@@ -38,6 +39,7 @@ class Request(TypedDict):
     sources: list[Source]  # none where the workspace holds SENTENCES
     job: str | None
     ranks: bool  # whether this is one of several `torchrun` ranks
+    parent_was_live: NotRequired[bool]
 
 
 def corpus_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -81,34 +83,52 @@ def write_request(
     store.state(model)  # a bad name or a damaged store is refused now, and not after the run
     if not sources:
         check_for_sentences(config)
-    parent = store.pin(config.continue_from) if config.continue_from else None
-    # Under the lock, the parent is either deleted before this or known to be needed.
-    with model_lock(store, parse_ref(parent)[0]) if parent else nullcontext():
-        options = _continuing(store, parent, config) if parent else config.given()
-        if options.get("tokenizer") == "korean":
-            require_kiwi()
-        if asked := options.get("feature_columns"):
-            options["feature_columns"] = _snapshot_catalogue(store, model, asked, workspace / FEATURES)
-        with replacing(workspace / REQUEST) as file:
-            file.write(
-                json.dumps(Request(model=model, options=options, sources=list(sources), job=job, ranks=ranks)).encode()
-            )
+    request = Request(model=model, options=config.given(), sources=list(sources), job=job, ranks=ranks)
+    options = request["options"]
+    if config.continue_from:
+        parent, request["parent_was_live"] = _hold_parent(store, workspace, config.continue_from)
+        options = _continuing(store, parent, config)
+    if options.get("tokenizer") == "korean":
+        require_kiwi()
+    if asked := options.get("feature_columns"):
+        request["options"]["feature_columns"] = _snapshot_catalogue(store, model, asked, workspace / FEATURES)
+    with replacing(workspace / REQUEST) as file:
+        file.write(json.dumps(request).encode())
+
+
+def begin_request(store: Store, workspace: Path) -> Request:
+    """As the run starts. A parent that an alias names is the version that it names now, after any jobs ahead of this."""
+    request: Request = json.loads((workspace / REQUEST).read_bytes())
+    if ref := request["options"].get("continue_from"):
+        parent, is_live = _hold_parent(store, workspace, ref)
+        # Formats 1 and 2 replaced an alias by its version when the job was queued, so any parent may have been live.
+        request["parent_was_live"] = is_live or (ref == parent and request.get("parent_was_live", True))
+        request["options"] = _continuing(store, parent, TrainConfig.parse(request["options"]))
+    return request
+
+
+def _hold_parent(store: Store, workspace: Path, ref: str) -> tuple[str, bool]:
+    """The version that `ref` means, which can't be deleted from now on, and whether it is live."""
+    name = store.resolve(ref)[0]
+    with model_lock(store, name):
+        name, number = store.resolve(ref)  # under the lock, it is either deleted before this or known to be needed
+        with replacing(workspace / PARENT) as file:
+            file.write(f"{name}@{number}".encode())
+        return f"{name}@{number}", store.state(name).aliases.get(LIVE) == number
 
 
 def _snapshot_catalogue(store: Store, model: str, asked: Sequence[str], path: Path) -> list[str]:
     """So that no later change of the catalogue can change the run. Returns the columns' names as it has them."""
     from wordkin.catalogue.journal import write_table  # noqa: PLC0415 (Arrow, 40 ms)
 
-    if (catalogue := LiveCatalogue(store, model).read()) is None:
-        raise BadInput(f"feature_columns needs a catalogue, and {model} has none. Load one with `wordkin items FILE`.")
+    if (catalogue := StoredCatalogue(store, model).read()) is None:
+        raise no_catalogue(
+            BadInput, model, f"feature_columns needs a catalogue, and {model} has none.", "feature_columns"
+        )
     fields = list(catalogue.kinds)
     names = list(dict.fromkeys(fields[at] for at in find_columns(f"The catalogue of {model}", fields, asked)))
     write_table(path, catalogue.merged(names))
     return names
-
-
-def read_request(workspace: Path) -> Request:
-    return json.loads((workspace / REQUEST).read_bytes())
 
 
 def _continuing(store: Store, parent: str, config: TrainConfig) -> dict[str, Any]:
@@ -121,7 +141,9 @@ def _continuing(store: Store, parent: str, config: TrainConfig) -> dict[str, Any
         old["architecture"] = config.architecture or "skipgram"
     for name in (*_FIXED, "window") if old.get("positional") else _FIXED:
         if name in old and given.get(name) not in (None, old[name]):
-            raise BadInput(f"{parent} has {name} {old[name]}, and a run that continues from it can't change that.")
+            raise BadInput(
+                f"{parent} has {name} {old[name]}, and a run that continues from it can't change that.", option=name
+            )
     inherited = {name: old[name] for name in _FIXED + _INHERITED if name in old}
     set_here = {name: value for name, value in given.items() if name != "architecture"}
     return TrainConfig.parse(inherited | set_here | {"continue_from": parent}).given()

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -11,8 +10,7 @@ from typing import Any
 
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, system_errors
-from wordkin.manifest import Manifest, is_ruined
-from wordkin.store.publish import Published
+from wordkin.store.outcome import Published
 from wordkin.store.registry import Store, check_name
 from wordkin.store.run_request import SENTENCES, Source, check_for_sentences, corpus_files, write_request
 from wordkin.store.trainer_process import Progress, TrainerProcess
@@ -168,11 +166,3 @@ def write_records(workspace: Path, records: Iterable[Mapping[str, Any]]) -> Sour
                 raise BadInput(f"Each row is a dictionary, as the first one is, and not {record!r:.60}.")
             file.write(json.dumps(dict(record), default=as_json).encode() + b"\n")
     return Source(path="rows.jsonl", name="The list of rows")
-
-
-def warn_of(manifest: Manifest, message: str, promote: str) -> None:
-    """Of a version that the gate held, or that went live with a caution."""
-    left_out = "corpus" in manifest and manifest["corpus"].get("left_out")
-    has_caution = "refresh_vectors" in manifest or is_ruined(manifest) or bool(left_out)
-    if has_caution if manifest["went_live"] else promote == "auto":
-        warnings.warn(message, stacklevel=3)

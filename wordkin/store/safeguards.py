@@ -7,13 +7,15 @@ import numpy as np
 from wordkin.arrays import Ints
 from wordkin.evaluation.compare import agreement
 from wordkin.manifest import CheckResult, Fitness, NextItemScores, is_ruined
+from wordkin.queries.lexicon import Lexicon
 from wordkin.version import Version
 
 _TRIAL_TOKENS = 10_000
 _TRIAL_WORDS = 100  # of an import, whose corpus is unknown
 _FREQUENT = 1000  # words
+_UNRELATED = 0.1  # of those, which ids and words may share by chance
 _LEAST_SIZE = 1 / 3  # of the live version's tokens: room for a quiet week, and none for an export that was cut short
-_LEAST_WORDS = 0.8  # of a live import's. A tenth of a shop's log still has three quarters of its items.
+_LEAST_WORDS = 0.8  # of the live version's, where either is an import. A tenth of a shop's log still has three quarters of its items.
 _LEAST_STRUCTURE = 0.5  # of the live version's, where the two corpora are of like size
 _FEWEST_CASES = 100  # held out, by which a hit rate is judged
 _PROBES, _NEIGHBORS = 250, 10
@@ -27,8 +29,7 @@ def safeguards(new: Version, live: Version) -> Iterator[CheckResult]:
         return
     yield _vocabulary(new, live)
     yield _dim(new, live)
-    if not new.is_imported:
-        yield _size(new, live)
+    yield _size(new, live)
     if is_ruined(live.manifest):
         return
     if new.is_imported:
@@ -52,11 +53,17 @@ def _is_trial(live: Version, new: Version) -> bool:
     return live.trained_tokens < _TRIAL_TOKENS
 
 
+def _frequent(version: Version) -> list[str]:
+    return version.vocabulary.at(range(min(_FREQUENT, len(version))))
+
+
 def _vocabulary(new: Version, live: Version) -> CheckResult:
-    frequent = [word for word, _ in live.words(limit=_FREQUENT)]
-    kept = sum(word in new for word in frequent)
+    frequent = _frequent(live)
+    kept = sum(row is not None for row in Lexicon(new).rows(frequent))
     share, detail = kept / len(frequent), f"It has {kept:,} of the {len(frequent):,} most frequent words of {live.ref}"
     detail += ", and needs half." if share < 0.5 else "."
+    if share < _UNRELATED:
+        detail += " If it is a model of something else, give it another name."
     return result("vocabulary", share >= 0.5, detail, share, 1) | {"coverage": share}
 
 
@@ -67,13 +74,14 @@ def _dim(new: Version, live: Version) -> CheckResult:
 
 
 def _size(new: Version, live: Version) -> CheckResult:
-    if live.is_imported:
+    if live.is_imported or new.is_imported:
         share, least = len(new) / len(live), _LEAST_WORDS
-        detail = f"It has {len(new):,} words, and {live.ref}, an import, has {len(live):,}"
+        detail = f"It has {len(new):,} words, and {live.ref} has {len(live):,}"
     else:
         share, least = new.trained_tokens / live.trained_tokens, _LEAST_SIZE
         detail = f"It learnt from {new.trained_tokens:,} tokens, and {live.ref} from {live.trained_tokens:,}"
-    detail += "." if share >= least else f". That is under {least:.0%}, so part of the corpus may be missing."
+    source = "file" if new.is_imported else "corpus"
+    detail += "." if share >= least else f". That is under {least:.0%}, so part of the {source} may be missing."
     return result("size", share >= least, detail, round(share, 4), 1)
 
 
@@ -126,7 +134,7 @@ def _popularity(now: NextItemScores, before: NextItemScores, live: Version) -> C
 
 def _neighbors(new: Version, live: Version) -> CheckResult:
     """An import has no corpus, so it is judged by its neighbours among the live version's frequent words."""
-    found = new.lexicon.rows([word for word, _ in live.words(limit=_FREQUENT)])
+    found = Lexicon(new).rows(_frequent(live))
     shared = np.array([(old, row) for old, row in enumerate(found) if row is not None], int).reshape(-1, 2)
     k = min(_NEIGHBORS, len(shared) // 5)
     both = agreement(_nearest(live, shared[:, 0], k), _nearest(new, shared[:, 1], k)) if k else None
@@ -139,7 +147,7 @@ def _neighbors(new: Version, live: Version) -> CheckResult:
 
 def _nearest(model: Version, rows: Ints, k: int) -> Ints:
     """For a sample of `rows`, the places in `rows` of their neighbours."""
-    units, probes = model.index.unit_vectors(rows).astype(np.float32), np.arange(0, len(rows), -(-len(rows) // _PROBES))
+    units, probes = model.unit_vectors(rows).astype(np.float32), np.arange(0, len(rows), -(-len(rows) // _PROBES))
     cosines = units[probes] @ units.T
     cosines[np.arange(len(probes)), probes] = -np.inf
     return np.argpartition(-cosines, k, axis=1)[:, :k]

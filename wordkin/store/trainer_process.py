@@ -21,7 +21,7 @@ from typing_extensions import TypedDict
 from wordkin.errors import Killed, from_document
 
 if TYPE_CHECKING:  # this module is imported before NumPy is
-    from wordkin.store.publish import Published
+    from wordkin.store.outcome import Published
     from wordkin.store.registry import Store
 
 

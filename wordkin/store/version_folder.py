@@ -1,16 +1,10 @@
-"""One version's folder: a manifest and `.npy` arrays.
-
-A seal remembers which files have had their checksums tested, so that a large version still loads at once. It names each
-file's inode and change time. No copy keeps those and no write leaves them, so a version that was restored, moved or
-touched is tested again. A seal is only ever a short cut: without one, a load tests everything.
-"""
+"""The folder of a version or of an index: `.npy` arrays, and a manifest that has their checksums and its own."""
 
 import io
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent import futures
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -20,14 +14,18 @@ import numpy as np
 from wordkin.arrays import Array
 from wordkin.errors import Damaged
 from wordkin.manifest import FORMAT, FileFacts, Manifest, TokenizerSettings
-from wordkin.system.disk import move_in, replacing
+from wordkin.system.checksums import Fingerprint, Seal, checksum, fingerprint, parse_checked, with_checksum
+from wordkin.system.disk import map_file, move_in, read_unlinked, replacing
 from wordkin.text.tokenizer import RULES
+from wordkin.version import ARRAYS
 
+MANIFEST = "manifest.json"
 _CHUNK = 1 << 22
+_CHECKED_FROM = 3  # the first format whose manifest has a checksum
 
 
-def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array | Path]) -> None:
-    """A path is of a finished `.npy` file, which is moved in."""
+def write_folder(folder: Path, manifest: Any, arrays: Mapping[str, Array | Path]) -> None:
+    """Gives `manifest` its `files`. A path is of a finished `.npy` file, which is moved in."""
 
     def write(name: str) -> tuple[str, FileFacts]:
         array, path = arrays[name], folder / f"{name}.npy"
@@ -40,8 +38,8 @@ def write_version(folder: Path, manifest: Manifest, arrays: Mapping[str, Array |
     folder.mkdir()
     with futures.ThreadPoolExecutor(4) as pool:  # most of the time goes in waiting for the disk
         manifest["files"] = dict(pool.map(write, arrays))
-    with replacing(folder / "manifest.json", mode=0o444) as file:
-        file.write(json.dumps(manifest, indent=2, allow_nan=False).encode())
+    with replacing(folder / MANIFEST, mode=0o444) as file:
+        file.write(with_checksum(json.dumps(manifest, indent=2, allow_nan=False).encode()))
 
 
 def facts_of(array: Array, write: Callable[[Any], object] = len) -> FileFacts:
@@ -68,111 +66,89 @@ def npy_pieces(array: Array) -> Iterator[bytes | memoryview]:
         yield np.ascontiguousarray(array[start : start + rows]).data
 
 
+def parse_npy(data: memoryview) -> Array:
+    """The array itself and not a `memmap`, which joblib would send to its workers as a path. Raises ValueError."""
+    header = io.BytesIO(data[:4096])
+    np.lib.format.read_magic(header)
+    shape, is_fortran, kind = np.lib.format.read_array_header_1_0(header)
+    if is_fortran:
+        raise ValueError("an array is in Fortran's order")
+    return np.frombuffer(data[header.tell() :], kind).reshape(shape)
+
+
 def map_array(path: Path) -> Array:
-    """Not as a `memmap`, which joblib would send to its workers as a path that may not exist there.
-
-    It is copied on write. torch ignores NumPy's read-only flag, and a write to a read-only map would kill the process.
-    """
-    return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False).data)
+    with path.open("rb") as file:
+        return parse_npy(map_file(file))
 
 
-def checksum(path: Path) -> int:
-    return crc32(np.memmap(path, mode="r").data)
-
-
-def read_manifest(folder: Path, ref: str) -> Manifest:
+def read_listing(folder: Path, ref: str, arrays: Collection[str]) -> Any:
+    """A manifest that lists only files that are there, at their sizes, and that are some of `arrays`."""
     try:
-        manifest: Manifest = json.loads((folder / "manifest.json").read_bytes())
-        check_manifest(manifest, ref)
+        text = read_unlinked(folder / MANIFEST)
+        manifest = parse_checked(text, is_required=lambda found: _CHECKED_FROM <= found.get("format", 0) <= FORMAT)
+        check_format(manifest, ref)
         for name, facts in manifest["files"].items():
-            if Path(name).name != name or (folder / name).is_symlink():
-                raise _damaged(ref, f"{name} lies outside its folder")
+            if name not in (f"{array}.npy" for array in arrays) or (folder / name).is_symlink():
+                raise _damaged(ref, f"{name[:80]!r} is not a file of its own")
             if (size := (folder / name).stat().st_size) != facts["bytes"]:
                 raise _damaged(ref, f"{name} has {size:,} bytes, and should have {facts['bytes']:,}")
+            if not isinstance(facts["crc32"], int):
+                raise TypeError
     except OSError as error:
         raise _damaged(ref, f"{Path(error.filename).name} can't be read ({error.strerror})") from None
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise _damaged(ref, "manifest.json is not a whole manifest") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise _damaged(ref, f"{MANIFEST} is not a whole manifest") from None
     return manifest
 
 
-def check_manifest(manifest: Manifest, ref: str) -> None:
-    if manifest["format"] > FORMAT:
+def read_manifest(folder: Path, ref: str) -> Manifest:
+    if not is_whole(manifest := read_listing(folder, ref, ARRAYS)):
+        raise _damaged(ref, f"{MANIFEST} is not a whole manifest")
+    return manifest
+
+
+def check_format(manifest: Manifest, ref: str) -> None:
+    if manifest.get("format", 0) > FORMAT:
         raise Damaged(f"{ref} has format {manifest['format']}, from a newer Wordkin. Upgrade to open it.")
-    if not _is_whole(manifest):
-        raise ValueError("its manifest is not whole")
 
 
-def _is_whole(manifest: Manifest) -> bool:
+def is_whole(manifest: Manifest) -> bool:
     """Whether it has what every version's has, with the right types."""
-    arrays = {"vectors", "words.text", "words.starts", "words.index"}
-    arrays |= {f"search.{name}" for name in ("scales", "centre", "codes", "bounds")}
-    tokenizer = manifest["tokenizer"]
-    return (
-        {f"{name}.npy" for name in arrays} <= manifest["files"].keys()
-        and all(isinstance(facts["crc32"], int) for facts in manifest["files"].values())
-        and tokenizer.keys() <= TokenizerSettings.__annotations__.keys()
-        and tokenizer["name"] in ("words", "whitespace", "korean")
-        and tokenizer.get("rules", 1) in range(1, RULES + 1)
-        and isinstance(manifest["gate"]["checks"], list)
-        and isinstance(manifest.get("config", {}), dict)
-    )
-
-
-def read_version(folder: Path, ref: str, verify: bool = False) -> tuple[Manifest, dict[str, Array]]:
-    """Maps the arrays. Their checksums are tested unless these very files have passed before."""
-    manifest = read_manifest(folder, ref)
-    return manifest, map_files(folder, manifest["files"], ref, verify)
+    needed = {f"{name}.npy" for name in ARRAYS if name.startswith(("vectors", "words.", "search."))}
+    try:
+        tokenizer = manifest["tokenizer"]
+        return (
+            manifest["format"] > 0
+            and needed <= manifest["files"].keys()
+            and tokenizer.keys() <= TokenizerSettings.__annotations__.keys()
+            and tokenizer["name"] in ("words", "whitespace", "korean")
+            and tokenizer.get("rules", 1) in range(1, RULES + 1)
+            and isinstance(manifest["gate"]["checks"], list)
+            and isinstance(manifest.get("config", {}), dict)
+        )
+    except (LookupError, TypeError, AttributeError):
+        return False
 
 
 def map_files(folder: Path, listed: Mapping[str, FileFacts], ref: str, verify: bool = False) -> dict[str, Array]:
-    arrays, files = {}, fingerprint(folder)
-    verify = verify or not is_sealed(folder, files)
-    for name, facts in listed.items():
-        path = folder / name
-        if verify and checksum(path) != facts["crc32"]:
-            remove_seal(folder)
-            raise _damaged(ref, f"{name} does not match its checksum")
-        try:
-            arrays[path.stem] = map_array(path)
-        except ValueError:
-            raise _damaged(ref, f"{name} is not an array") from None
-    if verify:
-        write_seal(folder, files)
-    return arrays
+    """Their checksums are tested unless these very files have passed before, and with `verify` in any case."""
+
+    def test() -> None:
+        for name, facts in listed.items():
+            if checksum(folder / name) != facts["crc32"]:
+                raise _damaged(ref, f"{name} does not match its checksum")
+
+    Seal.beside(folder).ensure(folder_fingerprint(folder), test, again=verify)
+    try:
+        return {name.removesuffix(".npy"): map_array(folder / name) for name in listed}
+    except ValueError:
+        raise _damaged(ref, "one of its files is not an array") from None
+
+
+def folder_fingerprint(folder: Path) -> Fingerprint:
+    with os.scandir(folder) as entries:
+        return fingerprint({entry.name: entry.stat(follow_symlinks=False) for entry in entries})
 
 
 def _damaged(ref: str, cause: str) -> Damaged:
-    return Damaged(f"{ref} is damaged: {cause}. Restore its folder, or use another version.")
-
-
-Fingerprint = dict[str, list[int]]
-
-
-def fingerprint(folder: Path) -> Fingerprint:
-    with os.scandir(folder) as entries:
-        statuses = {entry.name: entry.stat(follow_symlinks=False) for entry in entries}
-    return {name: [file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns] for name, file in statuses.items()}
-
-
-def _path(folder: Path) -> Path:
-    """Outside the version's folder, which never changes."""
-    return folder.with_name(".verified") / f"{folder.name}.json"
-
-
-def is_sealed(folder: Path, files: Fingerprint) -> bool:
-    with suppress(OSError, ValueError):
-        return bool(json.loads(_path(folder).read_bytes()) == files)
-    return False
-
-
-def write_seal(folder: Path, files: Fingerprint) -> None:
-    with suppress(OSError):  # the store may be read-only
-        _path(folder).parent.mkdir(exist_ok=True)
-        with replacing(_path(folder), sync=False) as file:
-            file.write(json.dumps(files).encode())
-
-
-def remove_seal(folder: Path) -> None:
-    with suppress(OSError):
-        _path(folder).unlink()
+    return Damaged(f"{ref} is damaged: {cause}. Restore it from a backup, or use another version.")

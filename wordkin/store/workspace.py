@@ -7,13 +7,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from wordkin.store.registry import Store
 from wordkin.system.disk import SETTLED
 
-REQUEST = "request.json"
+REQUEST, PARENT = "request.json", "parent"  # the second holds the ref of the version that a run continues from
 
 
 def work_folder(store: Store, *parts: str) -> Path:
@@ -54,8 +55,11 @@ def sweep_workspaces(store: Store) -> None:
 def parents_in_use(store: Store) -> set[str]:
     """The versions that queued or running jobs continue from."""
     sweep_workspaces(store)
-    parents = set()
-    for request in [*store.root.glob(f".work/runs/*/{REQUEST}"), *store.root.glob(f".work/jobs/*/{REQUEST}")]:
+    parents: set[Any] = set()
+    for folder in [*store.root.glob(".work/runs/*"), *store.root.glob(".work/jobs/*")]:
         with suppress(FileNotFoundError):
-            parents.add(json.loads(request.read_bytes())["options"].get("continue_from"))
+            parents.add((folder / PARENT).read_text())
+            continue
+        with suppress(FileNotFoundError):  # formats 1 and 2 have it only in the request
+            parents.add(json.loads((folder / REQUEST).read_bytes())["options"].get("continue_from"))
     return parents - {None}

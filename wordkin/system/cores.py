@@ -1,19 +1,42 @@
-"""How many threads to use, and a pool of them."""
+"""How many threads to use, a pool of them, and how a caller keeps control of long work."""
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent import futures  # its pools load at their first use
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from wordkin.errors import Unavailable
 from wordkin.system.limits import cpu_quota
-from wordkin.system.pace import check_stop, should_spare_a_core
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class Control(NamedTuple):
+    stop: threading.Event  # once it is set, the work ends at its next check
+    threads: Callable[[], int]  # that it may use now
+
+
+_control: ContextVar[Control | None] = ContextVar("control", default=None)
+
+
+def under_control(control: Control, work: Callable[[], Result]) -> Result:
+    token = _control.set(control)
+    try:
+        return work()
+    finally:
+        _control.reset(token)
+
+
+def check_stop() -> None:
+    """Call between the steps of long work."""
+    if (control := _control.get()) and control.stop.is_set():
+        raise Unavailable("The work was stopped, because no one is waiting for it.")
 
 
 @cache
@@ -48,7 +71,7 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
         finally:
             todo.clear()  # after a failure, the others stop too
 
-    wanted = min(cores() - should_spare_a_core(), len(todo)) - 1
+    wanted = min(control.threads() if (control := _control.get()) else cores(), len(todo)) - 1
     helpers = [_pool(os.getpid(), os.nice(0)).submit(copy_context().run, take_items) for _ in range(wanted)]
     try:
         take_items()

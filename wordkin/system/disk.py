@@ -1,14 +1,18 @@
-"""Writes that survive a crash."""
+"""Writes that survive a crash, and maps of files."""
 
+import errno
 import fcntl
+import mmap
 import os
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+_NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)  # named from Python 3.13 on
 SETTLED = 2  # seconds after which a new file or folder has surely been locked by its maker
 
 
@@ -59,3 +63,26 @@ def remove_abandoned(folder: Path) -> None:
                 if time.time() - os.fstat(file.fileno()).st_mtime > SETTLED:
                     fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                     path.unlink()
+
+
+def map_file(file: IO[bytes]) -> memoryview:
+    """It is copied on write: torch ignores NumPy's read-only flag, and a write to a read-only map kills the process.
+
+    No memory is reserved for such copies, so the file may be larger than the machine's.
+    """
+    try:
+        return memoryview(mmap.mmap(file.fileno(), 0, flags=mmap.MAP_PRIVATE | _NO_RESERVE))
+    except OSError as error:
+        if error.errno != errno.ENOMEM:
+            raise
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))  # the system won't overcommit
+
+
+def open_unlinked(path: Path, buffering: int = -1) -> IO[bytes]:
+    """Opens a stored file to read. A link is an error, as one that came with a backup could lead to any file."""
+    return open(path, "rb", buffering, opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW))
+
+
+def read_unlinked(path: Path) -> bytes:
+    with open_unlinked(path) as file:
+        return file.read()

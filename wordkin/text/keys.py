@@ -4,11 +4,29 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 
 from wordkin.arrays import Array
+from wordkin.errors import BadInput
+
+
+def is_key(given: object) -> bool:
+    return isinstance(given, str | int | np.integer) and not isinstance(given, bool)
+
+
+def as_key(given: object) -> str:
+    """An integer is its decimal string."""
+    if not is_key(given):
+        raise BadInput(f"A word is a string or an integer, and {given!r:.60} is neither.") from None
+    return str(given)
+
+
+def as_list(items: Iterable[Any] | int) -> list[Any]:
+    """A lone word is one word, and not its letters."""
+    return [items] if isinstance(items, str | int | np.integer) else list(items)
 
 
 def pack(name: str, keys: Sequence[str]) -> dict[str, Array]:

@@ -3,6 +3,7 @@
 The content tells how a file is packed, and not its name. Nothing is extracted, so a member's name is only a label.
 """
 
+import errno
 import io
 import os
 import re
@@ -36,11 +37,11 @@ class Member(NamedTuple):
         return suffixes[-1] if suffixes else ""
 
     def starts_with(self, pattern: bytes) -> bool:
-        with _unpacking(self.name):
+        with unpacking(self.name):
             return bool(re.match(pattern, self.stream.peek(_HEAD)))
 
     def blocks(self) -> Iterator[bytes]:
-        with _unpacking(self.name):
+        with unpacking(self.name):
             total = 0
             while block := self.stream.read(BLOCK):
                 check_unpacked(self.name, total := total + len(block))
@@ -62,7 +63,7 @@ def members(path: Path, name: str | None = None) -> Generator[Member, None, None
     """The file itself, or each file of a zip or a tar."""
     require_file(path)
     name = name or str(path)
-    with path.open("rb") as file, _unpacking(name):
+    with path.open("rb") as file, unpacking(name):
         whole = _decompressed(Member(name, file, file.tell))
         if whole.starts_with(_ZIP):
             yield from map(_decompressed, _zip_members(whole))
@@ -128,12 +129,12 @@ def _xopen(file: Any, mode: Any, compression: str) -> Any:
 
 
 @contextmanager
-def _unpacking(name: str) -> Iterator[None]:
+def unpacking(name: str) -> Iterator[None]:
     try:
         yield
     except (WordkinError, MemoryError):
         raise
     except Exception as error:  # each compression has errors of its own, with no base in common
-        if getattr(error, "errno", None):
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):  # that is a seek to where a damaged offset points
             raise
         raise BadInput(f"{name} can't be unpacked: it is cut short or damaged ({error}).") from error

@@ -11,7 +11,7 @@ from fastapi import Response
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from wordkin.catalogue.live import Visible
+from wordkin.catalogue import Visible
 from wordkin_app.api.problems import from_error
 from wordkin_app.api.socket_owner import client_uid
 from wordkin_app.settings import Settings, is_loopback

@@ -67,7 +67,7 @@ async def _lifespan(app: App) -> AsyncIterator[None]:
     _notice_signals(given)
     # A thread that runs Python gives way only this often, and the event loop needs the GIL several times for a request.
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    await given.versions.preload()
+    await given.models.preload()
     gc.set_threshold(20_000)  # a collection holds the GIL, and a large request makes many objects and no cycles
     gc.freeze()  # so that no request waits for a collection of everything that was imported
     housekeeping = asyncio.create_task(given.keep_house())

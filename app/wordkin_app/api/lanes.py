@@ -1,7 +1,10 @@
 """Where work runs that is too slow for the event loop. Each kind has threads of its own, so none can starve another."""
 
 import asyncio
+import os
+import sys
 import threading
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,11 +15,27 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from wordkin.errors import Busy
-from wordkin.system.cores import cores
-from wordkin.system.pace import give_way, stopping_on
+from wordkin.system.cores import Control, cores, under_control
 
 Result = TypeVar("Result")
-LaneName = Literal["queries", "heavy", "bodies", "loading", "store", "jobs", "uploads", "exports"]
+LaneName = Literal["queries", "heavy", "store", "jobs", "uploads", "exports"]
+_last_small_answer = 0.0
+
+
+def note_small_answer() -> None:
+    global _last_small_answer
+    _last_small_answer = time.monotonic()
+
+
+def _cores_to_spare() -> int:
+    """One less while small queries are coming in. A waking thread can wait milliseconds for a core, whatever its priority."""
+    return cores() - (time.monotonic() - _last_small_answer < 1)
+
+
+def _give_way() -> None:
+    """From now on this thread has a low priority, though not so low that it could be starved while it holds the GIL."""
+    if sys.platform == "linux":  # elsewhere it would be the whole process's
+        os.nice(10)
 
 
 class Lane:
@@ -24,7 +43,8 @@ class Lane:
 
     def __init__(self, what: str, *, threads: int, capacity: int, gives_way: bool = False) -> None:
         self._what, self._capacity, self._held = what, capacity, 0
-        self._threads = ThreadPoolExecutor(threads, initializer=give_way if gives_way else None)
+        self._threads = ThreadPoolExecutor(threads, initializer=_give_way if gives_way else None)
+        self._cores = _cores_to_spare if gives_way else cores
 
     def _admit(self) -> None:
         if self._held >= self._capacity:
@@ -47,7 +67,7 @@ class Lane:
     async def _on_thread(self, work: Callable[[], Result]) -> Result:
         stop = threading.Event()
         try:
-            return await asyncio.wrap_future(self._threads.submit(stopping_on, stop, work))
+            return await asyncio.wrap_future(self._threads.submit(under_control, Control(stop, self._cores), work))
         finally:
             stop.set()
 
@@ -66,13 +86,10 @@ class Lane:
 def new_lanes() -> dict[LaneName, Lane]:
     return {
         "queries": Lane("queries", threads=max(2, cores()), capacity=1000),
-        "heavy": Lane(
-            "large requests", threads=max(1, cores() // 4), capacity=64, gives_way=True
-        ),  # each uses every core
-        "bodies": Lane("large bodies to read", threads=1, capacity=64),  # more would only share the GIL
-        "loading": Lane("versions to load", threads=4, capacity=200),
+        # Each of these uses every core.
+        "heavy": Lane("large requests", threads=max(1, cores() // 4), capacity=64, gives_way=True),
         "store": Lane("requests for the store", threads=8, capacity=500),
-        "jobs": Lane("requests about jobs", threads=8, capacity=500),
+        "jobs": Lane("requests about jobs", threads=8, capacity=500),  # which may wait for a silent database
         "uploads": Lane("uploads", threads=32, capacity=32, gives_way=True),  # they mostly wait for their clients
         "exports": Lane("exports", threads=2, capacity=8, gives_way=True),
     }

@@ -10,7 +10,7 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from wordkin.system.pace import note_small_answer
+from wordkin_app.api.lanes import note_small_answer
 from wordkin_app.api.metrics import observe
 from wordkin_app.api.problems import EXPECTED_ERRORS, from_error, problem
 from wordkin_app.jobs.query_mark import QueryMark

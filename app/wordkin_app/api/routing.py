@@ -15,7 +15,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
-from wordkin.config import describe
+from wordkin.config import bad_input
 from wordkin.errors import BadInput
 from wordkin_app.api.access import Permission
 from wordkin_app.api.lanes import LaneName, while_connected
@@ -121,7 +121,7 @@ class Route(APIRoute):
                     f"Unknown query parameter {name[:80]!r}. This route takes: {', '.join(fields) or 'none'}."
                 )
             if len(query.getlist(name)) > 1 and not _takes_list(fields[name].field_info.annotation):
-                raise BadInput(f"The query parameter {name!r} is given more than once.")
+                raise BadInput(f"The query parameter {name!r} is given more than once.", option=name)
 
     def _query_arguments(self, query_string: bytes) -> dict[str, Any]:
         """FastAPI still reads them, so each default and each limit stands only on the route."""
@@ -140,14 +140,14 @@ class Route(APIRoute):
             if len(text) <= SMALL_BODY:
                 arguments[field.name] = self._validated(field, text)
             else:
-                lane = request.app.services.lanes["bodies"]
+                lane = request.app.services.lanes["heavy"]
                 arguments[field.name] = await while_connected(request, lane.run(lambda: self._validated(field, text)))
         return await self.endpoint(request, **arguments)
 
     def _validated(self, field: Any, text: bytes) -> Any:
         body, errors = field.validate(parse_json(text, is_corpus=self.policy.lane == "jobs"), loc=("body",))
         if errors:
-            raise BadInput(describe(errors))
+            raise bad_input(errors)
         return body
 
 

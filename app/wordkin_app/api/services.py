@@ -10,21 +10,21 @@ from typing import Any
 
 from fastapi import Request
 
-from wordkin.catalogue.live import LiveCatalogue, Visible
+from wordkin.catalogue import Visible
 from wordkin.errors import WordkinError
+from wordkin.queries.view import View
 from wordkin.store.leftovers import clear_leftovers
 from wordkin.system.disk import remove_abandoned
-from wordkin.version import Version
 from wordkin_app.api.access import Access
 from wordkin_app.api.batching import SearchBatcher
 from wordkin_app.api.job_events import JobEvents
 from wordkin_app.api.lanes import Result, SharedWork, new_lanes
-from wordkin_app.api.version_cache import VersionCache
+from wordkin_app.api.model_cache import ModelCache
 from wordkin_app.corpora import Corpora
 from wordkin_app.jobs.queue import Jobs
 from wordkin_app.settings import Settings
 
-_CATALOGUES, _RESULTS = 64, 8  # that a process keeps
+_RESULTS = 8  # that a process keeps
 _RELEASE_EVERY, _CLEAR_EVERY = 2, 30  # seconds, and such turns
 
 
@@ -34,31 +34,17 @@ class Services:
         self.access = Access(settings)
         self.lanes = new_lanes()
         self.importing = threading.Semaphore(2)  # held to read an upload once it has arrived
-        self.versions = VersionCache(settings, self.lanes["loading"])
+        self.models = ModelCache(settings, self.lanes["store"])
         self.batcher = SearchBatcher()
         self.jobs = Jobs(settings)
         self.job_events = JobEvents(self.jobs, self.lanes["jobs"])
         self.corpora = Corpora(settings.corpora)
-        self._catalogues: dict[str, LiveCatalogue] = {}
         self._under_way = SharedWork()
         self._results: OrderedDict[Hashable, Any] = OrderedDict()
 
-    def catalogue(self, ref: str) -> LiveCatalogue:
-        name = ref.partition("@")[0]
-        if (known := self._catalogues.get(name)) is None:
-            kept = list(self._catalogues.items())[1 - _CATALOGUES :]
-            self._catalogues = {**dict(kept), name: (known := LiveCatalogue(self.settings.store, name))}
-        return known
-
     async def once(self, work: Callable[..., Result], *arguments: Hashable) -> Result:
-        """Heavy work on versions, which is done once however many ask. Its result must not hold a version."""
-        key = (
-            work,
-            *(
-                (given.ref, str(given.manifest["files"])) if isinstance(given, Version) else given
-                for given in arguments
-            ),
-        )
+        """Heavy work on views, which is done once for their versions however many ask. Its result must not hold one."""
+        key = work, *((a.ref, str(a.version.manifest["files"])) if isinstance(a, View) else a for a in arguments)
         if (found := self._results.get(key)) is None:
             found = self._results[key] = await self._under_way.join(
                 key, lambda: self.lanes["heavy"].run(lambda: work(*arguments))
@@ -70,15 +56,12 @@ class Services:
     async def keep_house(self) -> None:
         """Lets go of files that have been deleted, and clears what killed processes have left."""
         for turn in count():
-            self.versions.drop_deleted()
+            self.models.drop_deleted()
             with suppress(WordkinError, OSError):
-                await self.lanes["store"].run(self._clear if turn % _CLEAR_EVERY == 0 else self._release_catalogues)
+                await self.lanes["store"].run(
+                    self._clear if turn % _CLEAR_EVERY == 0 else self.models.release_replaced()
+                )
             await asyncio.sleep(_RELEASE_EVERY)
-
-    def _release_catalogues(self) -> None:
-        for catalogue in self._catalogues.values():
-            with suppress(WordkinError):
-                catalogue.release_replaced()
 
     def _clear(self) -> None:
         remove_abandoned(self.corpora.folder)

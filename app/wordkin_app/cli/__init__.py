@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from wordkin.about import __version__
-from wordkin.errors import WordkinError, system_errors
+from wordkin.errors import WordkinError, system_errors, worded
+from wordkin.store.trainer_process import TrainerProcess
 from wordkin.system.processes import trim_start_and_exit
+from wordkin_app.advice import IN_A_TERMINAL
 
 _MODULES = {
     "service": ("serve", "worker", "key"),
@@ -44,8 +46,6 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] == "train":  # the child starts up while this process imports the command and checks its options
-            from wordkin.store.trainer_process import TrainerProcess  # noqa: PLC0415 (subprocess, 5 ms)
-
             ctx.obj = ctx.with_resource(TrainerProcess())
         return super().resolve_command(ctx, args)
 
@@ -56,7 +56,7 @@ class _Commands(click.Group):
         except WordkinError as error:
             from wordkin_app.cli.output import printable  # noqa: PLC0415 (NumPy, which the child's start must precede)
 
-            raise click.ClickException(printable(str(error))) from None
+            raise click.ClickException(printable(worded(error.message, error.advice, IN_A_TERMINAL))) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

@@ -8,10 +8,8 @@ from typing import Any
 import click
 
 from wordkin.evaluation.compare import Comparison
-from wordkin.evaluation.compare import compare as compare_versions
-from wordkin.evaluation.event_logs import read_logs
-from wordkin.evaluation.next_item import evaluate_sessions
-from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage, Evaluation, evaluate_files
+from wordkin.evaluation.evaluate import Evaluation
+from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage
 from wordkin.manifest import RankingScores
 from wordkin_app.cli.output import load, model_option, printable, shared_options, show, table
 
@@ -42,12 +40,10 @@ def evaluate(
     **flags: Any,
 ) -> None:
     """Score a version on files of analogies or rated pairs, or on logs of later sessions."""
-    version = load(model, models)
-    if log_options := {name: value for name, value in flags.items() if value not in (None, ())}:
-        logs = read_logs([(str(file), file) for file in files], log_options)
-        evaluation = evaluate_sessions(version, logs, k, last_only)
-    else:
-        evaluation = evaluate_files(version, files, restrict_vocab)
+    log_options = {name: value for name, value in flags.items() if value not in (None, ())}
+    evaluation = load(model, models).evaluate(
+        *files, restrict_vocab=restrict_vocab, k=k, last_only=last_only, **log_options
+    )
     show(json, evaluation, lambda: table(_scores(evaluation)))
 
 
@@ -81,7 +77,7 @@ def _scores(evaluation: Evaluation) -> Iterator[Sequence[object]]:
 @shared_options
 def compare(old: str, new: str, limit: int, models: str | None, json: bool) -> None:
     """Show what changed from one version to another."""
-    found = compare_versions(load(old, models), load(new, models), limit)
+    found = load(old, models).compare(load(new, models), limit)
     show(json, found, lambda: "\n".join(_changes(found)))
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 import click
 
 from wordkin.options import table_options
-from wordkin_app.cli.output import catalogue, model_option, printable, shared_options, show, table
+from wordkin.store.catalogues import StoredCatalogue
+from wordkin.store.registry import Store, parse_ref
+from wordkin_app.cli.output import model_option, printable, shared_options, show, table
 
 
 @click.command()
@@ -29,13 +31,13 @@ def items(
     json: bool,
 ) -> None:
     """Replace a model's catalogue with a table, or with no FILE describe it."""
-    live = catalogue(model, models)
+    catalogue = StoredCatalogue(Store(models), parse_ref(model)[0])
     if file:
-        loaded = live.replace(file, key_column, table_options(encoding, delimiter, header))
+        loaded = catalogue.replace(file, key_column, table_options(encoding, delimiter, header))
         show(json, loaded, lambda: printable(loaded["message"]))
     elif key is not None:
-        item = live.item(key)
+        item = catalogue.item(key)
         show(json, item, lambda: table(item["fields"].items()))
     else:
-        summary = live.summary()
+        summary = catalogue.summary()
         show(json, summary, lambda: table([("items", f"{summary['items']:,}"), *summary["fields"].items()]))

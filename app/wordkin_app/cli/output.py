@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from typing import Any
+from typing import Any, get_origin
 
 import click
 import orjson
 
-from wordkin.catalogue.live import ItemOptions, LiveCatalogue
+from wordkin.errors import worded
+from wordkin.options import SEARCH_OPTIONS, search_options
 from wordkin.queries.answers import dumps
-from wordkin.store.registry import Store, parse_ref
-from wordkin.version import Version
+from wordkin.store.outcome import Outcome
+from wordkin.store.registry import Store
+from wordkin.stored_model import StoredModel
+from wordkin_app.advice import IN_A_TERMINAL
 
 model_option = click.option(
     "--model",
@@ -27,39 +30,35 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     return store(click.option("--json", is_flag=True, help="Print one JSON document, as the API gives it.")(command))
 
 
-def load(model: str, models: str | None) -> Version:
+def load(model: str, models: str | None) -> StoredModel:
     """From the options `--model` and `--models`."""
-    return Store(models).load(model)
+    store = Store(models)
+    return StoredModel(store.load(model), store)
 
 
-def json_text(given: str) -> Any:
-    return orjson.loads(given)
+def search_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """A flag for each search option. The command gets them as `options`."""
 
-
-def item_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command `items_asked`."""
-
-    @click.option(
-        "--where",
-        type=json_text,
-        metavar="JSON",
-        help="""A filter on the catalogue's fields, as '{"price": {"$lt": 5}}'.""",
-    )
-    @click.option(
-        "--fields", multiple=True, metavar="NAME", help="A field of the catalogue to show. Repeat it for each."
-    )
-    @click.option(
-        "--new-items/--no-new-items", default=True, help="Whether items that joined after training may answer."
-    )
     @wraps(command)
-    def with_items(where: Any, fields: tuple[str, ...], new_items: bool, **others: Any) -> None:
-        command(items_asked=ItemOptions(where, fields, new_items), **others)
+    def with_options(**flags: Any) -> None:
+        given = {name: value for name in SEARCH_OPTIONS if (value := flags.pop(name)) != ()}
+        command(options=search_options(given), **flags)
 
-    return with_items
+    for name, option in reversed(SEARCH_OPTIONS.items()):
+        flag, kind = "--" + name.replace("_", "-"), get_origin(option.kind) or option.kind
+        settings: dict[str, Any] = {"help": option.help, "type": kind}
+        if kind is bool:
+            flag, settings["default"] = f"{flag}/--no-{flag[2:]}", option.default
+        elif kind is list:
+            settings = {"help": f"{option.help} Repeat it for each.", "multiple": True}
+        elif kind is dict:
+            settings |= {"type": orjson.loads, "metavar": "JSON"}
+        click.option(flag, **settings)(with_options)
+    return with_options
 
 
-def catalogue(model: str, models: str | None) -> LiveCatalogue:
-    return LiveCatalogue(Store(models), parse_ref(model)[0])
+def with_advice(outcome: Outcome) -> str:
+    return worded(outcome["message"], outcome["advice"], IN_A_TERMINAL)
 
 
 def printable(text: str) -> str:

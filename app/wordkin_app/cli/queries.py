@@ -1,60 +1,24 @@
 """Queries, with no server."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from wordkin.catalogue.live import ItemOptions, Search
 from wordkin.errors import BadInput, UnknownWords
+from wordkin.options import SearchOptions
 from wordkin.queries import answers
-from wordkin.queries.analogies import Method, Term, parse_terms
-from wordkin.queries.filters import Filters
-from wordkin.store.indexes import open_index
-from wordkin.store.registry import Store
-from wordkin.version import Version
-from wordkin_app.cli.output import catalogue, item_options, load, model_option, note, shared_options, show, table
+from wordkin.queries.analogies import Method, Term
+from wordkin.queries.neighbors import Query
+from wordkin.text.decoding import read_text
+from wordkin_app.cli.output import load, model_option, note, search_flags, shared_options, show, table
 
 k_option = click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="How many results.")
 
 
 def query(name: str) -> Callable[[Callable[..., None]], click.Command]:
     return lambda command: click.command(name)(model_option(shared_options(command)))
-
-
-def filter_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command `k`, and `search` in the place of `model` and `models`."""
-
-    @k_option
-    @click.option("--allow", multiple=True, help="Only these may answer.")
-    @click.option("--deny", multiple=True, help="These may not.")
-    @click.option("--min-count", type=int, help="Nor may rarer words.")
-    @click.option("--approximate", is_flag=True, help="Search by the index that `wordkin index` built.")
-    @item_options
-    @wraps(command)
-    def with_filters(
-        allow: tuple[str, ...],
-        deny: tuple[str, ...],
-        min_count: int | None,
-        approximate: bool,
-        items_asked: ItemOptions,
-        model: str,
-        models: str | None,
-        **others: Any,
-    ) -> None:
-        version = load(model, models)
-        clusters = open_index(Store(models), version) if approximate else None
-        filters = Filters(allow=allow or None, deny=deny or None, min_count=min_count, clusters=clusters)
-        command(search=catalogue(model, models).search(version, filters, items_asked), **others)
-
-    return with_filters
-
-
-def _load(model: str, models: str | None) -> Version:
-    """With the items that have joined the catalogue since it was trained."""
-    return catalogue(model, models).extended(load(model, models))
 
 
 def _answer(json: bool, answer: Mapping[str, Any], text: Callable[[], str]) -> None:
@@ -65,6 +29,8 @@ def _answer(json: bool, answer: Mapping[str, Any], text: Callable[[], str]) -> N
         )
     if answer.get("unknown"):
         note(str(UnknownWords(answer["model"], answer["unknown"])))
+    for remark in () if json else answer.get("notes", ()):
+        note(remark["message"])
 
 
 def _cells(result: answers.Result) -> list[object]:
@@ -85,8 +51,6 @@ def _numbers(vector: Any) -> str:
 def _asked(words: tuple[str, ...], file: Path | None) -> list[str]:
     if file is None:
         return list(words)
-    from wordkin.text.decoding import read_text  # noqa: PLC0415 (the archive formats, 6 ms)
-
     return [*words, *filter(None, map(str.strip, read_text(file).split("\n")))]
 
 
@@ -102,9 +66,9 @@ def vector(words: tuple[str, ...], file: Path | None, model: str, models: str | 
     if not (asked := _asked(words, file)):
         raise click.UsageError("Give a word.")
     if len(words) == 1 and not file:
-        one = answers.vector(_load(model, models), asked[0])
+        one = answers.vector(load(model, models).now().view, asked[0])
         return _answer(json, one, lambda: _numbers(one["vector"]))
-    many = answers.vectors(_load(model, models), asked)
+    many = answers.vectors(load(model, models).now().view, asked)
     return _answer(json, many, lambda: table(zip(asked, map(_numbers, many["vectors"]), strict=True)))
 
 
@@ -112,14 +76,17 @@ def vector(words: tuple[str, ...], file: Path | None, model: str, models: str | 
 @words_argument
 @file_option
 @click.option("--vector", "raw", metavar="NUMBERS", multiple=True, help="Search by a vector, as '0.1,-0.2,...'.")
-@filter_options
+@k_option
+@search_flags
 def neighbors(
     words: tuple[str, ...],
     file: Path | None,
     raw: tuple[str, ...],
     json: bool,
     k: int,
-    search: Search,
+    options: SearchOptions,
+    model: str,
+    models: str | None,
 ) -> None:
     """List the nearest words to a word, or to each of several."""
     try:
@@ -128,10 +95,12 @@ def neighbors(
         raise BadInput("--vector takes numbers, parted by commas or spaces.") from None
     if not (asked := _asked(words, file)) and not vectors:
         raise click.UsageError("Give a word or a --vector.")
+    version = load(model, models).now(options)
     if len(words) == 1 and not file and not vectors:
-        one = search.describe(answers.neighbors(search.version, asked[0], k, search.filters))
+        one = answers.neighbors(version.neighbors(asked[0], k, **options))
         return _answer(json, one, lambda: _ranked(one["results"]))
-    many = search.describe(answers.neighbors_batch(search.version, [*asked, *vectors], k, search.filters))
+    queries: list[Query] = [*asked, *vectors]
+    many = answers.neighbors_batch(version.view, queries, version.neighbors_batch(queries, k, **options))
     found = zip([*asked, *(f"vector {at + 1}" for at in range(len(vectors)))], many["results"], strict=True)
     rows = ((label, *_cells(hit)) for label, hits in found for hit in hits or ())
     return _answer(json, many, lambda: table(rows))
@@ -147,7 +116,8 @@ def neighbors(
     "--weighted", multiple=True, type=(str, float), metavar="WORD WEIGHT", help="A word with a signed weight."
 )
 @click.option("--method", type=click.Choice(["add", "mul"]), default="add", show_default=True)
-@filter_options
+@k_option
+@search_flags
 def analogy(
     a: str | None,
     b: str | None,
@@ -157,22 +127,29 @@ def analogy(
     weighted: tuple[Term, ...],
     method: Method,
     k: int,
-    search: Search,
+    options: SearchOptions,
+    model: str,
+    models: str | None,
     json: bool,
 ) -> None:
     """A is to B as C is to what?"""
-    terms = parse_terms(a, b, c, positive=positive + weighted, negative=negative)
-    answer = search.describe(answers.analogy(search.version, terms, k, method, search.filters))
+    found = load(model, models).analogy(
+        a, b, c, k, positive=positive + weighted, negative=negative, method=method, **options
+    )
+    answer = answers.neighbors(found)
     _answer(json, answer, lambda: _ranked(answer["results"]))
 
 
 @query("recommend")
 @click.argument("items", nargs=-1, required=True)
 @click.option("--repeats", is_flag=True, help="Let the session's own items be recommended.")
-@filter_options
-def recommend(items: tuple[str, ...], repeats: bool, k: int, search: Search, json: bool) -> None:
+@k_option
+@search_flags
+def recommend(
+    items: tuple[str, ...], repeats: bool, k: int, options: SearchOptions, model: str, models: str | None, json: bool
+) -> None:
     """List what may come next after some items, the oldest first."""
-    answer = search.describe(answers.recommend(search.version, items, k, search.filters, repeats=repeats))
+    answer = answers.recommendation(load(model, models).recommend(items, k, repeats, **options))
     _answer(json, answer, lambda: _ranked(answer["results"]))
     if answer["fallback"] and not json:
         note("No item is known, so these are the popular ones.")
@@ -183,8 +160,9 @@ def recommend(items: tuple[str, ...], repeats: bool, k: int, search: Search, jso
 @click.argument("b")
 def similarity(a: str, b: str, model: str, models: str | None, json: bool) -> None:
     """The cosine of two words, or of two quoted lists of words."""
-    version = _load(model, models)
-    answer = answers.similarity(version, *([side] if side in version else side.split() for side in (a, b)))
+    version = load(model, models).now()
+    left, right = ([side] if side in version else side.split() for side in (a, b))
+    answer = answers.similarity(version.view, [*left, *right], version.similarity(left, right))
     _answer(json, answer, lambda: f"{answer['score']:.4f}")
 
 
@@ -192,7 +170,7 @@ def similarity(a: str, b: str, model: str, models: str | None, json: bool) -> No
 @words_argument
 def odd_one_out(words: tuple[str, ...], model: str, models: str | None, json: bool) -> None:
     """Rank words by how well they fit together, the odd one first."""
-    answer = answers.odd_one_out(_load(model, models), words)
+    answer = answers.odd_one_out(load(model, models).odd_one_out(words))
     _answer(json, answer, lambda: _ranked(answer["results"]))
 
 
@@ -202,7 +180,7 @@ def odd_one_out(words: tuple[str, ...], model: str, models: str | None, json: bo
 @k_option
 def context(word: str, offset: int | None, k: int, model: str, models: str | None, json: bool) -> None:
     """List the words expected around a word, with their probabilities."""
-    answer = answers.context(_load(model, models), word, offset, k)
+    answer = answers.ranked(load(model, models).context(word, offset, k))
     _answer(json, answer, lambda: _ranked(answer["results"]))
 
 
@@ -212,7 +190,7 @@ def context(word: str, offset: int | None, k: int, model: str, models: str | Non
 @click.option("--offset", default=0, type=click.IntRange(0, 2**31))
 def vocabulary(prefix: str, limit: int, offset: int, model: str, models: str | None, json: bool) -> None:
     """List words and their counts, the most frequent first."""
-    answer = answers.words(load(model, models), prefix, limit, offset)
+    answer = answers.words(load(model, models).view, prefix, limit, offset)
     show(json, answer, lambda: table((entry["word"], entry["count"]) for entry in answer["words"]))
 
 
@@ -220,5 +198,5 @@ def vocabulary(prefix: str, limit: int, offset: int, model: str, models: str | N
 @click.argument("texts", nargs=-1, required=True)
 def embed(texts: tuple[str, ...], model: str, models: str | None, json: bool) -> None:
     """Print one pooled vector for each text."""
-    answer = answers.embeddings(load(model, models), texts)
+    answer = answers.embeddings(load(model, models).view, texts)
     show(json, answer, lambda: "\n".join(_numbers(item["embedding"]) for item in answer["data"]))

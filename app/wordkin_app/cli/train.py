@@ -17,7 +17,7 @@ from wordkin.store.progress_bar import training_bar
 from wordkin.store.registry import Store
 from wordkin.store.trainer_process import TrainerProcess
 from wordkin.text.decoding import read_text
-from wordkin_app.cli.output import model_option, shared_options, show
+from wordkin_app.cli.output import model_option, shared_options, show, with_advice
 
 _LISTS = {
     "stop_words": ("WORDS", "Words to leave out, parted by commas, or a file of them."),
@@ -96,6 +96,7 @@ def train(
     with training_bar() if speaks else nullcontext() as report:
         outcome = runs.train(trainer, Store(models), model, list(corpus), config, on_progress=report, ranks=ranks)
     if speaks:
+        outcome["message"] = with_advice(outcome)
         show(json, {"state": "succeeded", **outcome}, lambda: outcome["message"])
 
 

@@ -2,14 +2,15 @@
 
 import warnings
 from pathlib import Path
-from typing import Literal
 
 import click
 
-from wordkin.catalogue.live import ItemOptions
-from wordkin.formats.writers import FORMATS, ExportOptions, export_to_path
+from wordkin.formats.importing import import_file
+from wordkin.formats.writers import FORMATS
+from wordkin.options import ImportOptions, Promotion, SearchOptions
+from wordkin.store.progress_bar import bar
 from wordkin.store.registry import Store
-from wordkin_app.cli.output import catalogue, item_options, load, model_option, note, shared_options, show
+from wordkin_app.cli.output import load, model_option, note, search_flags, shared_options, show, with_advice
 
 
 @click.command("import")
@@ -25,7 +26,7 @@ from wordkin_app.cli.output import catalogue, item_options, load, model_option, 
 @shared_options
 def import_vectors(
     file: Path,
-    promote: Literal["auto", "always", "never"],
+    promote: Promotion,
     encoding: str,
     member: str | None,
     ignore_row_count: bool,
@@ -35,12 +36,11 @@ def import_vectors(
     json: bool,
 ) -> None:
     """Publish a word2vec, GloVe, fastText .vec, Parquet or .wordkin file as a version."""
-    from wordkin.formats.importing import ImportOptions, import_file  # noqa: PLC0415 (25 ms that `export` would pay)
-    from wordkin.store.progress_bar import bar  # noqa: PLC0415 (33 ms)
 
     options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
     with bar("reading") as progress:
         done = import_file(Store(models), model, file, promote=promote, options=options, on_progress=progress)
+    done["message"] = with_advice(done)
     show(
         json, done, lambda: f"Read {done['words']:,} words of dim {done['dim']} as {done['format']}. {done['message']}"
     )
@@ -52,18 +52,18 @@ def import_vectors(
 
 @click.command()
 @click.argument("file", type=Path)
-@click.option("--format", type=click.Choice(list(FORMATS)), help="[default: by FILE's name, else word2vec-binary]")
+@click.option("--format", type=click.Choice(list(FORMATS)), help="[default: by FILE's name]")
 @click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="Neighbours of each word.")
-@item_options
+@search_flags
 @model_option
 @shared_options
 def export(
-    file: Path, format: str | None, k: int, items_asked: ItemOptions, model: str, models: str | None, json: bool
+    file: Path, format: str | None, k: int, options: SearchOptions, model: str, models: str | None, json: bool
 ) -> None:
     """Write a version in another tool's format."""
     version = load(model, models)
     with warnings.catch_warnings(record=True) as cautions:
-        files = export_to_path(version, file, format, ExportOptions(k, items_asked, catalogue(model, models)))
+        files = version.export(file, format, k, **options)
     for caution in cautions:
         note(str(caution.message))
     if json:

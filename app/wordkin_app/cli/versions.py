@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from wordkin.manifest import describe_index
 from wordkin.store import changes
 from wordkin.store.indexes import build_index
 from wordkin.store.leftovers import clear_leftovers
-from wordkin.store.registry import LIVE, Listing, Store, parse_ref
+from wordkin.store.outcome import describe_index
+from wordkin.store.registry import Listing, Store, parse_ref
+from wordkin.store.state import LIVE
 from wordkin_app.cli.output import note, shared_options, show, table
 
 
@@ -32,6 +33,9 @@ def _rows(listing: Listing) -> Iterator[Sequence[object]]:
         manifest = entry["manifest"] or {}
         remark = entry.get("error") or ("" if manifest["gate"]["passed"] else "failed its gate")
         yield entry["model"], ", ".join(entry["aliases"]), *map(manifest.get, ("words", "dim", "created")), remark
+    for model in listing["models"]:
+        if not model["total"] and model["has_catalogue"]:
+            yield model["name"], "", None, None, None, "has a catalogue, and no version yet"
 
 
 @versions.command()

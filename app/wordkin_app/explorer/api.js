@@ -1,9 +1,11 @@
 // The public API, and the key that it may ask for. The explorer and the API page share that key.
 import { ask, h } from "./elements.js";
 
+const ADVICE = { promote: "A version can be made live under Versions.", load_catalogue: "Upload one under Catalogue." };
+
 export class Problem extends Error {
   constructor(document) {
-    super(document.detail);
+    super([document.message ?? document.detail, ADVICE[document.advice?.action]].filter(Boolean).join(" "));
     this.document = document;
   }
 }

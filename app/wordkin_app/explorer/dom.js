@@ -77,7 +77,7 @@ export function form(attributes, action, ...children) {
       tell();
       await action(Object.fromEntries(new FormData(element, event.submitter)), tell);
     } catch (error) {
-      const blamed = element.elements.namedItem(error.message.match(/^(\w+)[\w.]*: /)?.[1] ?? "");
+      const blamed = element.elements.namedItem(error.document?.option ?? "");
       if (blamed) unfold(blamed);
       tell(failure(error));
     }

@@ -27,7 +27,7 @@ export class State {
     await state.readStore();
     const usual = () => get("words", { limit: 1 }).then(({ model }) => nameOf(model), () => null);
     const first = () => state.models.find((model) => model.aliases.live)?.name ?? state.models.flatMap((model) => model.versions).at(-1)?.model;
-    state.model = state.values.model ?? (state.refs.includes(lastModel) ? lastModel : state.models.length ? ((await usual()) ?? first()) : undefined);
+    state.model = state.values.model ?? (state.refs.includes(lastModel) ? lastModel : state.refs.length ? ((await usual()) ?? first()) : undefined);
     lastModel = state.model;
     return state;
   }
@@ -55,10 +55,14 @@ export class State {
   standing(ref) {
     const entry = this.entry(ref);
     const version = entry?.versions.find((listed) => listed.model === ref);
-    if (!version) return entry?.next_offset ? "not live" : "deleted";
+    if (!version) return !entry?.next_offset ? "deleted" : this.wasLive(ref) ? "was live" : "not live";
     if (version.aliases.includes("live")) return "live";
-    if (version.manifest?.went_live) return "was live";
+    if (this.wasLive(ref)) return "was live";
     return version.manifest?.gate.passed === false ? "held" : "stored";
+  }
+
+  wasLive(ref) {
+    return Boolean(this.entry(ref)?.history.live?.some(({ version }) => `${nameOf(ref)}@${version}` === ref));
   }
 
   /** The catalogue's size and fields, with the field that serves as a `title`. Null where there is none. */

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from wordkin.errors import Killed, NotFound, WordkinError
-from wordkin.store.publish import outcome_of
+from wordkin.store.outcome import outcome_of
 from wordkin.store.registry import Store
 from wordkin.store.trainer_process import Progress, TrainerProcess
 from wordkin.store.workspace import REQUEST, job_folder
@@ -27,7 +27,8 @@ def run_job(store: Store, id: str, model: str) -> dict[str, Any]:
     def cancelled() -> bool:
         return not (workspace / REQUEST).exists()
 
-    attempts, failure = MOST_ATTEMPTS, {"error": "The job's files are gone."}
+    attempts = MOST_ATTEMPTS
+    failure: dict[str, Any] = {"error": "The job's files are gone."}
     while True:
         with suppress(NotFound):
             return dict(outcome_of(store, model, id))
@@ -41,5 +42,6 @@ def run_job(store: Store, id: str, model: str) -> dict[str, Any]:
             attempts, failure = attempts - 1, {"error": f"{error} That happened {MOST_ATTEMPTS} times."}
             log("job cancelled" if cancelled() else "training process died", "warning", job=id)
         except WordkinError as error:
-            attempts, failure = 0, {"error": str(error), "error_code": error.code}
+            attempts, failure = 0, {"error": error.message, "error_code": error.code}
+            failure |= {"error_option": error.option, "advice": error.advice}
             log("job failed", "warning", job=id, code=error.code)  # the message may quote the corpus

@@ -13,12 +13,13 @@ from typing import Any, Literal, TypeVar
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
 from typing_extensions import TypedDict
 
-from wordkin.errors import BadInput, Busy, Conflict, NotFound, Unavailable
-from wordkin.manifest import CorpusFacts, NextItemScores
+from wordkin.errors import Advice, BadInput, Busy, Conflict, NotFound, Unavailable, worded
+from wordkin.manifest import CorpusFacts, NextItemScores, Note
 from wordkin.store.changes import model_lock
-from wordkin.store.publish import outcome_of
+from wordkin.store.outcome import outcome_of
 from wordkin.store.trainer_process import Progress
 from wordkin.store.workspace import REQUEST, job_folder, temporary_workspace
+from wordkin_app.advice import OVER_HTTP
 from wordkin_app.jobs.database import (
     ACTIVE,
     APPLICATION,
@@ -54,10 +55,13 @@ class Job(TypedDict):
     model: str | None
     live: bool | None
     message: str | None
+    notes: list[Note]
+    advice: Advice | None
     corpus: CorpusFacts | None
     holdout: NextItemScores | None
     error: str | None
     error_code: str | None
+    error_option: str | None
 
 
 class Jobs:
@@ -191,6 +195,7 @@ class Jobs:
 
 
 def _job(id: str, name: str, state: State, *, created: float, progress: Progress | None, output: dict[str, Any]) -> Job:
+    message, advice = output.get("message"), output.get("advice")
     return Job(
         id=id,
         state=state,
@@ -200,11 +205,14 @@ def _job(id: str, name: str, state: State, *, created: float, progress: Progress
         loss=output.get("loss") or (progress.pop("loss", []) if progress else []),
         model=output.get("model"),
         live=output.get("live"),
-        message=output.get("message"),
+        message=message and worded(message, advice, OVER_HTTP),
+        notes=output.get("notes", [Note(code="message", message=message)] if message else []),  # format 2 has none
+        advice=advice,
         corpus=output.get("corpus"),
         holdout=output.get("holdout"),
         error=output.get("error"),
         error_code=output.get("error_code", "failed") if state == "failed" else None,
+        error_option=output.get("error_option"),
     )
 
 

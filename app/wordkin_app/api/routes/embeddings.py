@@ -12,7 +12,8 @@ from wordkin.errors import BadInput, Damaged, NotFound
 from wordkin.queries import answers
 from wordkin.store.registry import Store
 from wordkin_app.api.access import Permission
-from wordkin_app.api.bodies import Cost, ModelField, ModelQuery, Words, reply, reply_when_built
+from wordkin_app.api.answering import Cost, answer, model_for
+from wordkin_app.api.bodies import ModelField, ModelQuery, Words, reply
 from wordkin_app.api.routing import QUERY, Policy, new_router
 from wordkin_app.api.services import services
 
@@ -52,19 +53,21 @@ class OpenAiModels(TypedDict):
 @QUERY
 async def embeddings(request: Request, body: EmbeddingsBody, model: ModelQuery = None) -> Response:
     """One unit vector for each text: its known words, pooled, with frequent words weighted down."""
-    version, texts = await services(request).versions.get(body.model or model), body.input
-    if body.dimensions not in (None, version.dim):
+    asked, texts = await model_for(request, body.model or model, {"new_items": False}), body.input
+    if body.dimensions not in (None, asked.dim):
         raise BadInput(
-            f"dimensions: {version.ref} has dim {version.dim}, and its vectors can't be cut to {body.dimensions}."
+            f"{asked.ref} has dim {asked.dim}, and its vectors can't be cut to {body.dimensions}.", option="dimensions"
         )
     options = {
         "base64": body.encoding_format == "base64",
         "placeholders": services(request).settings.embed_placeholders,
     }
     length = sum(map(len, texts)) + _SHORT // 10 * (len(texts) - 1)
-    is_quick = length <= _SHORT and version.tokenizer.name != "korean"
+    is_quick = (
+        length <= _SHORT and asked.version.tokenizer.name != "korean" and "ngram_vectors" not in asked.version.arrays
+    )
     cost: Cost = "quick" if is_quick else "small" if length <= _LONG else "large"
-    return await reply_when_built(request, lambda: answers.embeddings(version, texts, **options), cost)
+    return await answer(request, cost, lambda: answers.embeddings(asked.view, texts, **options))
 
 
 def _as_openai(store: Store, ref: str) -> OpenAiModel:

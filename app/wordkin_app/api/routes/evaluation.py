@@ -1,34 +1,31 @@
 """How good a version is, and how two differ."""
 
+import re
 import tempfile
+from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from fastapi import Query, Request, Response
 from pydantic import Field, StrictInt, model_validator
 
 from wordkin.config import MAX_QUESTIONS, StrictModel
 from wordkin.errors import TooLarge
-from wordkin.evaluation.compare import Comparison, differences
-from wordkin.evaluation.compare import compare as compare_versions
-from wordkin.evaluation.event_logs import LOG_OPTIONS, read_logs
-from wordkin.evaluation.next_item import evaluate_sessions
-from wordkin.evaluation.questions import Questions, parse_questions
-from wordkin.evaluation.scores import RESTRICT_VOCAB, Evaluation, evaluate
+from wordkin.evaluation import compare as comparing
+from wordkin.evaluation.evaluate import LOG_OPTIONS, Evaluation
+from wordkin.evaluation.scores import RESTRICT_VOCAB
+from wordkin.model import Model
 from wordkin.options import Analogy, RatedPair
 from wordkin.queries.recommend import MAX_SESSION
-from wordkin.version import Version
-from wordkin_app.api.bodies import (
-    ModelField,
-    ModelQuery,
-    reply_when_built,
-)
+from wordkin_app.api.answering import answer, model_for
+from wordkin_app.api.bodies import ModelField, ModelQuery
 from wordkin_app.api.lanes import while_connected
 from wordkin_app.api.routing import QUERY, new_router
 from wordkin_app.api.services import services
 
 router = new_router("evaluation")
 
+_LINE = re.compile(r"\S[^\r\n]*")
 Analogies = Annotated[list[Analogy], Field(max_length=MAX_QUESTIONS)]
 
 
@@ -66,45 +63,44 @@ class EvaluateBody(StrictModel):
 @QUERY
 async def evaluate_model(request: Request, body: EvaluateBody, model: ModelQuery = None) -> Response:
     """Scores, each with the share of its items that the model covers."""
-    version = await services(request).versions.get(body.model or model)
-    return await reply_when_built(request, lambda: _evaluate(version, body), "large")
+    asked = await model_for(request, body.model or model, {"new_items": False})
+    return await answer(request, "large", lambda: _evaluate(asked, body))
 
 
-def _evaluate(version: Version, body: EvaluateBody) -> Evaluation:
-    log_options = body.model_dump(include=set(LOG_OPTIONS), exclude_none=True)
-    _check_count(0 if log_options else sum(text.count("\n") + text.count("\r") for text in body.files.values()) // 2)
-    sets = [] if log_options else [(name, parse_questions(name, text)) for name, text in body.files.items()]
-    if body.analogies:
-        sets.append(
-            ("analogies", Questions(body.analogies if isinstance(body.analogies, dict) else {"": body.analogies}, []))
-        )
-    if body.pairs:
-        sets.append(("pairs", Questions({}, body.pairs)))
-    _check_count(sum(len(pairs) + sum(map(len, sections.values())) for _, (sections, pairs) in sets))
-    evaluation = evaluate(version, sets, body.restrict_vocab) if sets else Evaluation(model=version.ref, results=[])
+def _evaluate(model: Model, body: EvaluateBody) -> Evaluation:
+    if not (log_options := body.model_dump(include=set(LOG_OPTIONS), exclude_none=True)):
+        _check_count(body)
     with tempfile.TemporaryDirectory() as folder:
-        logs: dict[str, Any] = {"sessions": body.sessions} if body.sessions else {}
-        files = [(name, Path(folder, str(at))) for at, name in enumerate(body.files if log_options else ())]
-        for name, path in files:
-            path.write_text(body.files[name], "utf-8-sig")  # the mark keeps it from being taken for an archive
-        logs |= read_logs(files, log_options)
-        evaluation["results"] += evaluate_sessions(version, logs, body.k, body.last_only)["results"] if logs else []
-    return evaluation
-
-
-def _check_count(questions: int) -> None:
-    if questions > MAX_QUESTIONS:
-        raise TooLarge(
-            f"A request has up to {MAX_QUESTIONS:,} analogies and rated pairs. Split it, or use `wordkin evaluate`."
+        files = {name: Path(folder, str(at)) for at, name in enumerate(body.files)}
+        for name, path in files.items():
+            path.write_text(body.files[name].removeprefix("\ufeff"), "utf-8-sig")  # with the mark, it is no archive
+        return model.evaluate(
+            files,
+            analogies=body.analogies,
+            pairs=body.pairs,
+            restrict_vocab=body.restrict_vocab,
+            sessions=body.sessions or None,
+            k=body.k,
+            last_only=body.last_only,
+            **log_options,
         )
 
 
-@router.get("/compare", response_model=Comparison)
+def _check_count(body: EvaluateBody) -> None:
+    """A file's lines are counted before it is read."""
+    sections = body.analogies.values() if isinstance(body.analogies, dict) else [body.analogies or ()]
+    lines = (line for text in body.files.values() for line in _LINE.finditer(text))
+    in_files = sum(line[0][0] not in ":#" for line in islice(lines, 2 * MAX_QUESTIONS))
+    if next(lines, None) or in_files + sum(map(len, sections)) + len(body.pairs or ()) > MAX_QUESTIONS:
+        raise TooLarge(f"A request has up to {MAX_QUESTIONS:,} analogies and rated pairs. Split it.")
+
+
+@router.get("/compare", response_model=comparing.Comparison)
 @QUERY
 async def compare(
     request: Request, old: str, new: str, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
 ) -> Response:
     """Words added and dropped, and those whose neighbours changed most for their frequency."""
-    before, after = [await services(request).versions.get(ref) for ref in (old, new)]
-    found = await while_connected(request, services(request).once(differences, before, after))
-    return await reply_when_built(request, lambda: compare_versions(before, after, limit, found), "large")
+    before, after = [(await model_for(request, ref, {"new_items": False})).view for ref in (old, new)]
+    found = await while_connected(request, services(request).once(comparing.differences, before, after))
+    return await answer(request, "large", lambda: comparing.compare(before, after, limit, found))

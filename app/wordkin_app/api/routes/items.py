@@ -6,20 +6,20 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from wordkin.catalogue.live import CatalogueSummary, Item, LiveCatalogue, Loaded
+from wordkin.catalogue import Item
 from wordkin.config import StrictModel
 from wordkin.options import table_options
+from wordkin.store.catalogues import CatalogueSummary, Loaded, StoredCatalogue
 from wordkin.store.registry import check_name
 from wordkin.store.workspace import temporary_workspace
 from wordkin_app.api.access import Permission
+from wordkin_app.api.answering import Cost, answer, model_for
 from wordkin_app.api.bodies import (
     FILE_BODY,
     MAX_BATCH,
-    FieldNames,
     ModelQuery,
     WordsBody,
     reply,
-    reply_when_built,
 )
 from wordkin_app.api.receiving import save_body
 from wordkin_app.api.routing import QUERY, UPLOAD, Policy, new_router
@@ -37,7 +37,7 @@ class ChangesBody(StrictModel):
 
 
 class FieldsBody(WordsBody):
-    fields: FieldNames = None
+    fields: list[str] | None = Field(None, max_length=500, description="Left out, all of them.")
 
 
 class FieldsAnswer(TypedDict):
@@ -55,8 +55,8 @@ class Changed(TypedDict):
     changed: int
 
 
-def _catalogue(request: Request, name: str) -> LiveCatalogue:
-    return services(request).catalogue(check_name(name))
+def _catalogue(request: Request, name: str) -> StoredCatalogue:
+    return services(request).models.catalogue(check_name(name))
 
 
 @router.put("/models/{name}/items", response_model=Loaded, openapi_extra=FILE_BODY)
@@ -81,7 +81,7 @@ def replace(
 @Policy(direct=True)
 async def change(request: Request, name: str, body: ChangesBody) -> Response:
     """Changes, adds or removes some items: all of them, or none."""
-    await services(request).lanes["store"].run(lambda: _catalogue(request, name).files.change(body.items))
+    await services(request).lanes["store"].run(lambda: _catalogue(request, name).change(body.items))
     return reply(Changed(model=name, changed=len(body.items)))
 
 
@@ -100,21 +100,17 @@ def summary(request: Request, name: str) -> Response:
 @router.get("/models/{name}/items/{key:key}", response_model=Item)
 @QUERY
 async def item(request: Request, name: str, key: str) -> Response:
-    return await reply_when_built(
-        request, lambda: _catalogue(request, name).item(key, visible_fields(request)), "quick"
-    )
+    return await answer(request, "small", lambda: _catalogue(request, name).item(key, visible_fields(request)))
 
 
 @router.post("/fields", response_model=FieldsAnswer)
 @QUERY
 async def fields(request: Request, body: FieldsBody, model: ModelQuery = None) -> Response:
     """The fields of some of a version's items, in order, with null for an item that the catalogue lacks."""
-    version = await services(request).versions.get(body.model or model)
-    catalogue, visible = services(request).catalogue(version.ref), visible_fields(request)
-    return await reply_when_built(
-        request,
-        lambda: FieldsAnswer(model=version.ref, fields=catalogue.fields(version, body.words, body.fields, visible)),
-        "small" if len(body.words) <= 1000 else "large",
+    asked = await model_for(request, body.model or model, with_catalogue=True)
+    cost: Cost = "small" if len(body.words) <= 1000 else "large"
+    return await answer(
+        request, cost, lambda: FieldsAnswer(model=asked.ref, fields=asked.fields(body.words, body.fields))
     )
 
 
@@ -124,8 +120,6 @@ async def find(
     request: Request, q: str, limit: Annotated[int, Query(ge=1, le=1000)] = 10, model: ModelQuery = None
 ) -> Response:
     """A version's items whose text fields have every word of `q`, the most frequent first."""
-    version = await services(request).versions.get(model)
-    catalogue, visible = services(request).catalogue(version.ref), visible_fields(request)
-    return await reply_when_built(
-        request, lambda: Found(model=version.ref, items=catalogue.find(version, q, limit, visible)), "small"
-    )
+    view = (await model_for(request, model, with_catalogue=True)).view
+    catalogue = view.require_catalogue()
+    return await answer(request, "small", lambda: Found(model=view.ref, items=catalogue.find(q, limit, view.visible)))

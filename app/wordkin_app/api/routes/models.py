@@ -1,33 +1,30 @@
 """Versions and aliases, import and export."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from wordkin.catalogue import Visible
 from wordkin.config import StrictModel
-from wordkin.formats.importing import Imported, ImportOptions, import_file
-from wordkin.formats.writers import FORMATS, ExportOptions, FormatName, export
-from wordkin.options import Promotion
+from wordkin.errors import worded
+from wordkin.formats.importing import Imported, import_file
+from wordkin.formats.writers import FORMATS, FormatName, export
+from wordkin.manifest import is_of_log
+from wordkin.options import ImportOptions, Promotion
 from wordkin.store import changes
 from wordkin.store.indexes import Indexed, build_index
 from wordkin.store.registry import Listing, VersionEntry, check_name
 from wordkin.store.workspace import temporary_workspace
+from wordkin_app.advice import OVER_HTTP
 from wordkin_app.api.access import Permission
-from wordkin_app.api.bodies import (
-    FILE,
-    FILE_BODY,
-    FieldsQuery,
-    NewItemsQuery,
-    WhereQuery,
-    item_options,
-    reply,
-)
+from wordkin_app.api.answering import model_for
+from wordkin_app.api.bodies import FILE, FILE_BODY, options_in_address, reply, with_search_parameters
 from wordkin_app.api.download import Download
 from wordkin_app.api.receiving import save_body
 from wordkin_app.api.routing import UPLOAD, Policy, new_router
-from wordkin_app.api.services import services
+from wordkin_app.api.services import services, visible_fields
 
 router = new_router("models")
 
@@ -45,13 +42,29 @@ def models(
     name: Annotated[str | None, Query(description="Only this model.")] = None,
 ) -> Response:
     """Every model, with its aliases and its versions' manifests. The first page also has any version that has an alias."""
-    return reply(services(request).settings.store.listing(limit, offset, name))
+    listing = services(request).settings.store.listing(limit, offset, name)
+    for entry in (version for model in listing["models"] for version in model["versions"]):
+        _hide_private_facts(entry, visible_fields(request))
+    return reply(listing)
 
 
 @router.get("/models/{ref}", response_model=VersionEntry)
 @Policy(Permission.READ)
 def version(request: Request, ref: str) -> Response:
-    return reply(services(request).settings.store.describe(ref))
+    entry = services(request).settings.store.describe(ref)
+    _hide_private_facts(entry, visible_fields(request))
+    return reply(entry)
+
+
+def _hide_private_facts(entry: VersionEntry, visible: Visible) -> None:
+    """From a client with no key: the names of hidden fields, a log's size, and the weights that give its counts away."""
+    if visible is None or not (manifest := entry["manifest"]) or not is_of_log(manifest):
+        return
+    config, gate = manifest["config"], manifest["gate"]
+    config["feature_columns"] = [name for name in config.get("feature_columns", ()) if name in visible]
+    gate["checks"] = [check for check in gate["checks"] if check["name"] != "size"]
+    for fact in ("corpus", "inherited_tokens", "blend", "counts_blend"):
+        manifest.pop(fact, None)  # type: ignore[misc]
 
 
 @router.delete("/models/{ref}", status_code=204)
@@ -96,6 +109,7 @@ def import_vectors(
             imported = import_file(
                 store, name, workspace / "upload", promote=promote, options=options, name="The upload"
             )
+    imported["message"] = worded(imported["message"], imported["advice"], OVER_HTTP)
     return reply(imported, 201, {"Location": f"/models/{imported['model']}"})
 
 
@@ -109,19 +123,18 @@ def index(request: Request, ref: str) -> Response:
 
 @router.get("/models/{ref}/export", response_class=StreamingResponse, responses={200: FILE})
 @Policy(Permission.EXPORT)
+@with_search_parameters
 async def export_vectors(
     request: Request,
     ref: str,
     format: FormatName = "word2vec-binary",
     k: Annotated[int, Query(ge=1, le=1000, description="Neighbours of each word.")] = 10,
-    where: WhereQuery = None,
-    fields: FieldsQuery = None,
-    new_items: NewItemsQuery = True,
+    **parameters: Any,
 ) -> Response:
-    """The Projector's two files come as a zip."""
-    model, lane = await services(request).versions.get(ref), services(request).lanes["exports"]
+    """The Projector's two files come as a zip. The search options are for the formats that are tables of results."""
+    options, lane = options_in_address(parameters), services(request).lanes["exports"]
+    model = await model_for(request, ref, options)
     name = model.ref.replace("@", "-") + FORMATS[format].suffix
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Wordkin-Model": model.ref}
-    options = ExportOptions(k, item_options(request, where, fields, new_items), services(request).catalogue(model.ref))
-    pieces = await lane.run(lambda: export(model, format, options))
+    pieces = await lane.run(lambda: export(model.view, format, k, options))
     return Download(lane.stream(pieces), headers=headers, timeout=services(request).settings.body_timeout)

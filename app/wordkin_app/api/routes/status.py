@@ -36,7 +36,7 @@ async def ready(request: Request) -> Response:
     """The default model is loaded, or there is none yet and the server is ready to train it."""
     try:
         with suppress(NotFound):
-            await services(request).versions.get(None)
+            await services(request).models.get(None)
     except Damaged as error:
         log("not ready", "error", cause=str(error))
         raise Unavailable("The default model is damaged. The server's log says how.") from None

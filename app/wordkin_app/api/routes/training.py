@@ -16,7 +16,7 @@ from wordkin.store.registry import check_name, parse_ref
 from wordkin.store.run_request import Source, check_columns, write_request
 from wordkin.store.runs import SENTENCE_SHAPE, write_sentences
 from wordkin.system.disk import replacing
-from wordkin.version import as_list
+from wordkin.text.keys import as_list
 from wordkin_app.api.bodies import (
     reply,
 )

@@ -41,16 +41,14 @@ export default async function job(state) {
   return [card(`Training ${latest.name}`, stage, bar, detail, cancel), curve];
 }
 
-function describe(state, { state: stage, progress, model, message, error }) {
+function describe(state, { state: stage, progress, model, notes, error }) {
   if (error) return [h("p", { class: "error", role: "alert" }, error), h("p", {}, link("train", {}, "Change the options and try again"))];
   if (stage === "queued") return muted("Waiting for a trainer.");
   if (!model) return progress?.epoch && muted(`Epoch ${progress.epoch} of ${progress.epochs} · ${whole(progress.words_per_second)} words a second · ${Math.ceil(progress.seconds_left)} s left`);
-  // The message's first and last sentences are of the moment when the job ended. The store says how things are now.
-  const findings = message.replace(/^\S+ is (live|stored, but not live)\./, "").replace(/To make it live:.*$/, "");
   const standing = state.standing(model);
   return [
     h("p", { class: { live: "good", held: "error" }[standing] }, `${model} ${STANDINGS[standing]}.`),
-    h("p", {}, findings),
+    h("p", {}, notes.map(({ message }) => message).join(" ")),
     h("p", {}, standing !== "deleted" && [link("explore", { model }, `Explore ${model}`), " · "], link("versions", {}, "All versions")),
     promoteButton(state, model),
   ];

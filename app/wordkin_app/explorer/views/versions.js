@@ -38,6 +38,7 @@ function modelCards(state, model, formats) {
 
   const more = form({ class: "row spaced" }, showOlder, h("button", {}, `Older versions of ${model.name}`));
   more.hidden = !rest.length && !offset;
+  if (!model.total && !model.error) return card(model.name, muted("It has a catalogue, and no version yet."));
   return [model.error && card(model.name, h("p", { class: "error" }, model.error)), scoreChart(model), cards(first), older, more];
 }
 
@@ -61,7 +62,7 @@ function scoreChart({ name, versions }) {
 }
 
 function versionCard(state, { name, aliases: { live } }, { model, version, aliases, manifest, error }, formats) {
-  const standing = state.standing(model) === "not live" && manifest?.went_live ? "was live" : state.standing(model);
+  const standing = state.standing(model);
   const title = [model, standingBadge(standing), aliases.filter((alias) => alias !== "live").map((alias) => badge(alias, "good"))];
   const remove = (path) => () => send("DELETE", path).then(redraw);
   const deletion = !aliases.length && deleter("Delete", model, "It can't be brought back, except from a backup.", remove(`models/${model}`));
@@ -69,7 +70,7 @@ function versionCard(state, { name, aliases: { live } }, { model, version, alias
   const { words, dim, created, corpus, gate, alignment, parent, config, picked, loss, holdout } = manifest;
   const facts = [
     `${whole(words)} words of dim ${dim}`,
-    corpus ? `${whole(corpus.tokens)} tokens` : "imported",
+    manifest.imported ? "imported" : corpus && `${whole(corpus.tokens)} tokens`,
     loss && `loss ${fixed(loss.at(-1))}`,
     parent && `continues ${parent}`,
     alignment?.onto && `aligned to ${alignment.onto} (fit ${fixed(alignment.fit)})`,

@@ -1,0 +1,15 @@
+"""How the API and the command line word the library's advice."""
+
+from wordkin.errors import Wording
+
+OVER_HTTP: Wording = {
+    "promote": 'To make {model} live: PUT /models/{name}/aliases/live {{"version": {number}}}',
+    "build_index": "PUT /models/{model}/index builds it.",
+    "load_catalogue": "Load one with PUT /models/{name}/items.",
+    "allow_placeholders": "To give them placeholders, start the server with WORDKIN_EMBED_PLACEHOLDERS=true.",
+}
+IN_A_TERMINAL: Wording = {
+    "promote": "To make {model} live: `wordkin promote {model}`",
+    "build_index": "`wordkin index {model}` builds it.",
+    "load_catalogue": "Load one with `wordkin items FILE --model {name}`.",
+}

@@ -1,0 +1,127 @@
+"""Scores a version on whatever it is given: analogies, rated pairs, later sessions, or files of any of those."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from wordkin.errors import BadInput
+from wordkin.evaluation.next_item import score_sessions
+from wordkin.evaluation.questions import Questions, parse_questions
+from wordkin.evaluation.scores import AnalogyScores, PairScores, Scorer
+from wordkin.manifest import NextItemScores
+from wordkin.options import Analogy, RatedPair
+from wordkin.queries.view import View
+from wordkin.tables.reader import open_table
+from wordkin.tables.table import Table, Tally
+from wordkin.text.decoding import read_text
+from wordkin.text.packing import members
+
+# ruff: noqa: PLC0415 (pydantic, Arrow and DuckDB, which only a log needs)
+
+LOG_OPTIONS = (
+    "session_column",
+    "item_column",
+    "time_column",
+    "time_format",
+    "delimiter",
+    "header",
+    "null_values",
+    "encoding",
+)
+
+Analogies = Sequence[Analogy] | Mapping[str, Sequence[Analogy]]  # a list, or lists by section
+
+
+class SessionScores(NextItemScores):
+    kind: Literal["sessions"]
+    name: str
+
+
+class Evaluation(TypedDict):
+    model: str
+    results: list[AnalogyScores | PairScores | SessionScores]
+
+
+def by_name(files: Iterable[str | os.PathLike[str] | Mapping[str, Path]]) -> dict[str, Path]:
+    """By each file's name, with its folder if two are named alike. A mapping has names already."""
+    paths = [Path(file) for file in files if not isinstance(file, Mapping)]
+    are_distinct = len({path.name for path in paths}) == len(paths)
+    named = {name: path for file in files if isinstance(file, Mapping) for name, path in file.items()}
+    return {path.name if are_distinct else str(path): path for path in paths} | named
+
+
+def evaluate(
+    view: View,
+    files: Mapping[str, Path],
+    *,
+    analogies: Analogies | None,
+    pairs: Sequence[RatedPair] | None,
+    restrict_vocab: int | None,
+    sessions: Iterable[Iterable[str | int]] | None,
+    log_options: Mapping[str, Any],
+    k: int,
+    last_only: bool,
+) -> Evaluation:
+    """With `log_options`, the files are event logs."""
+    sets, logs = dict[str, Questions](), dict[str, Iterable[Iterable[str | int]]]()
+    if sessions is not None:
+        logs["sessions"] = sessions
+    for name, path in files.items():
+        if log_options:
+            logs[name] = _read_log(name, path, log_options)
+        else:
+            sets[name] = parse_questions(name, read_text(path))
+    if analogies:
+        sections = analogies if isinstance(analogies, Mapping) else {"": analogies}
+        sets["analogies"] = Questions({title: list(part) for title, part in sections.items()}, [])
+    if pairs:
+        sets["pairs"] = Questions({}, list(pairs))
+    evaluation = Evaluation(model=view.ref, results=[*_score_questions(view, sets, restrict_vocab)] if sets else [])
+    for name, log in logs.items():
+        if not (scores := score_sessions(view, log, k, last_only=last_only))["cases"]:
+            raise BadInput(f"No session of {name} has two items, so there is nothing to predict.")
+        evaluation["results"].append(SessionScores(kind="sessions", name=name, **scores))
+    return evaluation
+
+
+def _score_questions(
+    view: View, sets: Mapping[str, Questions], restrict_vocab: int | None
+) -> list[AnalogyScores | PairScores]:
+    scorer = Scorer(view, restrict_vocab)
+    results = [
+        scorer.pairs(q.pairs, name) if q.pairs else scorer.analogies(q.sections, name) for name, q in sets.items()
+    ]
+    if view.version.is_session_model and not any(result["covered"] for result in results):
+        raise BadInput(
+            f"No analogy or rated pair has items that {view.ref} knows. "
+            "To score it on an event log, name the session_column and the item_column.",
+            option="session_column",
+        )
+    return results
+
+
+def _read_log(name: str, path: Path, options: Mapping[str, Any]) -> Iterator[list[str]]:
+    """Just as training reads it. `options` are some of `LOG_OPTIONS`."""
+    from wordkin.config import TrainConfig
+    from wordkin.tables.columns import read_columns
+    from wordkin.tables.events import sessions
+
+    config, tally = TrainConfig.parse(options), Tally()
+    if not config.session_column or not options.keys() <= set(LOG_OPTIONS):
+        raise BadInput(f"An event log needs session_column and item_column, and takes only: {', '.join(LOG_OPTIONS)}.")
+    tables = (open_table(member, config.table_options, config.columns) for member in members(path, name))
+    batches = (
+        batch
+        for table in tables
+        if isinstance(table, Table)
+        for batch in read_columns(table, table.find(config.columns), config.null_values, tally)
+    )
+    with tempfile.TemporaryDirectory() as spill:
+        blocks = sessions(batches, Path(spill), tally, time_column=config.time_column, time_format=config.time_format)
+        items = (item for block in blocks for item in block.dictionary_decode().to_pylist())
+        yield from (list(session) for is_item, session in groupby(items, bool) if is_item)
