@@ -1,4 +1,4 @@
-// Ranks documents with Lucene's BM25, after reading a file of synonyms with Lucene's own parser.
+// Ranks documents with Lucene's BM25, after reading a file of synonyms with the factory that Solr uses, at its defaults.
 // Arguments: standard|english SYNONYMS DOCUMENTS QUERIES. The last two have a text on each line.
 // Prints a line for each query, with the line number and the score of each of its best 100 documents.
 import java.nio.file.*;
@@ -6,6 +6,7 @@ import org.apache.lucene.analysis.*;
 import org.apache.lucene.analysis.en.*;
 import org.apache.lucene.analysis.standard.*;
 import org.apache.lucene.analysis.synonym.*;
+import org.apache.lucene.analysis.util.FilesystemResourceLoader;
 import org.apache.lucene.document.*;
 import org.apache.lucene.index.*;
 import org.apache.lucene.search.*;
@@ -13,12 +14,12 @@ import org.apache.lucene.store.ByteBuffersDirectory;
 import org.apache.lucene.util.QueryBuilder;
 
 public class Search {
-    static Analyzer analyzer(boolean english, SynonymMap synonyms) {
+    static Analyzer analyzer(boolean english, SynonymGraphFilterFactory synonyms) {
         return new Analyzer() {
             protected TokenStreamComponents createComponents(String field) {
                 var words = new StandardTokenizer();
                 TokenStream stream = new LowerCaseFilter(words);
-                if (synonyms != null && synonyms.fst != null) stream = new SynonymGraphFilter(stream, synonyms, true);
+                if (synonyms != null) stream = synonyms.create(stream);
                 if (english) {
                     stream = new StopFilter(new EnglishPossessiveFilter(stream), EnglishAnalyzer.ENGLISH_STOP_WORDS_SET);
                     stream = new org.apache.lucene.analysis.miscellaneous.RemoveDuplicatesTokenFilter(new PorterStemFilter(stream));
@@ -30,8 +31,9 @@ public class Search {
 
     public static void main(String[] arguments) throws Exception {
         boolean english = arguments[0].equals("english");
-        var parser = new SolrSynonymParser(true, true, analyzer(false, null));
-        parser.parse(Files.newBufferedReader(Path.of(arguments[1])));
+        var file = Path.of(arguments[1]);
+        var synonyms = new SynonymGraphFilterFactory(new java.util.HashMap<>(java.util.Map.of("synonyms", file.getFileName().toString())));
+        synonyms.inform(new FilesystemResourceLoader(file.getParent(), Search.class.getClassLoader()));
         var directory = new ByteBuffersDirectory();
         try (var writer = new IndexWriter(directory, new IndexWriterConfig(analyzer(english, null)).setMergePolicy(new LogDocMergePolicy()))) {
             for (var text : Files.readAllLines(Path.of(arguments[2]))) {
@@ -39,7 +41,7 @@ public class Search {
             }
         }
         var searcher = new IndexSearcher(DirectoryReader.open(directory));
-        var builder = new QueryBuilder(analyzer(english, parser.build()));
+        var builder = new QueryBuilder(analyzer(english, synonyms));
         for (var text : Files.readAllLines(Path.of(arguments[3]))) {
             var query = builder.createBooleanQuery("text", text);
             for (var hit : searcher.search(query == null ? new MatchNoDocsQuery() : query, 100).scoreDocs) {

@@ -11,6 +11,7 @@ SAFE = [*((stem, f"{stem}s") for stem in STEMS), ("k-ras", "kras"), ("copd", "ch
 SAFE += [(f"{stem}ise", f"{stem}ize") for stem in ("computer", "standard", "character")]
 UNSAFE = [("increased", "decreased"), ("stable", "unstable"), ("il-6", "il-8"), ("418", "4180"), ("care", "careless")]
 UNSAFE += [("1.5mg", "15mg"), (".", ".."), ("c++", "c"), ("#a,b", "#a,bs"), ("=x", "=xs"), ("doctor", "physician")]
+UNSAFE += [(f"osteoblast{end}", f"osteoclast{end}") for end in ("ic", "ogenesis", "oma")]
 
 
 @pytest.fixture
@@ -30,7 +31,9 @@ def exported(model, path, format=None):
 
 
 def both_ways(pairs):
-    return {pair for a, b in pairs for pair in ((a, b), (b, a))}
+    """With spaces where a search engine cuts a word."""
+    spaced = [[word.replace("-", " ") for word in pair] for pair in pairs]
+    return {pair for a, b in spaced for pair in ((a, b), (b, a))}
 
 
 def test_only_variants_are_exported_by_default(pairs, tmp_path):
@@ -53,8 +56,10 @@ def test_wider_rules_come_with_a_table(pairs, tmp_path):
 @pytest.mark.skipif(not lucene.IS_INSTALLED, reason="needs Lucene and a JDK")
 def test_lucene_reads_the_rules_and_finds_by_them(pairs, tmp_path):
     pairs.export(tmp_path / "wide.txt", "synonyms-wide")
-    found = lucene.search(["kras", "physician", "k-ras"], ["kras", "doctor"], (tmp_path / "wide.txt").read_text())
-    assert [set(hits) for hits in found] == [{0, 2}, {1}]
+    found = lucene.search(
+        ["kras", "physician", "k-ras"], ["kras", "K-Ras", "doctor"], (tmp_path / "wide.txt").read_text()
+    )
+    assert [set(hits) for hits in found] == [{0, 2}, {0, 2}, {1}]
 
 
 def test_no_rules_come_with_the_reason(compass, train, tmp_path):

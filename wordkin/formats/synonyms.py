@@ -5,6 +5,7 @@ Neighbours alone are no use, as opposites and numbers are neighbours too.
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,6 +20,8 @@ from wordkin.text.tokenizer import JOINER
 from wordkin.version import Version
 
 NONE_FOUND = "# There are no rules: "
+# Where an engine's standard tokenizer cuts a word. Solr cuts a rule only at spaces, so these are written as spaces.
+_CUT_BY_ENGINES = re.compile(r"-|(?<=\d)[.'](?=\D)|(?<=\D)[.'](?=\d)")
 _MOST_SYNONYMS = 8  # of one word
 
 
@@ -35,11 +38,12 @@ def rules(version: Version, *, wide: bool) -> Iterator[bytes]:
     if version.is_log and not wide:
         yield f"{NONE_FOUND}the keys of {version.ref} are ids, and not words. Try the format `neighbors`.\n".encode()
         return
-    synonyms = defaultdict(list)
+    synonyms: dict[str, list[str]] = defaultdict(list)
     for pair in sorted(find_pairs(version, wide=wide), key=lambda pair: -pair.score):
-        word, synonym = _term(version, pair.word), _term(version, pair.synonym)
-        synonyms[word].append(synonym)
-        synonyms[synonym].append(word)
+        word, synonym = (_CUT_BY_ENGINES.sub(" ", _term(version, key)) for key in (pair.word, pair.synonym))
+        if word != synonym and synonym not in synonyms[word]:
+            synonyms[word].append(synonym)
+            synonyms[synonym].append(word)
     if not synonyms:
         further = "" if wide else " The format `synonyms-wide` needs no likeness in spelling, and has to be reviewed."
         yield (
@@ -87,7 +91,7 @@ def find_pairs(version: Version, *, wide: bool) -> list[Pair]:
             changes[pair] = change, min(rank, changes.get(pair, (change, rank))[1])
     stems = defaultdict(set)
     for change, _ in changes.values():
-        stems[change.pattern].add(change.stem)
+        stems[change.pattern].add(change.family)
     most = max((len(shown) for pattern, shown in stems.items() if pattern), default=0)
     found = {
         pair: (c.kind, rank) for pair, (c, rank) in changes.items() if len(stems[c.pattern]) >= stems_needed(c, most)

@@ -24,6 +24,11 @@ class Change(NamedTuple):
     pattern: tuple[str, str] | None = None  # what is swapped for what, where that has to recur
     stem: str = ""
 
+    @property
+    def family(self) -> str:
+        """A change that recurs only in forms of one word, as in `osteoblast`, `osteoblasts` and `osteoblastic`, shows nothing."""
+        return self.stem[:_LONG_STEM]
+
 
 def is_term(word: str) -> bool:
     plain = word if word.isascii() else "".join(c for c in word if not unicodedata.category(c).startswith("M"))
