@@ -8,6 +8,7 @@ from pathlib import Path
 from typing_extensions import TypedDict
 
 from wordkin.errors import BadInput, NotFound
+from wordkin.store.run_request import corpus_files
 
 _NAME = re.compile(r"[^./\\\x00-\x1f\x7f][^/\\\x00-\x1f\x7f]*")
 
@@ -39,6 +40,17 @@ class Corpora:
                 f"The corpora folder has no file {name!r} (links that lead out of it don't count). It has: {names}."
             )
         return path
+
+    def files(self, name: str) -> dict[str, Path]:
+        """The file of that name, or those in the folder of that name, by their names in the corpora folder."""
+        if not (path := self.place(name)).is_dir() or path.is_symlink():
+            return {name: self.find(name)}
+        inside = [file for file in corpus_files([path]) if file.resolve().is_relative_to(self.folder)]
+        if not inside:
+            raise BadInput(
+                f"The folder {name!r} holds no files (links that lead out of the corpora folder don't count)."
+            )
+        return {file.relative_to(self.folder).as_posix(): file for file in inside}
 
     def describe(self, name: str) -> Corpus:
         status = self.find(name).stat()

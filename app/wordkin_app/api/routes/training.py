@@ -38,7 +38,7 @@ class TrainBody(TrainConfig):
         None, max_length=2_000_000, description="Lists of tokens, taken as they are."
     )
     corpus: str | Annotated[list[str], Field(min_length=1, max_length=1000)] | None = Field(
-        None, description="The name of a file in the corpora folder, or several."
+        None, description="The name of a file or a folder in the corpora folder, or several."
     )
 
     @field_validator("sentences", mode="before")
@@ -81,10 +81,11 @@ def submit(
 
     def fill(workspace: Path, id: str) -> None:
         names = [] if body.corpus is None else as_list(body.corpus)
+        files = [found for name in names for found in given.corpora.files(name).items()]
         config = body if body.text is None else body.model_copy(update={"encoding": "utf-8"})
-        for corpus in names:
-            check_columns(given.corpora.find(corpus), corpus, config)
-        labels = names if body.text is None else ["The text"]
+        for label, path in files:
+            check_columns(path, label, config)
+        labels = [label for label, _ in files] if body.text is None else ["The text"]
         sources = [Source(path=f"input{at or ''}", name=label) for at, label in enumerate(labels)]
         write_request(given.settings.store, workspace, name, config, sources, job=id)
         if body.sentences is not None:
@@ -93,11 +94,9 @@ def submit(
             with replacing(workspace / "input") as file:
                 file.write(body.text.encode("utf-8-sig"))  # the mark keeps it from being taken for an archive
             check_columns(workspace / "input", "The text", config)
-        for source in sources if names else ():  # copies, so that nothing done to a corpus later can change the job
-            with (
-                given.corpora.find(source["name"]).open("rb") as original,
-                replacing(workspace / source["path"]) as file,
-            ):
+        # Copies, so that nothing done to a corpus later can change the job.
+        for source, (_, path) in zip(sources, files, strict=False):
+            with path.open("rb") as original, replacing(workspace / source["path"]) as file:
                 shutil.copyfileobj(original, file, 1 << 20)
 
     # Of what was set alone, so that a new option in a later release doesn't make a repeat look different.
