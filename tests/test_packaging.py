@@ -75,7 +75,7 @@ def test_every_library_that_the_source_imports_is_declared():
         for path in sources
         for name in re.findall(r"^ *(?:import|from(?=.* import )) (\w+)", path.read_text(), re.M)
     }
-    optional = {"gensim", "kiwipiepy", "triton", "wordkin", "wordkin_app", "wordkin_trainer"}
+    optional = {"gensim", "kiwipiepy", "sklearn", "triton", "wordkin", "wordkin_app", "wordkin_trainer"}
     assert imported - optional - sys.stdlib_module_names == {r.name.replace("-", "_") for r in DECLARED} - {
         "fastapi_offline",
         "plotly",

@@ -70,6 +70,8 @@ Folder = str | os.PathLike[str] | None
 
 
 def __getattr__(name: str) -> Any:
+    if name == "sklearn":
+        return import_module("wordkin.sklearn")
     homes = {"Model": "wordkin.model", "Results": "wordkin.queries.filters", "Scored": "wordkin.queries.filters"}
     if name not in homes:
         raise AttributeError(f"module 'wordkin' has no attribute {name!r}")

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-Action = Literal["promote", "build_index", "load_catalogue", "allow_placeholders"]
+Action = Literal["promote", "build_index", "load_catalogue", "allow_unknown_texts"]
 
 
 class Advice(TypedDict):
@@ -22,6 +22,7 @@ IN_PYTHON: Wording = {
     "promote": "To make {model} live, call `promote()` on that version.",
     "build_index": "`build_index()` builds it.",
     "load_catalogue": "Load one with `set_items`.",
+    "allow_unknown_texts": 'With `unknown="zero"`, they get zeros.',
 }
 
 

@@ -52,6 +52,13 @@ class Skipped(TypedDict):
     reason: str
 
 
+class HashedNgrams(TypedDict):
+    """The lengths, in characters, of the n-grams that fastText hashes into the rows of `ngram_vectors`."""
+
+    shortest: int
+    longest: int
+
+
 class ImportFacts(TypedDict):
     format: str
     skipped_count: int
@@ -171,6 +178,7 @@ class Manifest(TypedDict, total=False):
     parent_was_live: bool  # when the run was asked for, or when its alias was followed
     job: str | None
     imported: ImportFacts
+    hashed_ngrams: HashedNgrams
     alignment: Alignment
     refresh_vectors: str
     fitness: Fitness

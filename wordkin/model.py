@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from wordkin.queries.analogies import Method, Term, analogy, parse_terms
 from wordkin.queries.contexts import context, shared_contexts
 from wordkin.queries.filters import Results, Search
 from wordkin.queries.neighbors import Query, neighbors
-from wordkin.queries.pooling import pool
+from wordkin.queries.pooling import ForUnknown, Text, known_rows, pool
 from wordkin.queries.recommend import ItemKey, recommend
 from wordkin.queries.similarity import odd_one_out, similarity
 from wordkin.queries.view import View
@@ -60,6 +60,10 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.version,)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        """It never changes. scikit-learn copies a step's parameters for every fold."""
+        return self
 
     def __repr__(self) -> str:
         return f"<Model {self.ref}: {len(self):,} words, dim {self.dim}>"
@@ -327,14 +331,24 @@ class Model:
         """
         return shared_contexts(self._view(), a, b, k)
 
-    def embed(self, text: str | Iterable[str]) -> Floats:
+    def embed(self, text: str | Iterable[Text], unknown: ForUnknown = "error") -> Floats:
         """One unit vector for a text: its known words, pooled, with frequent words weighted down. A list gives a matrix.
+
+        In a list, a text may be a list of tokens. One with no known word is an error, or with `unknown="zero"` gets zeros.
 
         >>> model.embed("very big")
         array([0.6, 0.8], dtype=float32)
         """
-        vectors = pool(self.view, as_list(text)).vectors
+        vectors = pool(self.view, as_list(text), unknown).vectors
         return vectors[0] if isinstance(text, str) else vectors
+
+    def ids(self, text: Text) -> list[int]:
+        """The rows of the known words of a text or of a list of tokens, in order, for the layer of `to_torch`.
+
+        >>> model.ids("north or east")
+        [3, 0]
+        """
+        return known_rows(self.view, text)
 
     def evaluate(
         self,

@@ -6,10 +6,12 @@ OVER_HTTP: Wording = {
     "promote": 'To make {model} live: PUT /models/{name}/aliases/live {{"version": {number}}}',
     "build_index": "PUT /models/{model}/index builds it.",
     "load_catalogue": "Load one with PUT /models/{name}/items.",
-    "allow_placeholders": "To give them placeholders, start the server with WORDKIN_EMBED_PLACEHOLDERS=true.",
+    "allow_unknown_texts": 'To give them zeros, send "unknown": "zero". To give them placeholders, start the server with '
+    "WORDKIN_EMBED_PLACEHOLDERS=true.",
 }
 IN_A_TERMINAL: Wording = {
     "promote": "To make {model} live: `wordkin promote {model}`",
     "build_index": "`wordkin index {model}` builds it.",
     "load_catalogue": "Load one with `wordkin items FILE --model {name}`.",
+    "allow_unknown_texts": "With `--unknown zero`, they get zeros.",
 }

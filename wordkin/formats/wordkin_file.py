@@ -108,7 +108,7 @@ def _check_shapes(manifest: Manifest, arrays: Mapping[str, Array]) -> None:
             found -= length.endswith(" + 1")
             _require(lengths.setdefault(length.removesuffix(" + 1"), found) == found, name)
     for table in KEY_TABLES:
-        if table in lengths:
+        if table in lengths and not (table == "ngrams" and "hashed_ngrams" in manifest):
             _require(np.array_equal(arrays[f"{table}.starts"], np.flatnonzero(arrays[f"{table}.text"] == 0) + 1), table)
             _require((arrays[f"{table}.index"] & np.uint64(0xFFFFFFFF) < lengths[table]).all(), table)
             str(arrays[f"{table}.text"].data, "utf-8")

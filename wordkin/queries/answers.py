@@ -11,7 +11,7 @@ from wordkin.arrays import Floats
 from wordkin.errors import Unknown
 from wordkin.manifest import Note
 from wordkin.queries.filters import Results, Scored
-from wordkin.queries.pooling import pool
+from wordkin.queries.pooling import ForUnknown, Text, pool
 from wordkin.queries.view import View
 
 if TYPE_CHECKING:
@@ -241,13 +241,13 @@ def words(view: View, prefix: str, limit: int, offset: int) -> WordsAnswer:
     return WordsAnswer(model=view.ref, words=page, next_offset=offset + limit if len(found) > limit else None)
 
 
-def embeddings(view: View, texts: Sequence[str], *, base64: bool = False, placeholders: bool = False) -> Embeddings:
-    pooled = pool(view, texts, placeholders=placeholders)
+def embeddings(view: View, texts: Sequence[Text], unknown: ForUnknown, *, base64: bool = False) -> Embeddings:
+    pooled = pool(view, texts, unknown)
     data = [
         Embedding(object="embedding", index=at, embedding=b64encode(row.data).decode() if base64 else row)
         for at, row in enumerate(pooled.vectors)
     ]
-    for at in pooled.placeholders:
+    for at in pooled.unknown:
         data[at]["placeholder"] = True
     usage = Usage(prompt_tokens=pooled.tokens, total_tokens=pooled.tokens)
     return Embeddings(object="list", data=data, model=view.ref, usage=usage)

@@ -10,8 +10,9 @@ import numpy as np
 from wordkin.arrays import Floats
 from wordkin.errors import Unknown, UnknownWords
 from wordkin.search.index import Index
+from wordkin.system.limits import MAX_TOKEN
 from wordkin.text.keys import Keys, as_key
-from wordkin.text.subwords import ngrams
+from wordkin.text.subwords import hash_ngrams, ngrams
 from wordkin.text.tokenizer import Tokenizer
 from wordkin.version import Version
 
@@ -49,7 +50,8 @@ class Lexicon:
         self._version, self._stored = version, len(version)
         self._new_rows = dict(zip(new_items.keys, count(self._stored), strict=False)) if new_items else {}
         self._remembered: dict[str, int] = {}
-        self._ngrams = Keys("ngrams", version.arrays) if "ngram_vectors" in version.arrays else None
+        self._ngram_vectors, self._hashing = version.arrays.get("ngram_vectors"), version.manifest.get("hashed_ngrams")
+        self._ngrams = Keys("ngrams", version.arrays) if "ngrams.index" in version.arrays else None
         stop_words = version.manifest.get("config", {}).get("stop_words", ())
         self._stop_words = set(map(self.tokenizer.normalize, stop_words))
 
@@ -75,20 +77,39 @@ class Lexicon:
         word = as_key(given)
         row = self._new_rows[word] if word in self._new_rows else self.keys.find(word)
         if row is None:
-            row = next((row for row in map(self.keys.find, self.tokenizer.respellings(word)) if row is not None), None)
+            row = next((row for row in map(self.keys.find, self._respellings(word)) if row is not None), None)
         elif len(self._remembered) < _REMEMBERED:
             self._remembered[word] = row
         return row
+
+    def _respellings(self, word: str) -> list[str]:
+        """An import may have a few keys with capitals, or many. fastText composes what a cased model of its own lacks."""
+        if self._hashing and not self.tokenizer.lowercase:
+            return []
+        forms = self.tokenizer.respellings(word)
+        if self._version.is_imported and (lower := word.lower()) != word:
+            forms += [lower, *self.tokenizer.respellings(lower)]
+        return forms
 
     def find(self, word: str) -> Entry | None:
         if (row := self.row(word)) is not None:
             if self.new_items and row >= self._stored:
                 return Entry(str(word), row, self.new_items.index.vectors[row - self._stored])
             return Entry(self.keys.at([row])[0], row, self._version.matrix[row])
-        if self._ngrams is None or (key := self.tokenizer.normalize(as_key(word))) in self._stop_words:
+        if self._ngram_vectors is None:
             return None
-        rows = [row for row in map(self._ngrams.find, ngrams(key)) if row is not None]
-        return Entry(key, -1, self._version.arrays["ngram_vectors"][rows].mean(0)) if rows else None
+        key = as_key(word) if self._hashing else self.tokenizer.normalize(as_key(word))
+        rows = [] if key in self._stop_words else self._ngram_rows(key, len(self._ngram_vectors))
+        return Entry(key, -1, self._ngram_vectors[rows].mean(0)) if rows else None
+
+    def _ngram_rows(self, key: str, size: int) -> list[int]:
+        if self._ngrams:
+            return [row for row in map(self._ngrams.find, ngrams(key)) if row is not None]
+        if not self._hashing or not 0 < len(key) <= MAX_TOKEN:
+            return []
+        marked = f"<{key}>".encode(errors="replace")
+        rows = [0] * (len(marked) * self._hashing["longest"])
+        return rows[: hash_ngrams(marked, self._hashing["shortest"], self._hashing["longest"], size, rows)]
 
     def look_up_all(self, words: Sequence[str]) -> Found:
         rows = [row if row is None or row < self._stored else None for row in self.rows(words)]
@@ -117,7 +138,7 @@ class Lexicon:
 
     def composed(self, words: Iterable[str]) -> list[str]:
         """Those of `words` that were never seen, and get a vector from their n-grams or their features."""
-        if self._ngrams is None and not self.new_items:
+        if self._ngram_vectors is None and not self.new_items:
             return []
         entries = ((word, self.find(word)) for word in dict.fromkeys(words))
         return [word for word, entry in entries if entry and not 0 <= entry.row < self._stored]

@@ -1,8 +1,10 @@
 """One vector for a text: its known words, pooled, with frequent words weighted down (Arora et al., 2017)."""
 
 import hashlib
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate, chain, pairwise
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,75 +12,136 @@ from wordkin.arrays import Floats, normalized
 from wordkin.errors import Advice, BadInput, NoKnownWords
 from wordkin.queries.view import View
 from wordkin.system.cores import check_stop
+from wordkin.text.keys import as_key
 from wordkin.text.tokenizer import JOINER, Tokenizer
+
+Text = str | Sequence[str | int]  # or a list of tokens, which are not cut any further
+ForUnknown = Literal["error", "zero", "placeholder"]  # what a text with no known word gives
 
 _HALF_WEIGHT = 1e-3  # a word with this share of the corpus weighs half as much as a rare one; the paper's value
 _LONGEST_PHRASE = 4  # words, which is what training's two passes can join
-_CHUNK = 4096  # rows gathered at once, so that a long text takes bounded memory
+_CHUNK, _TEXTS_AT_ONCE = 4096, 4096  # rows gathered at once, and texts, which bound the memory that is needed
 
 
 class Pooled(NamedTuple):
     vectors: Floats  # a unit vector for each text
     tokens: int  # in all the texts
-    placeholders: list[int]  # the texts that have no known word
+    unknown: list[int]  # the texts that have no known word
 
 
-def pool(view: View, texts: Sequence[str], *, placeholders: bool = False) -> Pooled:
-    """A text with no known word is an error, or with `placeholders` gets a vector that means nothing."""
+def pool(view: View, texts: Sequence[Text], unknown: ForUnknown = "error") -> Pooled:
     view.refuse_if_counts_are_hidden("An embedding")
-    version = view.version
-    pooled, total = np.zeros((len(texts), version.dim)), 0
-    for at, text in enumerate(texts):
-        check_stop()
-        tokens = _tokens(view, text)
-        total += len(tokens)
-        if version.tokenizer.phrases:
-            tokens = _join_phrases(view, tokens)
-        found = view.lexicon.rows(tokens)
-        for start in range(0, len(found), _CHUNK):
-            rows = np.array([row for row in found[start : start + _CHUNK] if row is not None], int)
-            shares = np.zeros(len(rows)) if version.counts is None else version.counts[rows] / version.total_count
-            pooled[at] += (_HALF_WEIGHT / (_HALF_WEIGHT + shares)) @ version.matrix[rows]
-        if "ngram_vectors" in version.arrays:
-            unseen = (view.lexicon.find(token) for token, row in zip(tokens, found, strict=True) if row is None)
-            pooled[at] += sum(entry.vector for entry in unseen if entry)
-    empty = np.flatnonzero(~pooled.any(1)).tolist()
-    if empty and not placeholders:
+    if unknown not in ("error", "zero", "placeholder"):
+        raise BadInput(f"unknown is 'error', 'zero' or 'placeholder', and not {unknown!r:.60}.", option="unknown")
+    vectors, total, reader = np.empty((len(texts), view.version.dim), np.float32), 0, _TokenReader(view)
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        tokens = reader.tokens(texts[start : start + _TEXTS_AT_ONCE])
+        total += sum(map(len, tokens))
+        vectors[start : start + len(tokens)] = normalized(_sums(view, reader, list(map(reader.with_phrases, tokens))))
+    empty = np.flatnonzero(~vectors.any(1)).tolist()
+    if empty and unknown == "error":
         listed = ", ".join(f"{at} ({texts[at][:30]!r})" for at in empty)
         raise NoKnownWords(
-            f"A text has no embedding if it has no word that {version.ref} knows. These texts have none: {listed}.",
+            f"A text has no embedding if it has no word that {view.ref} knows. These texts have none: {listed}.",
             empty,
             option="input",
-            advice=Advice(action="allow_placeholders", model=version.ref),
+            advice=Advice(action="allow_unknown_texts", model=view.ref),
         )
-    for at in empty:
-        pooled[at] = _placeholder(texts[at], version.dim)
-    return Pooled(normalized(pooled).astype(np.float32), total, empty)
+    for at in empty if unknown == "placeholder" else ():
+        vectors[at] = normalized(_placeholder(str(texts[at]), view.version.dim))
+    return Pooled(vectors, total, empty)
+
+
+def known_rows(view: View, text: Text) -> list[int]:
+    """Of the words and phrases that `pool` would find in it, in order."""
+    reader = _TokenReader(view)
+    return [row for row in map(reader.rows.__getitem__, reader.with_phrases(reader.tokens([text])[0])) if row >= 0]
+
+
+def _sums(view: View, reader: "_TokenReader", texts: list[list[str]]) -> Floats:
+    version, tokens = view.version, list(chain.from_iterable(texts))
+    rows = np.fromiter(map(reader.rows.__getitem__, tokens), np.int64, len(tokens))
+    weights = (rows >= 0).astype(float)  # so an unknown word adds nothing of the row that -1 stands for
+    if version.counts is not None:
+        weights *= _HALF_WEIGHT / (_HALF_WEIGHT + version.counts[rows] / version.total_count)
+    sums, starts, take = np.zeros((len(texts), version.dim)), [0, *accumulate(map(len, texts))], version.matrix.take
+    for total, (start, stop) in zip(sums, pairwise(starts), strict=True):
+        for at in range(start, stop, _CHUNK):
+            part = slice(at, min(at + _CHUNK, stop))
+            total += weights[part].dot(take(rows[part], 0))
+    check_stop()
+    if "ngram_vectors" in version.arrays:
+        unseen = np.flatnonzero(rows < 0)
+        entries = {token: view.lexicon.find(token) for token in {tokens[place] for place in unseen.tolist()}}
+        for place, text in zip(unseen.tolist(), np.searchsorted(starts, unseen, "right") - 1, strict=True):
+            if entry := entries[tokens[place]]:
+                sums[text] += entry.vector
+    return sums
+
+
+class _Rows(dict[str, int]):
+    """Each token's row, or -1. It is looked up once, however often it comes."""
+
+    def __init__(self, view: View) -> None:
+        self._row = view.lexicon.row
+
+    def __missing__(self, token: str) -> int:
+        self[token] = row = -1 if (found := self._row(token)) is None else found
+        return row
+
+
+class _TokenReader:
+    """Reads texts as the version's corpus was read. The tokenizer sees each distinct chunk between spaces once."""
+
+    def __init__(self, view: View) -> None:
+        self.rows, self._version = _Rows(view), view.version
+        self._pieces: dict[str, list[str]] = {}
+        self._tokenizer = view.version.tokenizer
+        if (
+            view.version.is_imported
+        ):  # its tokenizer is not known: a key is taken as it is, and the rest is cut into words
+            self._tokenizer = replace(self._tokenizer, name="words", lowercase=False)
+
+    def tokens(self, texts: Sequence[Text]) -> list[list[str]]:
+        read = iter(self._split([text for text in texts if isinstance(text, str)]))
+        return [next(read) if isinstance(text, str) else _as_tokens(text) for text in texts]
+
+    def _split(self, texts: list[str]) -> list[list[str]]:
+        tokenizer, pieces = self._tokenizer, self._pieces
+        texts = [text.replace("\0", " ").encode(errors="replace").decode() for text in texts]
+        if tokenizer.name == "korean" or (len(texts) == 1 and not self._version.is_imported):
+            return list(map(tokenizer.split, texts))
+        chunks = [tokenizer.join_broken_words(text).split() for text in texts]
+        new = list(set(chain.from_iterable(chunks)).difference(pieces))
+        if self._version.is_imported:
+            pieces |= {chunk: [chunk] for chunk in new if self.rows[chunk] >= 0}
+            new = [chunk for chunk in new if chunk not in pieces]
+        pieces |= zip(new, _split_each(tokenizer, new), strict=False)
+        return [list(chain.from_iterable(map(pieces.__getitem__, text))) for text in chunks]
+
+    def with_phrases(self, tokens: list[str]) -> list[str]:
+        if not self._version.tokenizer.phrases:
+            return tokens
+        joined, at, find = [], 0, self._version.vocabulary.find
+        while at < len(tokens):
+            lengths = range(min(_LONGEST_PHRASE, len(tokens) - at), 1, -1)
+            length = next((n for n in lengths if find(JOINER.join(tokens[at : at + n])) is not None), 1)
+            joined.append(JOINER.join(tokens[at : at + length]))
+            at += length
+        return joined
+
+
+def _split_each(tokenizer: Tokenizer, chunks: list[str]) -> Iterable[list[str]]:
+    """In one call, with a NUL between the chunks."""
+    return (part.split() for part in " ".join(tokenizer.split(" \0 ".join(chunks))).split("\0"))
+
+
+def _as_tokens(text: object) -> list[str]:
+    if isinstance(text, bytes) or not isinstance(text, Iterable):
+        raise BadInput(f"A text is a string or a list of tokens, and {text!r:.60} is neither.")
+    return [token if type(token) is str else as_key(token) for token in text]
 
 
 def _placeholder(text: str, dim: int) -> Floats:
     """From a hash alone, so that no upgrade of a random generator can change it."""
     return np.frombuffer(hashlib.shake_256(text.encode(errors="surrogatepass")).digest(2 * dim), "<i2") + 0.5
-
-
-def _tokens(view: View, text: str) -> list[str]:
-    if not isinstance(text, str):
-        raise BadInput(f"A text is a string, and {text!r:.60} is not.")
-    text = text.replace("\0", " ").encode(errors="replace").decode()
-    if not view.version.is_imported:
-        return view.version.tokenizer.split(text)
-    # Its tokenizer is not known: what is a key is taken as it is, and the rest is cut into words.
-    words = Tokenizer(lowercase=False, rules=view.version.tokenizer.rules).split
-    return [
-        word for chunk in text.split() for word in ([chunk] if view.lexicon.row(chunk) is not None else words(chunk))
-    ]
-
-
-def _join_phrases(view: View, tokens: list[str]) -> list[str]:
-    joined, at, find = [], 0, view.version.vocabulary.find
-    while at < len(tokens):
-        lengths = range(min(_LONGEST_PHRASE, len(tokens) - at), 1, -1)
-        length = next((n for n in lengths if find(JOINER.join(tokens[at : at + n])) is not None), 1)
-        joined.append(JOINER.join(tokens[at : at + length]))
-        at += length
-    return joined

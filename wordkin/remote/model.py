@@ -22,6 +22,7 @@ from wordkin.queries.analogies import Method, Term
 from wordkin.queries.answers import parse_results
 from wordkin.queries.filters import Results, check_k
 from wordkin.queries.neighbors import Query
+from wordkin.queries.pooling import ForUnknown, Text
 from wordkin.queries.recommend import ItemKey
 from wordkin.remote import jobs
 from wordkin.remote.connection import Connection, segment
@@ -262,8 +263,10 @@ class RemoteModel:
     def shared_contexts(self, a: str, b: str, k: int = 10) -> Results:
         return _results(self._get("/shared-contexts", a=as_key(a), b=as_key(b), k=min(k, _BATCH)))
 
-    def embed(self, text: str | Iterable[str]) -> Floats:
-        answers = self._in_batches("/v1/embeddings", "input", as_list(text))
+    def embed(self, text: str | Iterable[Text], unknown: ForUnknown | None = None) -> Floats:
+        """Left out, `unknown` is as the server is set."""
+        texts = [one if isinstance(one, str) else _keys(one) for one in as_list(text)]
+        answers = self._in_batches("/v1/embeddings", "input", texts, unknown=unknown)
         vectors = np.array([entry["embedding"] for answer in answers for entry in answer["data"]], np.float32)
         return vectors[0] if isinstance(text, str) else vectors if len(vectors) else vectors.reshape(0, self.dim)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -11,6 +11,7 @@ from wordkin.options import SearchOptions
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term
 from wordkin.queries.neighbors import Query
+from wordkin.queries.pooling import ForUnknown
 from wordkin.text.decoding import read_text
 from wordkin_app.cli.output import load, model_option, note, search_flags, shared_options, show, table
 
@@ -196,7 +197,10 @@ def vocabulary(prefix: str, limit: int, offset: int, model: str, models: str | N
 
 @query("embed")
 @click.argument("texts", nargs=-1, required=True)
-def embed(texts: tuple[str, ...], model: str, models: str | None, json: bool) -> None:
+@click.option(
+    "--unknown", type=click.Choice(get_args(ForUnknown)), default="error", help="For a text with no known word."
+)
+def embed(texts: tuple[str, ...], unknown: ForUnknown, model: str, models: str | None, json: bool) -> None:
     """Print one pooled vector for each text."""
-    answer = answers.embeddings(load(model, models).view, texts)
+    answer = answers.embeddings(load(model, models).view, texts, unknown)
     show(json, answer, lambda: "\n".join(_numbers(item["embedding"]) for item in answer["data"]))

@@ -1,7 +1,7 @@
 """OpenAI's embeddings API."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Request, Response
 from pydantic import Field, field_validator
@@ -10,29 +10,35 @@ from typing_extensions import TypedDict
 from wordkin.config import StrictModel
 from wordkin.errors import BadInput, Damaged, NotFound
 from wordkin.queries import answers
+from wordkin.queries.pooling import ForUnknown
 from wordkin.store.registry import Store
 from wordkin_app.api.access import Permission
 from wordkin_app.api.answering import Cost, answer, model_for
-from wordkin_app.api.bodies import ModelField, ModelQuery, Words, reply
+from wordkin_app.api.bodies import MAX_BATCH, ModelField, ModelQuery, reply
 from wordkin_app.api.routing import QUERY, Policy, new_router
 from wordkin_app.api.services import services
 
 router = new_router("queries")
 
-_SHORT, _LONG = 1000, 100_000  # characters
+_TOKEN, _SHORT, _LONG = 6, 1000, 100_000  # characters
+
+
+Texts = Annotated[list[str | list[str]], Field(min_length=1, max_length=MAX_BATCH)]
 
 
 class EmbeddingsBody(StrictModel):
-    input: Words = Field(description="A text, or a list of them.")
+    input: Texts = Field(description="A text, or a list of texts or of lists of tokens.")
+    unknown: ForUnknown | None = Field(None, description="For a text with no known word. Unset: as the server is set.")
     model: ModelField = None
     encoding_format: Literal["float", "base64"] | None = None
     dimensions: int | None = Field(None, description="If given, it must be the model's dim.")
     user: str | None = Field(None, description="Ignored.")
 
-    @field_validator("input", mode="before", json_schema_input_type=str | Words)
+    @field_validator("input", mode="before", json_schema_input_type=str | Texts)
     @classmethod
     def _texts(cls, given: Any) -> Any:
-        if isinstance(given, list) and given and isinstance(given[0], int | list):
+        first = given[0] if isinstance(given, list) and given else None
+        if isinstance(first[0] if isinstance(first, list) and first else first, int):
             raise ValueError("Send text, not token ids. In LangChain, set check_embedding_ctx_length=False.")
         return [given] if isinstance(given, str) else given
 
@@ -58,16 +64,16 @@ async def embeddings(request: Request, body: EmbeddingsBody, model: ModelQuery =
         raise BadInput(
             f"{asked.ref} has dim {asked.dim}, and its vectors can't be cut to {body.dimensions}.", option="dimensions"
         )
-    options = {
-        "base64": body.encoding_format == "base64",
-        "placeholders": services(request).settings.embed_placeholders,
-    }
-    length = sum(map(len, texts)) + _SHORT // 10 * (len(texts) - 1)
+    unknown = body.unknown or ("placeholder" if services(request).settings.embed_placeholders else "error")
+    base64 = body.encoding_format == "base64"
+    length = sum(len(text) * (1 if isinstance(text, str) else _TOKEN) for text in texts) + _SHORT // 10 * (
+        len(texts) - 1
+    )
     is_quick = (
         length <= _SHORT and asked.version.tokenizer.name != "korean" and "ngram_vectors" not in asked.version.arrays
     )
     cost: Cost = "quick" if is_quick else "small" if length <= _LONG else "large"
-    return await answer(request, cost, lambda: answers.embeddings(asked.view, texts, **options))
+    return await answer(request, cost, lambda: answers.embeddings(asked.view, texts, unknown, base64=base64))
 
 
 def _as_openai(store: Store, ref: str) -> OpenAiModel:
