@@ -21,7 +21,7 @@ from wordkin.formats import libraries
 from wordkin.formats.writers import export_to_path
 from wordkin.manifest import Manifest
 from wordkin.options import RatedPair, SearchOptions
-from wordkin.queries.analogies import Method, Term, analogy, parse_terms
+from wordkin.queries.analogies import Method, Term, analogies, parse_terms
 from wordkin.queries.contexts import context, shared_contexts
 from wordkin.queries.filters import Results, Search
 from wordkin.queries.neighbors import Query, neighbors
@@ -266,7 +266,7 @@ class Model:
         'west'
         """
         terms = parse_terms(a, b, c, positive=positive, negative=negative)
-        return analogy(self._search(k, options), terms, method)
+        return analogies(self._search(k, options), [terms], method)[0]
 
     def recommend(
         self,

@@ -61,7 +61,7 @@ def test_searches_that_arrive_together_share_a_pass(app, monkeypatch):
     monkeypatch.setattr(
         Index, "nearest", lambda self, rows, *rest: passes.append(len(rows)) or nearest(self, rows, *rest)
     )
-    found = ask(app, [("/neighbors/east?k=1", None), ("/neighbors/west?k=1", None)] * 5)
+    found = ask(app, [("/neighbors/east?k=1", None), ("/analogy", {"a": "east", "b": "near", "c": "big", "k": 1})] * 5)
     assert [words_of(answer["results"]) for _, answer in found] == [["near"], ["north"]] * 5
     assert sum(passes) == 10 and len(passes) <= 2
 

@@ -1,6 +1,6 @@
 """a is to b as c is to what?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -38,26 +38,33 @@ def parse_terms(
     return Terms([term[0] if isinstance(term, tuple | list) else term for term, _ in signed], weights)
 
 
-def analogy(search: Search, terms: Terms, method: Method) -> Results:
-    """Its floor is that of its rarest term."""
+def analogies(search: Search, questions: Sequence[Terms], method: Method) -> list[Results]:
+    """They have equally many terms, and by 3CosAdd they share one pass. Each one's floor is that of its rarest term."""
     if method not in ("add", "mul"):
         raise BadInput(f"method is 'add' or 'mul', not {method!r}.", option="method")
-    index, (rows, vectors) = search.view.index, search.view.lexicon.gather(terms.words)
-    units, own_rows = normalized(vectors), np.array([rows])
+    view, words = search.view, [word for terms in questions for word in terms.words]
+    rows, vectors = view.lexicon.gather(words)
+    own_rows = np.array(rows).reshape(len(questions), -1)
+    units, weights = normalized(vectors).reshape(*own_rows.shape, -1), np.array([terms.weights for terms in questions])
 
-    def run(_: object, row_filter: RowFilter) -> list[Ranked]:
+    def run(some: Any, passing: RowFilter) -> list[Ranked]:
         if method == "add":
-            return index.nearest(normalized(terms.weights.dot(units))[None], search.k, own_rows, row_filter)
-        signed = np.where(terms.weights[:, None] < 0, -units, units)
-        return [index.rank(signed, partial(_cosmul, terms.weights), search.k, own_rows[0], row_filter)]
+            directions = normalized((weights[some, None] @ units[some])[:, 0])
+            return view.index.nearest(directions, search.k, own_rows[some], passing)
+        signed = np.where(weights[some, :, None] < 0, -units[some], units[some])
+        each = zip(signed, weights[some], own_rows[some], strict=True)
+        return [view.index.rank(terms, partial(_cosmul, powers), search.k, own, passing) for terms, powers, own in each]
 
-    counted = zip(search.view.counts_at(rows), map(str, terms.words), strict=True)
-    count, rarest = min(((count, word) for count, word in counted if count), default=(None, ""))
-    ((ranked, floor),) = search.above_floors([count], run)
-    results = search.results(ranked, terms.words)
-    results.min_count = floor
-    search.note_if_rare(results, rarest, count)
-    return results
+    counts = iter(view.counts_at(rows))
+    rarest = [
+        min([(n, str(word)) for word in terms.words if (n := next(counts))], default=(None, "")) for terms in questions
+    ]
+    found, answers = search.above_floors([count for count, _ in rarest], run), []
+    for terms, (count, word), (ranked, floor) in zip(questions, rarest, found, strict=True):
+        answers.append(results := search.results(ranked, terms.words))
+        results.min_count = floor
+        search.note_if_rare(results, word, count)
+    return answers
 
 
 def _cosmul(weights: Floats, cosines: Floats) -> Floats:

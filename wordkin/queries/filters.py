@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,9 @@ _FEWEST_TO_TRUST = 20  # occurrences of a word; with fewer, under a tenth of its
 class Scored(NamedTuple):
     word: str
     score: float
+
+
+_as_scored = partial(tuple.__new__, Scored)  # twice as quick as `Scored._make`
 
 
 class Results(list[Scored]):
@@ -118,7 +122,7 @@ class Search:
         """Rows and their scores, as the answer to a query that named the words `asked`."""
         view, rows = self.view, ranked[0].tolist()
         words, scores = view.lexicon.keys_at(rows), ranked[1] if digits is None else ranked[1].round(digits)
-        results = Results(map(Scored._make, zip(words, scores.tolist(), strict=True)))
+        results = Results(map(_as_scored, zip(words, scores.tolist(), strict=True)))
         results.model, results.counts = view.ref, view.counts_at(rows)
         if composed := view.lexicon.composed(asked):
             results.composed = composed

@@ -11,7 +11,8 @@ from wordkin.errors import TooLarge
 from wordkin.formats.readers import MAX_DIM
 from wordkin.model import Model
 from wordkin.queries import answers
-from wordkin.queries.analogies import Method, Term, parse_terms
+from wordkin.queries.analogies import Method, Term, analogies, parse_terms
+from wordkin.queries.filters import Search
 from wordkin.queries.word_map import WordMap, word_map
 from wordkin.text.keys import as_list
 from wordkin_app.api.answering import answer, cost_of_lookups, cost_of_search, model_for
@@ -132,8 +133,15 @@ async def analogy(request: Request, body: AnalogyBody, model: ModelQuery = None)
     """The inputs are normalised first, and left out of the results."""
     options, positive, negative = body.options, _plain(body.positive), _plain(body.negative)
     asked = await model_for(request, body.model or model, options)
-    words = parse_terms(body.a, body.b, body.c, positive=positive, negative=negative).words
-    passes = max(1, len(words) // 3) if body.method == "mul" else 1
+    terms = parse_terms(body.a, body.b, body.c, positive=positive, negative=negative)
+    passes = max(1, len(terms.words) // 3) if body.method == "mul" else 1
+    cost = cost_of_search(asked, options, body.k, words=terms.words, queries=passes)
+    if cost == "quick" and not options and body.method == "add":
+        kind = _sameness(asked), body.k, "analogy", len(terms.words)
+        shared = services(request).batcher.join(
+            kind, terms, lambda batch: analogies(Search(asked.view, body.k, {}), batch, "add")
+        )
+        return reply(answers.neighbors(await shared))
 
     def build() -> answers.NeighborsAnswer:
         found = asked.analogy(
@@ -141,7 +149,7 @@ async def analogy(request: Request, body: AnalogyBody, model: ModelQuery = None)
         )
         return answers.neighbors(found)
 
-    return await answer(request, cost_of_search(asked, options, body.k, words=words, queries=passes), build)
+    return await answer(request, cost, build)
 
 
 def _plain(terms: Iterable[Term | Weighted]) -> list[Term]:
