@@ -171,12 +171,15 @@ def import_vectors(
     member: str | None = None,
     ignore_row_count: bool = False,
     index: bool | None = None,
+    key_column: str | None = None,
+    vector_column: str | None = None,
 ) -> "Model":
-    """Publishes a word2vec, GloVe, fastText `.vec`, Parquet or `.wordkin` file.
+    """Publishes a word2vec, GloVe, fastText `.vec` or `.wordkin` file, or a table of vectors.
 
     `manifest["imported"]` lists any rows left out.
 
     `encoding` is that of its keys. `member` picks one file of an archive. `ignore_row_count` overrules its header.
+    `key_column` and `vector_column` name a table's columns, where it isn't plain which they are.
 
     >>> wordkin.import_vectors("glove.txt", model="glove")
     <Model glove@1: 2 words, dim 3>
@@ -186,7 +189,14 @@ def import_vectors(
     from wordkin.store.outcome import warn_of
     from wordkin.store.registry import Store
 
-    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
+    options = ImportOptions(
+        encoding=encoding,
+        member=member,
+        ignore_row_count=ignore_row_count,
+        with_index=index,
+        key_column=key_column,
+        vector_column=vector_column,
+    )
     outcome = import_file(Store(models), model, Path(path), promote=promote, options=options)
     if skipped := outcome["skipped"]:
         warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)

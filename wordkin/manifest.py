@@ -63,6 +63,7 @@ class ImportFacts(TypedDict):
     format: str
     skipped_count: int
     skipped: list[Skipped]
+    columns: NotRequired[list[str]]  # of a table: the keys', and then the vectors'
 
 
 class Alignment(TypedDict):

@@ -64,6 +64,8 @@ class ImportOptions(NamedTuple):
     member: str | None = None  # the file to take, of an archive that has several
     ignore_row_count: bool = False  # whether to take the rows that are there, whatever the header says
     with_index: bool | None = None  # an approximate one; None follows the live version
+    key_column: str | None = None  # of a table
+    vector_column: str | None = None  # of a table, that holds lists
 
 
 class TableOptions(NamedTuple):

@@ -66,7 +66,7 @@ def test_otherwise_the_columns_are_listed(tmp_path, name, options):
     [
         ("a.csv", "id,text\n1,a b\n2,c, d\n", "line 3: 3 cells"),
         ("a.csv", 'id,text\n1,"a b\n2,c d\n', "line 2"),
-        ("a.tsv", 'id\ttext\n1\t"a b\n2\tc d\n', "line 2: a quotation mark"),
+        ("a.csv", 'id,text\n1,a\n2,"b" c\n3,"d"\n', "line 3: a quotation mark"),
         ("a.csv", "text,text\na b,c d\n", "2 columns named"),
         ("a.jsonl", '{"text": "a b"}\n{"text": \n', "line 2: not a whole JSON object"),
         ("a.jsonl", '{"text": {"a": 1}}\n', "line 1: 'text' holds neither"),

@@ -38,7 +38,7 @@ def read_file(path: Path, name: str, key_column: str | None, options: TableOptio
     for member in members(path, name):
         if found:
             raise BadInput(f"{name} holds several files. A catalogue is one table.")
-        table = open_table(member, options, [key_column] if key_column else [], is_table=True)
+        table = open_table(member, options, [key_column] if key_column else [], least_width=1)
         if not isinstance(table, Table):
             break
         found = _read(table, key_column, options)

@@ -11,14 +11,13 @@ from typing_extensions import TypedDict
 
 from wordkin.errors import BadInput
 from wordkin.evaluation.next_item import score_sessions
-from wordkin.evaluation.questions import Questions, parse_questions
+from wordkin.evaluation.questions import Questions, read_questions
 from wordkin.evaluation.scores import AnalogyScores, PairScores, Scorer
 from wordkin.manifest import NextItemScores
 from wordkin.options import Analogy, RatedPair
 from wordkin.queries.view import View
 from wordkin.tables.reader import open_table
 from wordkin.tables.table import Table, Tally
-from wordkin.text.decoding import read_text
 from wordkin.text.packing import members
 
 # ruff: noqa: PLC0415 (pydantic, Arrow and DuckDB, which only a log needs)
@@ -75,7 +74,7 @@ def evaluate(
         if log_options:
             logs[name] = _read_log(name, path, log_options)
         else:
-            sets[name] = parse_questions(name, read_text(path))
+            sets[name] = read_questions(path, name)
     if analogies:
         sections = analogies if isinstance(analogies, Mapping) else {"": analogies}
         sets["analogies"] = Questions({title: list(part) for title, part in sections.items()}, [])
@@ -96,6 +95,8 @@ def _score_questions(
     results = [
         scorer.pairs(q.pairs, name) if q.pairs else scorer.analogies(q.sections, name) for name, q in sets.items()
     ]
+    for result, questions in zip(results, sets.values(), strict=True):
+        result["columns"] = list(questions.columns)
     if view.version.is_session_model and not any(result["covered"] for result in results):
         raise BadInput(
             f"No analogy or rated pair has items that {view.ref} knows. "

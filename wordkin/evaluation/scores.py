@@ -36,12 +36,14 @@ class Accuracy(Coverage):
 class AnalogyScores(Accuracy):
     kind: Literal["analogies"]
     sections: list[Accuracy]
+    columns: list[str]  # of its file, that were used
 
 
 class PairScores(Coverage):
     kind: Literal["pairs"]
     spearman: float | None
     pearson: float | None
+    columns: list[str]  # of its file, that were used
 
 
 def _fold(word: str) -> str:
@@ -77,7 +79,7 @@ class Scorer:
     def analogies(self, sections: Mapping[str, Sequence[Analogy]], name: str = "analogies") -> AnalogyScores:
         parts = [self._section(title, questions) for title, questions in sections.items()]
         total, covered, correct = (sum(part[key] for part in parts) for key in ("total", "covered", "correct"))
-        return AnalogyScores(kind="analogies", **_accuracy(name, total, covered, correct), sections=parts)
+        return AnalogyScores(kind="analogies", columns=[], **_accuracy(name, total, covered, correct), sections=parts)
 
     def _section(self, title: str, questions: Sequence[Analogy]) -> Accuracy:
         rows, index, folded = self._rows(questions, 4), self._view.index, self._folded
@@ -97,7 +99,9 @@ class Scorer:
         rated = np.array([rating for _, _, rating in pairs], float)[known]
         cosines = (units(rows[known, 0]) * units(rows[known, 1])).sum(1).round(9)
         spearman, pearson = _correlation(_ranks(rated), _ranks(cosines)), _correlation(rated, cosines)
-        return PairScores(kind="pairs", **_coverage(name, len(pairs), len(rated)), spearman=spearman, pearson=pearson)
+        return PairScores(
+            kind="pairs", **_coverage(name, len(pairs), len(rated)), spearman=spearman, pearson=pearson, columns=[]
+        )
 
 
 def _coverage(name: str, total: int, covered: int) -> Coverage:

@@ -13,9 +13,10 @@ import numpy as np
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, system_errors
 from wordkin.formats.readers import open_vectors
+from wordkin.formats.vector_file import VectorFile
 from wordkin.formats.wordkin_file import is_wordkin_file, read_wordkin_file
 from wordkin.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
-from wordkin.options import ImportOptions, Promotion, encoding_named
+from wordkin.options import ImportOptions, Promotion, TableOptions, encoding_named
 from wordkin.store.outcome import Outcome
 from wordkin.store.publish import publish
 from wordkin.store.registry import Store
@@ -24,6 +25,8 @@ from wordkin.store.workspace import temporary_workspace
 from wordkin.system.cores import ordered_map
 from wordkin.system.disk import replacing
 from wordkin.system.limits import MAX_TOKEN, check_memory
+from wordkin.tables.reader import open_table, text_of
+from wordkin.tables.table import Table
 from wordkin.text.packing import Member, members
 from wordkin.text.tokenizer import RULES
 from wordkin.version import Version
@@ -32,6 +35,7 @@ _LISTED = 100  # skipped rows that are named
 _LARGEST = 1e30  # so that sums of squares stay finite
 _OF_ITS_STORE = {"format", "wordkin", "created", "parent", "parent_was_live", "job", "files", "index"}
 _OF_ITS_STORE |= {"alignment", "refresh_vectors", "gate", "went_live"}
+_PROJECTOR_NAMES = ("vectors.tsv", "tensors.tsv")
 _NOT_UTF8 = "the key is not UTF-8"
 
 
@@ -63,10 +67,14 @@ def import_file(
     with system_errors():
         if os.path.isfile(path) and is_wordkin_file(path):
             return import_version(store, model, read_wordkin_file(path, name or str(path)), promote, options.with_index)
-        chosen, size = _choose_member(path, name or str(path), options), max(1, path.stat().st_size)
+        chosen, metadata = _choose_member(path, name or str(path), options)
+        size = max(1, path.stat().st_size)
         with temporary_workspace(store) as workspace, closing(members(path, name)) as found:
             matrix, member = workspace / "vectors.npy", next(islice(found, chosen, None))
-            words, dim, counts, facts = _read(member, matrix, options, lambda done: on_progress(done / size))
+            file = open_vectors(member, options) if metadata is None else _open_projector(member, metadata)
+            words, dim, counts, facts = _read(
+                member, file, matrix, options, lambda done: on_progress(min(done / size, 1))
+            )
             text = "\0".join(words)
             tokenizer = TokenizerSettings(
                 name="whitespace", lowercase=text == text.lower(), phrases="_" in text, rules=RULES
@@ -101,18 +109,27 @@ def _imported(outcome: Outcome, facts: ImportFacts, *, words: int, dim: int) -> 
     return Imported(**told, **facts, words=words, dim=dim)
 
 
-def _choose_member(path: Path, name: str, options: ImportOptions) -> int:
-    """Its place among the file's members: the one that was named, or else the only one that holds vectors."""
-    labels, holding_vectors = [], []
+def _choose_member(path: Path, name: str, options: ImportOptions) -> tuple[int, str | None]:
+    """Its place among the file's members: the one that was named, or else the only one that holds vectors.
+
+    For the Projector's pair of files, also the text of the one that has the keys.
+    """
+    labels, holding_vectors, metadata = [], [], None
     for place, member in enumerate(members(path, name)):
         labels.append(label := member.name.removeprefix(f"{name}/"))
         if member.name == name or options.member in (label, PurePosixPath(label).name):
-            return place
+            return place, None
+        if PurePosixPath(label).name == "metadata.tsv":
+            metadata = "".join(text_of(member, options.encoding))
+            continue
         with suppress(BadInput):
-            if options.member is None and next(open_vectors(member, options.encoding).rows).keys:
+            if options.member is None and next(open_vectors(member, options).rows).keys:
                 holding_vectors.append(place)
+    projected = [place for place, label in enumerate(labels) if PurePosixPath(label).name in _PROJECTOR_NAMES]
+    if metadata is not None and len(projected) == 1 and options.member is None:
+        return projected[0], metadata
     if len(holding_vectors) == 1 or (len(labels) == 1 and options.member is None):
-        return holding_vectors[0] if holding_vectors else 0
+        return holding_vectors[0] if holding_vectors else 0, None
     if holding_vectors:
         listed = ", ".join(labels[place] for place in holding_vectors[:20])
         raise BadInput(
@@ -123,13 +140,24 @@ def _choose_member(path: Path, name: str, options: ImportOptions) -> int:
     raise BadInput(f"{name} holds {lack}. It has: {', '.join(labels[:20]) or 'nothing'}.")
 
 
-def _read(member: Member, matrix: Path, options: ImportOptions, on_bytes: Callable[[int], None]) -> _Read:
+def _open_projector(member: Member, metadata: str) -> VectorFile:
+    from wordkin.formats.vector_tables import open_projector  # noqa: PLC0415 (Arrow, 37 ms)
+
+    if not isinstance(table := open_table(member, TableOptions(delimiter="\t")), Table):
+        raise BadInput(f"{member.name} has no usable rows.")
+    return open_projector(table, metadata)
+
+
+def _read(
+    member: Member, file: VectorFile, matrix: Path, options: ImportOptions, on_bytes: Callable[[int], None]
+) -> _Read:
     """The vectors go straight to the file that the version will have, so they are never all in memory."""
-    file = open_vectors(member, options.encoding)
     words: dict[str, None] = {}
     counted: list[Ints] = []
     foreign: list[bytes] = []  # keys that are in another encoding
     facts, row = ImportFacts(format=file.format, skipped_count=0, skipped=[]), 0
+    if file.columns:
+        facts["columns"] = list(file.columns)
 
     def sound_rows() -> Iterator[memoryview]:
         nonlocal row

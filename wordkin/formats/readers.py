@@ -1,4 +1,4 @@
-"""Reads word2vec's binary and text formats, GloVe, fastText's `.vec` and Parquet. The content tells which a file is."""
+"""Opens a file of vectors as what its content shows it to be, and reads word2vec's formats, GloVe and `.vec`."""
 
 import re
 from collections import Counter
@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput, TooLarge
+from wordkin.formats.vector_file import NUMBER, Rows, VectorFile, is_header, not_vectors
+from wordkin.options import ImportOptions, TableOptions
 from wordkin.system.cores import cores, ordered_map
-from wordkin.tables.reader import PARQUET
-from wordkin.tables.table import find_columns
+from wordkin.tables.reader import PARQUET, open_table, open_text
+from wordkin.tables.table import Table
 from wordkin.text.decoding import decode
 from wordkin.text.packing import Member
 
@@ -27,34 +27,33 @@ _OTHER_KINDS = {
     rb"\x93NUMPY": "a NumPy array, which has no words. Write it in word2vec's text format",
 }
 _HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)[ \t\r]*\n")
-_NUMBER = re.compile(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(NUMBER.pattern.encode(), re.IGNORECASE)
 _STRAY_NUMBER = re.compile(rb"[ \t]-?\d+\.\d{2,}(e[-+]?\d+)?$")
 _SAMPLE = 20  # lines that decide a file's shape
 
 
-class Rows(NamedTuple):
-    keys: list[bytes]  # in UTF-8, if they are sound
-    vectors: Floats
-    counts: Ints | None = None
-
-
-class VectorFile(NamedTuple):
-    format: str
-    promised: int | None  # rows, by the header
-    dim: int
-    rows: Iterator[Rows]
-
-
-def open_vectors(member: Member, encoding: str = "utf-8") -> VectorFile:
-    file = _open_parquet(member) if member.starts_with(PARQUET) else _open_word2vec(member, encoding)
+def open_vectors(member: Member, options: ImportOptions = ImportOptions()) -> VectorFile:  # noqa: B008 (a tuple)
+    if member.starts_with(PARQUET) or member.is_workbook or options.key_column or options.vector_column:
+        table = open_table(member, TableOptions(options.encoding, null_values=()), least_width=2)
+        file = _open_table(member.name, table, options)
+    else:
+        file = _open_word2vec(member, options)
     if file.dim > MAX_DIM or (file.promised or 0) > MAX_ROWS:
         claim = f"{file.promised or 'its'} rows of dim {file.dim}"
         raise TooLarge(f"{member.name} claims {claim}. The limits are {MAX_ROWS:,} and {MAX_DIM:,}.")
     return file
 
 
-def _open_word2vec(member: Member, encoding: str) -> VectorFile:
-    name, blocks = member.name, member.blocks()
+def _open_table(name: str, table: Table | Iterator[str], options: ImportOptions) -> VectorFile:
+    from wordkin.formats.vector_tables import open_vector_table  # noqa: PLC0415 (Arrow, 37 ms)
+
+    if not isinstance(table, Table):
+        raise not_vectors(name)
+    return open_vector_table(table, options)
+
+
+def _open_word2vec(member: Member, options: ImportOptions) -> VectorFile:
+    name, blocks, encoding = member.name, member.blocks(), options.encoding
     head = next(blocks, b"")
     for magic, kind in _OTHER_KINDS.items():
         if re.match(magic, head):
@@ -66,9 +65,12 @@ def _open_word2vec(member: Member, encoding: str) -> VectorFile:
     header = _HEADER.match(head)
     body = head[header.end() if header else 0 :]
     lines = [line for line in body.split(b"\n", _SAMPLE)[:_SAMPLE] if line.strip()]
+    if not header and not _is_glove(lines):
+        text = decode(name, chain([head], blocks))
+        return _open_table(name, open_text(name, text, TableOptions(null_values=()), least_width=2), options)
     promised, dim = (int(header[1][:20]), int(header[2][:20])) if header else (None, _dim_of(name, lines))
     if not dim:
-        raise BadInput(f"{name} is not a vector file: each line should be a word and its numbers, parted by spaces.")
+        raise not_vectors(name)
     rest = chain([body], blocks)
     if is_binary:
         rows = _binary_rows(name, rest, dim)
@@ -77,6 +79,15 @@ def _open_word2vec(member: Member, encoding: str) -> VectorFile:
     is_sure = bool(header) or all(b"\t" in line for line in lines)
     parsed = ordered_map(partial(_text_rows, name, dim, is_sure), chunks, cores())
     return VectorFile("word2vec-text" if header else "glove", promised, dim, iter(parsed))
+
+
+def _is_glove(lines: list[bytes]) -> bool:
+    """Whether the lines are words and their numbers. Any other text is left to the reader of tables."""
+    rows = [line.decode(errors="replace").replace("\t", " ").split(" ") for line in map(bytes.rstrip, lines)]
+    if not rows or is_header(rows[0], rows[:2][-1]) or not all(map(_numbers_at_end, lines[:2])):
+        return False
+    are_floats = all(NUMBER.fullmatch(row[0]) and not row[0].isdecimal() for row in rows)
+    return not (are_floats or all(re.match(rb'".*"\s', line) for line in lines))
 
 
 def _dim_of(name: str, lines: list[bytes]) -> int:
@@ -97,34 +108,6 @@ def _dim_of(name: str, lines: list[bytes]) -> int:
 def _recoded(blocks: Iterator[Rows], encoding: str) -> Iterator[Rows]:
     for keys, vectors, _ in blocks:
         yield Rows([key.decode(encoding, "surrogateescape").encode(errors="surrogateescape") for key in keys], vectors)
-
-
-def _open_parquet(member: Member) -> VectorFile:
-    """As Wordkin exports it: the columns `word` and `vector`, and `count` if there are counts."""
-    import pyarrow as pa  # noqa: PLC0415 (37 ms)
-    import pyarrow.parquet as pq  # noqa: PLC0415
-
-    from wordkin.tables.parquet import as_strings, is_list, parquet_errors  # noqa: PLC0415
-
-    with parquet_errors(member.name):
-        file = pq.ParquetFile(member.stream)
-        names = file.schema_arrow.names
-        word, vector = (names[place] for place in find_columns(member.name, names, ["word", "vector"]))
-        first = next(file.iter_batches(1, columns=[vector], use_threads=False), None)
-    if first is None or not is_list(first[vector].type) or not (dim := len(first[vector][0].as_py() or ())):
-        raise BadInput(f"{member.name} has no list of numbers in the first row of its column {vector!r}.")
-
-    def rows() -> Iterator[Rows]:
-        with parquet_errors(member.name):
-            for batch in file.iter_batches(max(1, (1 << 20) // dim), use_threads=False):
-                if batch[vector].value_lengths().unique().to_pylist() != [dim]:
-                    raise BadInput(f"{member.name} has vectors of different lengths. The first has {dim} numbers.")
-                numbers = batch[vector].flatten().cast(pa.float32()).to_numpy(zero_copy_only=False).reshape(-1, dim)
-                keys = as_strings(batch[word]).fill_null("").cast(pa.binary()).to_pylist()
-                has_counts = "count" in names and not batch["count"].null_count
-                yield Rows(keys, numbers, batch["count"].cast(pa.int64()).to_numpy() if has_counts else None)
-
-    return VectorFile("parquet", file.metadata.num_rows, dim, rows())
 
 
 def _numbers_at_end(line: bytes) -> int:

@@ -19,7 +19,7 @@ from wordkin.system.disk import replacing
 from wordkin.tables.reader import open_table
 from wordkin.tables.table import Table, find_columns
 from wordkin.text.korean import require_kiwi
-from wordkin.text.packing import hidden, members, require_file
+from wordkin.text.packing import files_in, members, require_file
 
 SENTENCES, FEATURES = "sentences.arrow", "features.arrow"  # files of a workspace
 _CHECKED_MEMBERS, _CHECKED_BYTES = 20, 1 << 16
@@ -46,13 +46,11 @@ def corpus_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The files named, and those in the folders named, but for hidden ones."""
     files = []
     for path in map(Path, paths):
-        if not os.path.isdir(path):
+        if os.path.isdir(path):
+            files += files_in(path)
+        else:
             require_file(path)
             files.append(path)
-        elif inside := [f for f in sorted(path.rglob("*")) if f.is_file() and not hidden(f.relative_to(path).parts)]:
-            files += inside
-        else:
-            raise BadInput(f"The folder {path} holds no files.")
     return files
 
 

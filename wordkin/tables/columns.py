@@ -1,6 +1,6 @@
 """A table's columns with their nulls, and as text or as tokens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -8,27 +8,35 @@ import pyarrow.compute as pc
 
 from wordkin.arrays import Ints
 from wordkin.options import DEFAULT_NULLS
+from wordkin.tables.ids import Ids
 from wordkin.tables.table import Column, Table, Tally
+
+_ALWAYS_NULL = ("", "0000-00-00", "0000-00-00 00:00:00")  # MySQL writes a missing date as zeros
 
 
 def read_columns(
-    table: Table, places: Sequence[int], null_values: Sequence[str], tally: Tally
+    table: Table, places: Sequence[int], null_values: Sequence[str], tally: Tally, *, ids: Collection[int] = ()
 ) -> Iterator[list[Column]]:
-    """With blank cells as nulls, and those that the user named as nulls, whatever the table's format."""
-    nulls = pa.array(["", *(value for value in null_values if value not in DEFAULT_NULLS)], pa.string())
-
-    def cleaned(column: Column) -> Column:
-        if pa.types.is_list(column.type):
-            return pa.ListArray.from_arrays(column.offsets, cleaned(column.values))
-        trimmed = pc.utf8_trim(column, " ")
-        is_null = pc.is_in(trimmed, nulls)
-        return pc.if_else(is_null, None, trimmed) if is_null.true_count else trimmed
-
+    """With their nulls, whatever the table's format. The columns at the places `ids` are read as ids."""
+    readers = {place: Ids(table.name, table.columns[place]) for place in ids}
     for batch in table.read(places):
         tally.rows += len(batch[0])
-        yield list(map(cleaned, batch))
+        columns = (with_nulls(column, null_values) for column in batch)
+        yield [
+            readers[at].read(column) if at in readers else column for at, column in zip(places, columns, strict=True)
+        ]
     tally.rows += table.left_out.total()
     tally.left_out += table.left_out
+
+
+def with_nulls(column: Column, null_values: Sequence[str]) -> Column:
+    """Trimmed, with blank cells as nulls, and those that the user named as nulls."""
+    if pa.types.is_list(column.type):
+        return pa.ListArray.from_arrays(column.offsets, with_nulls(column.values, null_values))
+    nulls = [*_ALWAYS_NULL, *(value for value in null_values if value not in DEFAULT_NULLS)]
+    trimmed = pc.utf8_trim(column, " ")
+    is_null = pc.is_in(trimmed, pa.array(nulls, column.type))
+    return pc.if_else(is_null, None, trimmed) if is_null.true_count else trimmed
 
 
 def as_text(column: Column, tally: Tally) -> str:

@@ -7,6 +7,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from wordkin.errors import BadInput
@@ -44,7 +45,14 @@ class Layout(NamedTuple):
     first_line: int  # of the rows, counted from 0
     header: list[str] | None  # as the file has it
     pads_delimiter: bool  # as in `a, "b"`
+    first_rows: list[list[str]]  # of the file, with its titles and its header
+    titles: int = 0  # rows above the header
     hint: str = ""
+
+    def without_header(self) -> "Layout":
+        """Every row is then data, so none can be taken for a title and lost."""
+        numbers = [str(place + 1) for place in range(max(map(len, self.first_rows)))]
+        return self._replace(columns=numbers, first_line=0, header=None, titles=0, hint="")
 
 
 class _Reading(NamedTuple):
@@ -112,8 +120,15 @@ def _readings(lines: list[str]) -> list[_Reading]:
     return sorted(found, key=lambda reading: -reading.regularity * len(reading.body) / len(reading.rows))
 
 
-def best_delimiter(lines: list[str], least_width: int) -> str:
-    return next((reading.delimiter for reading in _readings(lines) if reading.width >= least_width), SPACES)
+def basket_delimiter(lines: list[str], options: TableOptions) -> str | None:
+    """Where each row is a basket: rows differ in length and have no gaps, and the first is no header, as its cells recur."""
+    for reading in [_read(lines, options.delimiter)] if options.delimiter else _readings(lines)[:1]:
+        rows = [row.cells[: row.filled] for row in reading.rows]
+        is_ragged = Counter(map(len, rows)).most_common(1)[0][1] < _REGULAR * len(rows) and all(map(all, rows))
+        is_data = options.header is False or (options.header is None and set(rows[0]) & set(chain(*rows[1:])))
+        if is_ragged and is_data and not reading.is_punctuation and not reading.rows[0].has({"text"}):
+            return reading.delimiter if len(reading.delimiter) == 1 else None
+    return None
 
 
 def looks_like_table(lines: list[str]) -> bool:
@@ -144,19 +159,27 @@ def _is_spaced_log(reading: _Reading) -> bool:
     return 0 < reading.columns_matching(_TIME) < reading.width or _is_labelled(reading)
 
 
-def find_layout(name: str, lines: list[str], options: TableOptions, wanted: Sequence[str]) -> Layout:
+def find_layout(name: str, lines: list[str], options: TableOptions, wanted: Sequence[str], least_width: int) -> Layout:
     """`wanted` are the columns that the caller will ask for. With none, that is `text` or the only one."""
     names = set(map(fold, wanted or ["text"]))
-    reading = _read(lines, options.delimiter) if options.delimiter else _choose(lines, names, options.header)
+    least_width = max(least_width, len(names))
+    reading = _read(lines, options.delimiter) if options.delimiter else _choose(lines, names, options, least_width)
     if reading.delimiter == ONE_COLUMN or reading.width == reading.rows[reading.start].filled == 1:
         reading = reading._replace(start=0)
     header = reading.rows[reading.start] if options.header is False else _header(reading, names)
-    line, is_data = lines[header.first_line], any(map(_is_value, header.cells))
-    layout = Layout(reading.delimiter, header.cells, header.next_line, header.cells, reading.delimiter + " " in line)
+    layout = Layout(
+        delimiter=reading.delimiter,
+        columns=header.cells,
+        first_line=header.next_line,
+        header=header.cells,
+        pads_delimiter=reading.delimiter + " " in lines[header.first_line],
+        first_rows=[row.cells for row in reading.rows],
+        titles=reading.rows.index(header),
+    )
     is_sentence = len(header.cells) == 1 and not wanted and len(header.cells[0].split()) > 2 and not header.has(names)
     if options.header is False or (options.header is None and is_sentence):
-        numbers = [str(place + 1) for place in range(max(len(header.cells), reading.width))]
-        return layout._replace(columns=numbers, first_line=header.first_line, header=None)
+        return layout.without_header()
+    is_data = any(_NUMBER.fullmatch(cell) or _TIME.fullmatch(cell) for cell in header.cells)
     hint = "If its first row is data, set `header: false`, and name the columns 1, 2 and so on."
     if options.header is None and is_data and header.has(names) and any(map(str.isdigit, names)):
         raise BadInput(
@@ -165,15 +188,12 @@ def find_layout(name: str, lines: list[str], options: TableOptions, wanted: Sequ
     return layout._replace(hint=hint if is_data or any(map(str.isdigit, names)) else "")
 
 
-def _is_value(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell) or _TIME.fullmatch(cell))
-
-
-def _choose(lines: list[str], names: set[str], header: bool | None) -> _Reading:
-    candidates = [reading for reading in _readings(lines) if _is_plausible(reading, names, header)]
-    spaced, single = _read(lines, SPACES), _read(lines, ONE_COLUMN)
-    if len(names) > 1 or _is_spaced_log(spaced):
-        candidates += [spaced] if spaced.width > 1 else []
+def _choose(lines: list[str], names: set[str], options: TableOptions, least_width: int) -> _Reading:
+    header, spaced, single = options.header, _read(lines, SPACES), _read(lines, ONE_COLUMN)
+    candidates = [reading for reading in _readings(lines) if least_width > 1 or _is_plausible(reading, names, header)]
+    if spaced.width > 1 and (least_width > 1 or _is_spaced_log(spaced)):
+        candidates.append(spaced)
+    candidates.sort(key=lambda reading: reading.width < least_width)
     if header is False:
         return candidates[0] if candidates else single
     named = (reading for reading in [*candidates, single] if _header(reading, names).has(names))
@@ -182,8 +202,6 @@ def _choose(lines: list[str], names: set[str], header: bool | None) -> _Reading:
 
 def _is_plausible(reading: _Reading, names: set[str], header: bool | None) -> bool:
     """A first row with no delimiter is a title, or else the heading of one column whose rows may hold commas."""
-    if len(names) > 1:
-        return True
     if reading.rows[0].filled > 1:
         return _is_table(reading) or (
             header is not False and (reading.rows[0].has(names) or not reading.is_punctuation)

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from wordkin.errors import BadInput
 from wordkin.system.limits import MAX_ROW
-from wordkin.tables.table import Column, Table
+from wordkin.tables.table import USE_SQL, Column, Table
 
 _SAMPLE = 1000  # rows, whose fields are the table's columns
 _BATCH = 1 << 14  # rows
@@ -62,7 +62,7 @@ class JsonTable(Table):
             if isinstance(cell, list) and all(isinstance(token, str | None) for token in cell):
                 cells[at] = cell if as_lists else " ".join(filter(None, cell))
             elif not isinstance(cell, str | None):
-                raise BadInput(f"{self.name}, line {batch[at][0]}: {key!r} holds neither text nor a number.")
+                raise BadInput(f"{self.name}, line {batch[at][0]}: {key!r} holds neither text nor a number. {USE_SQL}")
             elif as_lists and cell is not None:
                 cells[at] = [cell]
         return pa.array(cells, pa.list_(pa.string()) if as_lists else pa.string())

@@ -1,5 +1,6 @@
 """What every kind of table gives its reader."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,7 @@ from wordkin.errors import BadInput, UnknownColumns
 
 # An Arrow array of strings or of lists of strings. Arrow is not imported here, because prose never needs it.
 Column = Any
+USE_SQL = "For a column that is nested, split in two or in another file, make the table with `sql`."
 
 
 class Table(ABC):
@@ -25,11 +27,15 @@ class Table(ABC):
     def read(self, places: Sequence[int]) -> Iterator[list[Column]]:
         """Batches of the columns at `places`. It can be called once."""
 
+    def read_typed(self, places: Sequence[int]) -> Iterator[list[Any]]:
+        """In place of `read`: as the file has them, with its own types if it has any."""
+        return self.read(places)
+
     def holds_lists(self, place: int) -> bool:
         return False
 
     def find(self, names: Sequence[str]) -> list[int]:
-        return find_columns(self.name, self.columns, names, self.hint)
+        return find_columns(self.name, self.columns, names, f"{self.hint} {USE_SQL}")
 
 
 def find_columns(table: str, columns: list[str], names: Sequence[str], hint: str = "") -> list[int]:
@@ -44,16 +50,20 @@ def find_columns(table: str, columns: list[str], names: Sequence[str], hint: str
             raise BadInput(f"{table} has {len(found)} columns named {name!r}. Rename all but one.")
         if not found:
             ask = "is a table. Name its text_column, or for an event log its session_column and item_column"
-            choices = ", ".join(repr(column[:40]) for column in columns[:40] if column)
-            message = f"{table} {f'has no column {name!r}' if names else ask}. Its columns: {choices}. {hint.strip()}"
-            raise UnknownColumns(message.strip(), [column for column in columns if column])
+            raise unknown_columns(f"{table} {f'has no column {name!r}' if names else ask}.", columns, hint)
         places += found
     return places
 
 
+def unknown_columns(fault: str, columns: Sequence[str], hint: str = "", option: str | None = None) -> UnknownColumns:
+    named = [column for column in columns if column]
+    choices = ", ".join(repr(column[:40]) for column in named[:40])
+    return UnknownColumns(f"{fault} Its columns: {choices}. {hint.strip()}".strip(), named, option=option)
+
+
 def fold(name: str) -> str:
-    """Column names match whatever their case and spacing."""
-    return " ".join(name.replace("_", " ").casefold().split())
+    """Column names match whatever their case and spacing, and with or without a type as RecBole writes it."""
+    return " ".join(re.sub(r":(token|float)(_seq)?$", "", name).replace("_", " ").casefold().split())
 
 
 @dataclass

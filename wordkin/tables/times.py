@@ -1,5 +1,6 @@
 """Works out how an event log's times are written, as a DuckDB expression that orders them."""
 
+import re
 from itertools import product
 
 import duckdb
@@ -19,15 +20,23 @@ _CLOCKS = (
     ", %H:%M:%S",
     ", %I:%M:%S %p",
 )
-_FIX = "Name their form with `time_format`, such as %d/%m/%Y %H:%M, or write them as 2024-01-31 09:30:00."
+_DIALECT = "DuckDB's strptime, which has no %F or %s, and whose %z takes no Z"
+_FIX = (
+    "Name their form with `time_format`, such as %d/%m/%Y %H:%M, or write them as 2024-01-31 09:30:00+01:00. "
+    "`sql` can convert them."
+)
+_ZONE = re.compile(r" [A-Z]{3,5}$")  # as BST, which is Britain's and Bangladesh's
 # strptime reads a year of two digits as a year of four, so each reading also says what its times look like.
 _HAS_YEAR, _SHORT_YEAR = r"\d{4}", r"^\d\d?[-/.](\d\d?|[A-Za-z]{3})[-/.]\d\d?([^\d]|$)"
-_CASTS = (
-    "CASE WHEN NOT contains(time, '.') THEN try_cast(time AS BIGINT) END",
-    "try_cast(time AS DECIMAL(38, 9))",
-    "CASE WHEN time[5] IN ('-', '/') AND NOT time[3] IN ('-', '/') THEN try_cast(time AS TIMESTAMPTZ) END",
-    r"CASE WHEN regexp_matches(time, '^\d\d?:') THEN try_cast(time AS TIME) END",
-)
+_ISO = r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?(Z| UTC| ?[-+]\d\d(:?\d\d)?| [A-Z]\w+/[\w/]+)?)?"
+# DuckDB's casts make something of nearly anything, so each gets only the shape that has one meaning.
+_CASTS = {
+    r"-?\d+": "try_cast({time} AS BIGINT)",
+    r"-?\d*\.?\d+": "try_cast({time} AS DECIMAL(38, 9))",
+    r"-?\d*\.?\d+(e[-+]?\d+|E-\d+)?|\d\.\d{7,}E\+?\d+": "try_cast({time} AS DOUBLE)",  # not a spreadsheet's 1.7E+12
+    _ISO: "try_cast(replace(replace({time}, ' +', '+'), ' -', '-') AS TIMESTAMPTZ)",
+    r"\d\d?:\d\d(:\d\d(\.\d+)?)?": "try_cast({time} AS TIME)",
+}
 
 
 def _formats(*days: str) -> list[str]:
@@ -39,7 +48,7 @@ def _formats(*days: str) -> list[str]:
 _FORMATS = (
     (r"^\d{4}", _formats("%Y/%m/%d", "%Y.%m.%d") + _formats("%Y%m%d")[1:]),
     (_HAS_YEAR, _formats("%d.%m.%Y", "%d %b %Y", "%d/%b/%Y", "%b %d, %Y", "%b %d %Y", "%d %B %Y", "%B %d, %Y", "%a, %d %b %Y")),
-    (_HAS_YEAR, ["%d/%b/%Y:%H:%M:%S %z", "[%d/%b/%Y:%H:%M:%S %z]", "%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S %Y", "%a, %d %b %Y %H:%M:%S GMT"]),
+    (_HAS_YEAR, ["%d/%b/%Y:%H:%M:%S %z", "[%d/%b/%Y:%H:%M:%S %z]", "%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S %Y"]),
     (r"^\d\d?[-/]\d\d?[-/]\d{4}", _formats("%d/%m/%Y")),
     (r"^\d\d?[-/]\d\d?[-/]\d{4}", _formats("%m/%d/%Y")),
     (_SHORT_YEAR, _formats("%d/%m/%y", "%d.%m.%y", "%d/%b/%y")),
@@ -52,22 +61,33 @@ _FORMATS = (
 def sort_key(database: duckdb.DuckDBPyConnection, column: str, time_format: str | None) -> str:
     """The expression for the table `events`. It is null for no row."""
     database.execute(f"CREATE TABLE sample AS SELECT session, time, rowid AS place FROM events LIMIT {_SAMPLE}")
+    (first,) = database.execute("SELECT coalesce(first(time), '') FROM sample").fetchall()[0]
+    # A zone's short name is no offset. While all times have the same one, it doesn't bear on their order.
+    zone = found[0] if (found := _ZONE.search(first)) else ""
+    time = f"replace(time, {_literal(zone)}, '')" if zone else "time"
+    casts = [
+        f"CASE WHEN regexp_full_match({time}, '{shape}') THEN {cast.format(time=time)} END"
+        for shape, cast in _CASTS.items()
+    ]
     if time_format:
-        readings = [_checked(database, time_format)]
+        readings = [_checked(database, time_format.replace(" %Z", zone or " %Z"))]
     else:
-        readings = [*_CASTS, *(_quickest(database, shape, formats) for shape, formats in _FORMATS)]
+        example = first.removesuffix(zone)
+        readings = [*casts, *(_quickest(database, time, example, shape, formats) for shape, formats in _FORMATS)]
     misfits, fitting = [], []
     for reading in readings:
         if misfit := _misfit(database, reading, "sample", "place") or _misfit(database, reading, "events", "rowid"):
             misfits.append(misfit)
-        elif reading in _CASTS:
+        elif reading in casts:
             return reading
         else:
             fitting.append(reading)
     if not fitting:
-        session, time, _ = max(misfits, key=lambda found: found[2])  # of the reading that got farthest
-        form = f"a time of the form {time_format}." if time_format else f"a time like the rest. {_FIX}"
-        raise BadInput(f"The column {column!r} has {time!r} in session {session!r}, which is not {form}")
+        session, odd, _ = max(misfits, key=lambda found: found[2])  # of the reading that got farthest
+        form = f"a time like the rest. {_FIX}"
+        if time_format:
+            form = f"a time of the form {time_format}. `time_format` is read by {_DIALECT}. `sql` can convert any time."
+        raise BadInput(f"The column {column!r} has {odd!r} in session {session!r}, which is not {form}")
     for other in fitting[1:]:
         if example := _disagreement(database, fitting[0], other):
             raise BadInput(
@@ -85,17 +105,19 @@ def _checked(database: duckdb.DuckDBPyConnection, time_format: str) -> str:
     try:
         database.execute(f"SELECT {reading} FROM sample")
     except duckdb.Error as error:
-        raise BadInput(f"time_format {time_format!r} is not one of strptime's: {str(error).splitlines()[0]}") from None
+        raise BadInput(
+            f"time_format {time_format!r} is not one of strptime's. It is read by {_DIALECT}: {str(error).splitlines()[0]}",
+            option="time_format",
+        ) from None
     return reading
 
 
-def _quickest(database: duckdb.DuckDBPyConnection, shape: str, formats: list[str]) -> str:
+def _quickest(database: duckdb.DuckDBPyConnection, time: str, first: str, shape: str, formats: list[str]) -> str:
     """strptime tries its formats in turn, so those that fit the first time go first."""
-    (first,) = database.execute("SELECT first(time) FROM sample").fetchall()[0]
     tries = ", ".join(f"try_strptime($1, {_literal(form)}) IS NULL" for form in formats)
-    fails = database.execute(f"SELECT {tries}", [first or ""]).fetchall()[0]
+    fails = database.execute(f"SELECT {tries}", [first]).fetchall()[0]
     ordered = ", ".join(_literal(form) for _, form in sorted(zip(fails, formats, strict=True)))
-    return f"CASE WHEN regexp_matches(time, '{shape}') THEN try_strptime(time, [{ordered}]) END"
+    return f"CASE WHEN regexp_matches(time, '{shape}') THEN try_strptime({time}, [{ordered}]) END"
 
 
 def _misfit(database: duckdb.DuckDBPyConnection, reading: str, table: str, place: str) -> tuple[str, str, int] | None:

@@ -21,6 +21,9 @@ BLOCK = 1 << 22
 # By xopen's name for each, which is also its suffix. A zstd file may open with a frame that is to be skipped.
 _COMPRESSIONS = {"gz": rb"\x1f\x8b", "bz2": rb"BZh[1-9]1AY&SY", "xz": rb"\xfd7zXZ", "zst": rb"\(\xb5/\xfd|[P-_]\*M\x18"}
 _ZIP, _TAR = rb"PK\x03\x04|PK\x05\x06", rb"(?s:.{257})ustar(\x0000|  \x00)"
+_MARKERS = re.compile(
+    r"_(SUCCESS|(started|committed)_\w+|(common_)?metadata|temporary)|.*_\$folder\$"
+)  # Spark's, Hive's
 _HEAD = 512  # bytes, which hold any of those
 
 
@@ -30,6 +33,7 @@ class Member(NamedTuple):
     name: str
     stream: io.BufferedReader
     bytes_read: Callable[[], int]  # of the file on disk, for progress
+    is_workbook: bool = False  # an .xlsx file, which is a zip that is not opened here
 
     @property
     def suffix(self) -> str:
@@ -49,7 +53,17 @@ class Member(NamedTuple):
 
 
 def hidden(parts: Iterable[str]) -> bool:
-    return any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in parts)
+    return any((part[:1] == "." and part != "..") or part == "__MACOSX" or _MARKERS.fullmatch(part) for part in parts)
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, but for hidden ones."""
+    files = [
+        path for path in sorted(folder.rglob("*")) if path.is_file() and not hidden(path.relative_to(folder).parts)
+    ]
+    if not files:
+        raise BadInput(f"The folder {folder} holds no files.")
+    return files
 
 
 def require_file(path: Path) -> None:
@@ -60,9 +74,13 @@ def require_file(path: Path) -> None:
 
 
 def members(path: Path, name: str | None = None) -> Generator[Member, None, None]:
-    """The file itself, or each file of a zip or a tar."""
-    require_file(path)
+    """The file itself, or each file of a folder, a zip or a tar."""
     name = name or str(path)
+    if os.path.isdir(path):
+        for inside in files_in(path):
+            yield from members(inside, f"{name}/{inside.relative_to(path)}")
+        return
+    require_file(path)
     with path.open("rb") as file, unpacking(name):
         whole = _decompressed(Member(name, file, file.tell))
         if whole.starts_with(_ZIP):
@@ -75,9 +93,13 @@ def members(path: Path, name: str | None = None) -> Generator[Member, None, None
 
 def _zip_members(whole: Member) -> Iterator[Member]:
     with zipfile.ZipFile(whole.stream) as archive:
-        if "[Content_Types].xml" in archive.namelist() or "mimetype" in archive.namelist():
-            raise BadInput(f"{whole.name} is an office document. Save it as plain text or CSV.")
         check_unpacked(whole.name, sum(entry.file_size for entry in archive.infolist()))
+        if "xl/workbook.xml" in archive.namelist():
+            whole.stream.seek(0)
+            yield whole._replace(is_workbook=True)
+            return
+        if "[Content_Types].xml" in archive.namelist() or "mimetype" in archive.namelist():
+            raise BadInput(f"{whole.name} is an office document. Save it as plain text, CSV or .xlsx.")
         for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
             if entry.flag_bits & 1:
                 raise BadInput(f"{whole.name} is protected by a password. Unpack it first.")

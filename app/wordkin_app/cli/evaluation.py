@@ -11,7 +11,7 @@ from wordkin.evaluation.compare import Comparison
 from wordkin.evaluation.evaluate import Evaluation
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage
 from wordkin.manifest import RankingScores
-from wordkin_app.cli.output import load, model_option, printable, shared_options, show, table
+from wordkin_app.cli.output import load, model_option, note, printable, shared_options, show, table
 
 
 @click.command()
@@ -45,6 +45,9 @@ def evaluate(
         *files, restrict_vocab=restrict_vocab, k=k, last_only=last_only, **log_options
     )
     show(json, evaluation, lambda: table(_scores(evaluation)))
+    for result in () if json else evaluation["results"]:
+        if result["kind"] != "sessions" and not all(map(str.isdigit, result["columns"])):
+            note(f"Of {result['name']}, the columns used are: {', '.join(result['columns'])}.")
 
 
 def _scores(evaluation: Evaluation) -> Iterator[Sequence[object]]:

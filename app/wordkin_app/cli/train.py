@@ -58,7 +58,7 @@ def _checks(path: Path) -> list[Any]:
     for check in checks:
         if isinstance(check, dict) and "file" in check:
             file = path.parent / str(check.pop("file"))
-            sections, pairs = read_questions(file)
+            sections, pairs, _ = read_questions(file)
             check.setdefault("name", file.name)
             check.update({"pairs": pairs} if pairs else {"analogies": [q for part in sections.values() for q in part]})
     return checks

@@ -22,6 +22,8 @@ from wordkin_app.cli.output import load, model_option, note, search_flags, share
 @click.option(
     "--index/--no-index", default=None, help="Build an approximate index.  [default: if the live version has one]"
 )
+@click.option("--key-column", metavar="NAME", help="The column of a table that has the keys.")
+@click.option("--vector-column", metavar="NAME", help="The column of a table that has a list of numbers.")
 @model_option
 @shared_options
 def import_vectors(
@@ -31,19 +33,31 @@ def import_vectors(
     member: str | None,
     ignore_row_count: bool,
     index: bool | None,
+    key_column: str | None,
+    vector_column: str | None,
     model: str,
     models: str | None,
     json: bool,
 ) -> None:
-    """Publish a word2vec, GloVe, fastText .vec, Parquet or .wordkin file as a version."""
+    """Publish a word2vec, GloVe, fastText .vec or .wordkin file, or a table of vectors, as a version."""
 
-    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
+    options = ImportOptions(
+        encoding=encoding,
+        member=member,
+        ignore_row_count=ignore_row_count,
+        with_index=index,
+        key_column=key_column,
+        vector_column=vector_column,
+    )
     with bar("reading") as progress:
         done = import_file(Store(models), model, file, promote=promote, options=options, on_progress=progress)
     done["message"] = with_advice(done)
     show(
         json, done, lambda: f"Read {done['words']:,} words of dim {done['dim']} as {done['format']}. {done['message']}"
     )
+    if not json and (columns := done.get("columns")):
+        vectors = " to ".join(map(repr, dict.fromkeys([columns[1], columns[-1]])))
+        note(f"The keys are the column {columns[0]!r}, and the vectors are {vectors}.")
     for skipped in done["skipped"]:
         note(f"Left out row {skipped['row']}, {skipped['key']!r}: {skipped['reason']}.")
     if more := done["skipped_count"] - len(done["skipped"]):

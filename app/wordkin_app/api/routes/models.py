@@ -98,11 +98,20 @@ def import_vectors(
     index: Annotated[
         bool | None, Query(description="Build an approximate index. Unset: if the live version has one.")
     ] = None,
+    key_column: Annotated[str | None, Query(description="The column of a table that has the keys.")] = None,
+    vector_column: Annotated[str | None, Query(description="The column of a table that has a list of numbers.")] = None,
 ) -> Response:
-    """The body is a word2vec, GloVe, fastText `.vec` or Parquet file, which may be compressed."""
+    """The body is a word2vec, GloVe or fastText `.vec` file, or a table of vectors, which may be compressed."""
     store = services(request).settings.store
     check_name(name)
-    options = ImportOptions(encoding=encoding, member=member, ignore_row_count=ignore_row_count, with_index=index)
+    options = ImportOptions(
+        encoding=encoding,
+        member=member,
+        ignore_row_count=ignore_row_count,
+        with_index=index,
+        key_column=key_column,
+        vector_column=vector_column,
+    )
     with temporary_workspace(store) as workspace:
         save_body(request, workspace / "upload", sync=False)
         with services(request).importing:
