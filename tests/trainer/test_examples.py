@@ -10,8 +10,8 @@ from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
 from wordkin_trainer.model.objectives import Hyperparameters
 from wordkin_trainer.model.weights import RowLayout
 from wordkin_trainer.sampling.noise import alias_table, draw_negatives, noise_chances
-from wordkin_trainer.sampling.schedule import Shard
-from wordkin_trainer.sampling.windows import WindowSampler, keep_chances
+from wordkin_trainer.sampling.schedule import Schedule, Shard
+from wordkin_trainer.sampling.windows import WindowSampler, context_chances, keep_chances
 
 
 def pairs(tokens, window, seed=0, cuts=(), counts=None, sample=0, cbow=False, positional=False):
@@ -30,6 +30,26 @@ def pairs(tokens, window, seed=0, cuts=(), counts=None, sample=0, cbow=False, po
 
 def over_seeds(*arguments, seeds=60, **options):
     return Counter(pair for seed in range(seeds) for pair in pairs(*arguments, seed=seed, **options))
+
+
+def test_near_passes_take_turns_with_thinned_ones_and_contexts_are_used_as_often_as_is_claimed():
+    rng, zipf = np.random.default_rng(0), 1 / np.arange(1, 201)
+    tokens = rng.choice(200, 100_000, p=zipf / zipf.sum()).astype(np.int32)
+    counts, hyper = np.bincount(tokens), Hyperparameters(near_window=2, sample=1e-3, epochs=2)
+    sampler = WindowSampler(tokens, RowLayout(200), hyper, counts=counts)
+    schedule = Schedule(hyper, own_tokens=len(tokens), corpus_tokens=len(tokens))
+    shards = schedule.shards(0) + schedule.shards(1)
+    assert set(Counter((shard.start, shard.is_near) for shard in shards).values()) == {1}
+    contexts = np.zeros(200)
+    for shard in shards:
+        made = sampler.examples(shard)
+        widths = np.diff(made.output_starts)
+        assert widths.max() == (4 if shard.is_near else 10)
+        assert np.array_equal(made.inputs, tokens[shard.start : shard.stop]) == shard.is_near
+        of_rare_centres = np.repeat(made.inputs >= 70, widths)  # which are never thinned out
+        contexts += np.bincount(made.outputs[of_rare_centres], minlength=200)
+    claimed = counts * context_chances(counts, hyper)
+    assert np.allclose(contexts[:10] / contexts.sum(), claimed[:10] / claimed.sum(), rtol=0.08)
 
 
 def test_the_contexts_of_drink_at_window_two():

@@ -78,6 +78,7 @@ def test_the_softmax_refuses_a_large_vocabulary(train):
 @pytest.mark.parametrize(
     "options",
     [
+        {},
         {"sample": 0},
         {"noise_exponent": 0, "sample": 0},
         {"positional": True, "sample": 0.02},
@@ -173,7 +174,7 @@ def test_a_run_that_continues_older_rules_reads_text_by_them(tmp_path):
 
 def test_a_batch_of_vectors_marks_stored_composed_and_unknown_words(train):
     model = train(topical(2000), subwords=True, dim=8, epochs=1)
-    answer = answers.vectors(model, ["t0w1", "t0w1x", "zzz"])
+    answer = answers.vectors(model.view, ["t0w1", "t0w1x", "zzz"])
     assert (answer["words"], answer["composed"]) == (["t0w1", "t0w1x", None], ["t0w1x"])
     assert answer["counts"] == [model.count("t0w1"), 0, None]
     assert np.array_equal(answer["vectors"][:2], [model.vector("t0w1"), model.vector("t0w1x")])
@@ -209,14 +210,15 @@ def test_centring_changes_no_probability_and_lasts_through_a_retrain_and_a_conti
     train(text, **options)
     model = train(text, seed=2, **options)  # which is rotated onto the first
     continued = train(text[:20], continue_from=model.ref, epochs=1)
-    assert np.abs(model.matrix.mean(0)).max() < 1e-4 < np.linalg.norm(model.arrays["centre"]) / 1000
+    assert np.abs(model.matrix.mean(0)).max() < 1e-4 < np.linalg.norm(model.version.arrays["centre"]) / 1000
     for version in (model, continued):
-        arrays = version.arrays
+        arrays, counts = version.version.arrays, version.version.counts
         scores = arrays["contexts"][0] @ (version["t3w1"] + arrays["centre"])
         chances = dict(version.context("t3w1", k=len(version)))
         shifts = np.log([chances[word] for word in version.keys]) - scores
-        kept = keep_chances(version.counts, version.manifest["config"]["sample"])
-        assert np.ptp(shifts - np.log(version.counts**0.75 / kept)) < 1e-3
+        kept = keep_chances(counts, version.manifest["config"]["sample"])
+        kept += np.average(kept, weights=counts) * 3 / 6  # a near window's three words, against the other's six
+        assert np.ptp(shifts - np.log(counts**0.75 / kept)) < 1e-3
     unmentioned = next(word for word in model.keys if all(word not in line for line in text[:20]))
     assert (continued[unmentioned] == model[unmentioned]).all()
     assert continued.neighbors(text[0][0])[0].word.split("w")[0] == text[0][0].split("w")[0]

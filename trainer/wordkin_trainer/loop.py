@@ -73,13 +73,14 @@ class TrainingLoop:
             for number in range(1, rounds + 1):
                 part = shards[len(shards) * (number - 1) // rounds : len(shards) * number // rounds]
                 rate = schedule.rate(epoch + (number - 0.5) / rounds)
-                sums += _train_shards(engine, sampler, part, meter.add)
-                if exchange:
-                    exchange.after_round(number, rate)
-                for _ in range(decay.steps_after(number, rounds)):
+                # Decay comes first, so that a run ends with its rows fitted to the text.
+                for _ in range(decay.steps_in_round(number, rounds)):
                     engine.decay(decay, rate)
                     if exchange:
                         exchange.decay(decay.factors(engine.tiling, rate))
+                sums += _train_shards(engine, sampler, part, meter.add)
+                if exchange:
+                    exchange.after_round(number, rate)
             loss, pairs = np.sum(group.gather(sums), 0).tolist()
             losses.append(round(loss / max(pairs, 1), 6))
             if self._checkpoint and group.rank == 0 and epoch + 1 < hyper.epochs and self._checkpoint.due(weights):

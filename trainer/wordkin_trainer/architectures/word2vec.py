@@ -4,6 +4,7 @@ Negative sampling leans all rows one way, rare words most, so they crowd every a
 it is published. Scores with W' change by a constant for each context, which `context_bias` takes up.
 """
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,7 @@ from wordkin_trainer.architectures.architecture import Architecture
 from wordkin_trainer.architectures.blend_fit import usual_blend
 from wordkin_trainer.architectures.continuing import blend_parts, blend_rows, blend_vectors
 from wordkin_trainer.architectures.holdout import epochs_held_out, hold_out, report_with_baselines
+from wordkin_trainer.architectures.word2vec_picks import pick_floor, pick_options, takes_near_passes
 from wordkin_trainer.corpus.followers import log_arrays
 from wordkin_trainer.corpus.vocabulary import Vocabulary
 from wordkin_trainer.loop import TrainingLoop
@@ -25,8 +27,9 @@ from wordkin_trainer.model.objectives import Hyperparameters, NegativeSampling, 
 from wordkin_trainer.model.parts import NO_PARTS, compose, find_subwords
 from wordkin_trainer.model.weights import RowLayout, Weights, word2vec_weights
 from wordkin_trainer.sampling.noise import noise_chances
-from wordkin_trainer.sampling.windows import WindowSampler, keep_chances
+from wordkin_trainer.sampling.windows import WindowSampler, context_chances
 
+_NEAR = 0.4  # the near window, against `window`: 2 for 5
 _FEWEST_CENTRED = 1000  # words; the mean of fewer is a part of their meaning
 _MOST_CENTRED = 30_000  # the most frequent, so that a long tail of noisy rows doesn't decide the mean
 _CHUNK = 4096  # rows, so that no copy of a whole matrix is made
@@ -34,19 +37,7 @@ _CHUNK = 4096  # rows, so that no copy of a whole matrix is made
 
 class Word2VecArchitecture(Architecture):
     def pick_for_training(self) -> dict[str, Any]:
-        """A small corpus needs more passes, and can't spare as many tokens."""
-        counts = self.corpus.vocabulary.counts
-        tokens = int(counts.sum())
-        sample = 0 if tokens < 10_000 else 1e-3 if tokens < 500_000 else 1e-4
-        epochs = int(np.clip(round(25 * (1e6 / tokens) ** 0.25), 5, 500))
-        return {
-            # In a small vocabulary every word is frequent, and thinning them all out would only waste the text.
-            "sample": sample and float(f"{max(sample, 1 / int(np.count_nonzero(counts))):.1g}"),
-            "epochs": epochs + epochs // 2 if self.corpus.config.is_log else epochs,  # a log has a last cycle too
-            "learning_rate": 0.075 if self.corpus.config.architecture == "cbow" else 0.05,
-            "weight_decay": 0.0,
-            "negatives": 5,
-        }
+        return pick_options(self.corpus, self.parent)
 
     @cached_property
     def layout(self) -> RowLayout:
@@ -95,15 +86,21 @@ class Word2VecArchitecture(Architecture):
                 w_in[rows[start : start + _CHUNK]] = parent.matrix[start : start + _CHUNK] + centre
         return weights
 
-    def sampler(self, vocabulary: Vocabulary, epochs: int) -> WindowSampler:
-        hyper = Hyperparameters(
+    def _hyperparameters(self, vocabulary: Vocabulary, epochs: int = 1) -> Hyperparameters:
+        config = self.config
+        has_near_window = config.sample and takes_near_passes(config, config.weight_decay)
+        return Hyperparameters(
             objective=self.objective(vocabulary),
-            cbow=self.config.architecture == "cbow",
+            cbow=config.architecture == "cbow",
+            near_window=math.ceil(_NEAR * config.window) if has_near_window else 0,
             epochs=epochs,
-            **self.config.model_dump(
+            **config.model_dump(
                 include={"window", "sample", "learning_rate", "weight_decay", "noise_exponent", "seed"}
             ),
         )
+
+    def sampler(self, vocabulary: Vocabulary, epochs: int) -> WindowSampler:
+        hyper = self._hyperparameters(vocabulary, epochs)
         return WindowSampler(
             self.own_tokens(), self.layout, hyper, counts=self._drawn(vocabulary), seen=vocabulary.seen
         )
@@ -136,6 +133,8 @@ class Word2VecArchitecture(Architecture):
             raise BadInput(
                 f"No pair of words was left to train on, with sample {self.config.sample:g}. Raise it, or set 0."
             )
+        if floor := pick_floor(self.corpus, self.parent):
+            facts["floor"] = floor
         return arrays, facts
 
     def arrays(self, weights: Weights, vocabulary: Vocabulary) -> dict[str, Array]:
@@ -177,7 +176,9 @@ class Word2VecArchitecture(Architecture):
         counts = self._drawn(vocabulary)
         noise = np.maximum(noise_chances(counts, self.config.noise_exponent), 1e-30)
         # A positional model keeps all of its contexts.
-        thinning = 0 if self.layout.is_positional else np.log(keep_chances(counts, self.config.sample or 0))
+        thinning = (
+            0 if self.layout.is_positional else np.log(context_chances(counts, self._hyperparameters(vocabulary)))
+        )
         return np.full(len(counts), self.objective(vocabulary).score_shift(noise) - thinning, np.float32)
 
     def _centre(self, vectors: Floats) -> Floats | None:

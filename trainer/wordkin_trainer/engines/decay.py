@@ -28,9 +28,9 @@ class Decay(NamedTuple):
         step = np.float32(rate / self.steps)
         return [(1 - step * damping * pull)[:, None] for damping, pull in zip(dampings, self.pulls, strict=True)]
 
-    def steps_after(self, round_number: int, rounds: int) -> int:
-        """Spreads an epoch's steps evenly over its rounds, which count from 1."""
-        return self.steps * round_number // rounds - self.steps * (round_number - 1) // rounds
+    def steps_in_round(self, number: int, rounds: int) -> int:
+        """Spreads an epoch's steps evenly over its rounds, which count from 1. The first round has one."""
+        return math.ceil(self.steps * number / rounds) - math.ceil(self.steps * (number - 1) / rounds)
 
 
 NO_DECAY = Decay(pulls=(np.zeros(0, np.float32), np.zeros(0, np.float32)), steps=0)

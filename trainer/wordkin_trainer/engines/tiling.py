@@ -23,6 +23,7 @@ MAX_STEP = 2.0  # about the length of a trained row
 _MAX_LOAD = 1  # the rate times the expected steps that one row may take at once; past it, the row overshoots
 _FASTEST = 2  # a row's rate, against that of a typical token's row; more makes rare words noisy
 _MOST_SHARED = 128  # negatives; more add time and no quality
+_DRAWN_WITH_DECAY = 9  # for each pair: with decay, further negatives help by their weight and not by their number
 _FEW_DIMENSIONS, _FEW_DIMENSIONS_OUTLIER_WEIGHT = 8, 0.25
 # Features learn faster than items' own rows, and so explain what they can. Items with no events are then placed better.
 _FEATURE_RATE, _BUSY_FEATURE = 3, 30  # the second is in steps, against those of the average item
@@ -72,7 +73,8 @@ def plan_tiles(weights: Weights, hyper: Hyperparameters, usage: RowUsage, *, siz
     negatives, is_cbow = hyper.objective.negatives_per_pair, hyper.cbow
     # Quality follows the number of distinct negatives that a word meets, so there are about as many as word2vec draws.
     # Beside a bag of n-grams they cost little, and twice as many gain three points on analogies.
-    wanted = max(min(usage.pairs_per_example * negatives * (1 + weights.layout.has_parts), _MOST_SHARED), LANES)
+    drawn = _DRAWN_WITH_DECAY if hyper.weight_decay else negatives
+    wanted = max(min(usage.pairs_per_example * drawn * (1 + weights.layout.has_parts), _MOST_SHARED), LANES)
     shared = max(1, round(wanted / LANES), -(-weights.layout.blocks // LANES)) * LANES
     load = hyper.learning_rate * usage.pairs_per_example * max(negatives, 1) ** 0.5
 

@@ -100,6 +100,7 @@ class Hyperparameters(NamedTuple):
     objective: Objective = NegativeSampling()
     cbow: bool = False
     window: int = 5
+    near_window: int = 0  # if set, every other pass over a shard has this window and no subsampling
     epochs: int = 5
     sample: float = 1e-4
     learning_rate: float = 0.05

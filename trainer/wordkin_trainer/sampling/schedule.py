@@ -17,6 +17,7 @@ class Shard(NamedTuple):
     stop: int
     seed: int
     rate: float
+    is_near: bool = False  # whether this pass over it takes the near window
 
 
 class Schedule:
@@ -37,7 +38,8 @@ class Schedule:
         starts = rng.permutation(np.arange(0, self._own_tokens, self.shard_size))
         stops, seeds = np.minimum(starts + self.shard_size, self._own_tokens), rng.integers(2**62, size=len(starts))
         rates = self.rate(epoch + np.arange(len(starts)) / len(starts))
-        return list(map(Shard, starts.tolist(), stops.tolist(), seeds.tolist(), rates.tolist()))
+        is_near = ((starts // self.shard_size + epoch) % 2 == 1) & (self._hyper.near_window > 0)
+        return list(map(Shard, *(column.tolist() for column in (starts, stops, seeds, rates, is_near))))
 
     def rate(self, epochs_done: Any) -> Any:
         """A long run is limited by noise, and its rate falls in a straight line.

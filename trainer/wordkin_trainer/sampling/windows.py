@@ -1,4 +1,9 @@
-"""word2vec's examples: each word and its window."""
+"""word2vec's examples: each word and its window.
+
+Subsampling takes out the function words and so widens the window, which then shows a word's topic. But the function
+words beside it show what kind of word it is. A run can have both: passes with a near window, over the text as it was
+written, then take turns with the usual ones.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,6 +15,7 @@ from numpy import int32, uint64
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.system.simd import LANES, inline, kernel, load, span, store
 from wordkin_trainer.corpus.tokens import LINE_END, expand
+from wordkin_trainer.model.objectives import Hyperparameters
 from wordkin_trainer.ranks import SINGLE_PROCESS, ProcessGroup
 from wordkin_trainer.sampling.noise import random32
 from wordkin_trainer.sampling.sampler import RUN, Examples, RowUsage, Sampler
@@ -28,6 +34,15 @@ def keep_chances(counts: Array, sample: float) -> Floats:
     """word2vec's subsampling: the more frequent a word, the fewer of its tokens are used."""
     ratio = (sample or 1) * counts.sum() / np.maximum(counts, 1)
     return np.minimum(1, np.sqrt(ratio) + ratio)
+
+
+def context_chances(counts: Array, hyper: Hyperparameters) -> Floats:
+    """How likely each word's tokens are to be used as contexts, up to a constant."""
+    keep = keep_chances(counts, hyper.sample)
+    if not hyper.near_window:
+        return keep
+    # A window of w has w + 1 words on average, whatever was thinned out before it was drawn.
+    return keep + np.average(keep, weights=counts) * (hyper.near_window + 1) / (hyper.window + 1)
 
 
 @inline
@@ -116,10 +131,17 @@ class WindowSampler(Sampler):
         keep = (self._keep * (2**32 - 1)).astype(np.uint32)
         return WindowOptions(keep=keep, window=self.hyper.window, positional=self.layout.is_positional)
 
+    @cached_property
+    def _near_options(self) -> WindowOptions:
+        return self._options._replace(
+            keep=np.full(len(self.counts), 2**32 - 1, np.uint32), window=self.hyper.near_window
+        )
+
     def _windows(self, shard: Shard) -> Examples:
         """Each centre that lies in the shard, against its window, which may reach past the shard."""
-        words, lines, first, last = _subsample(self.tokens, shard.start, shard.stop, self._options, shard.seed)
-        return _windows(words, lines, first, last, self._options, shard.seed)
+        options = self._near_options if shard.is_near else self._options
+        words, lines, first, last = _subsample(self.tokens, shard.start, shard.stop, options, shard.seed)
+        return _windows(words, lines, first, last, options, shard.seed)
 
     def examples(self, shard: Shard) -> Examples:
         centre_starts, centres, window_starts, around = examples = self._windows(shard)
@@ -134,11 +156,14 @@ class WindowSampler(Sampler):
     def usage(self, shards: Sequence[Shard], group: ProcessGroup = SINGLE_PROCESS) -> RowUsage:
         """Measured on a few shards, because line lengths decide how full the windows are."""
         layout, seen, is_cbow = self.layout, self.seen, self.hyper.cbow
-        sizes = [(len(found.outputs), found.size) for found in map(self._windows, shards[:_SHARDS_MEASURED])]
+        kinds = (False, True) if self.hyper.near_window else (False,)
+        measured = [shard._replace(is_near=is_near) for shard in shards[:_SHARDS_MEASURED] for is_near in kinds]
+        sizes = [(len(found.outputs), found.size) for found in map(self._windows, measured)]
         pairs, centres = np.sum(group.gather(np.sum(sizes, 0)), 0).tolist()
         mean_window = max(1, pairs / max(1, centres))
-        kept_tokens = seen @ self._keep
-        kept_share = seen * self._keep / kept_tokens
+        keep = (self._keep + 1) / 2 if self.hyper.near_window else self._keep
+        kept_tokens = seen @ keep
+        kept_share = seen * keep / kept_tokens
         context_share = seen / seen.sum() if layout.is_positional else kept_share
         return RowUsage(
             examples=float(kept_tokens) * self.hyper.epochs,
