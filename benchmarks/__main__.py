@@ -17,6 +17,7 @@ GROUPS = {
     "subwords": "training",
     "corners": "training",
     "hierarchical": "training",
+    "neighbors": "neighbors",
     "retrieval": "retrieval",
     "pretrained": "retrieval",
     "positions": "training",

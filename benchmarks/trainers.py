@@ -11,6 +11,7 @@ from benchmarks.measure import THREADS, peer, timed, wordkin_command
 
 SETTINGS = {"dim": 100, "window": 5, "negatives": 5, "min_count": 5, "sample": 1e-4, "epochs": 5, "learning_rate": 0.05}
 SETTINGS["threads"] = THREADS
+SETTINGS["weight_decay"] = 0  # no peer has any, and without it Wordkin trains the same examples as they do
 _NAMES = {
     "gensim": "vector_size window negative min_count sample epochs alpha workers",
     "fasttext": "dim ws neg minCount t epoch lr thread",
@@ -56,8 +57,9 @@ def compile_for(bench, env=None, **changes):
 
 
 def _translated(tool, changes):
+    shared = [name for name in SETTINGS if name != "weight_decay"]
     return {
-        theirs: changes.get(name, SETTINGS[name]) for name, theirs in zip(SETTINGS, _NAMES[tool].split(), strict=True)
+        theirs: changes.get(name, SETTINGS[name]) for name, theirs in zip(shared, _NAMES[tool].split(), strict=True)
     }
 
 
