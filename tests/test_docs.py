@@ -60,9 +60,27 @@ def test_the_guide_for_site_search_runs(tmp_path):
         [f"topic{'abcdefghij'[int(word[1])]}{word[3:].replace('1', 's').replace('0', '')}" for word in line]
         for line in topical(topics=10, size=2)
     ]
+    lines[5] = []
     (tmp_path / "documents.txt").write_text(as_text(lines))
-    *_, found = run_page("docs/site-search.md", tmp_path)
-    assert "topica => topica, topicas" in (tmp_path / "synonyms.txt").read_text() and found.startswith("[0, ")
+    *_, printed = run_page("docs/site-search.md", tmp_path)
+    assert "topica => topica, topicas" in (tmp_path / "synonyms.txt").read_text()
+    # The engine's best comes first. Only the vectors can have found the rest, which are on the query's topic.
+    first, *rest = json.loads(printed)
+    assert first == 0 and len(rest) == 9 and {lines[at][0][:6] for at in rest if at != 5} == {lines[0][0][:6]}
+
+
+def test_the_guide_for_studying_a_corpus_runs(tmp_path):
+    topics = [["oil", "gas", "coal"], ["weapons", "military", "nuclear"], ["peace", "freedom", "justice", "and"]]
+    for period, home in (("early", 1), ("late", 0)):  # `energy` moves from one topic to another
+        names = {f"t{at}w{place}": word for at, words in enumerate(topics) for place, word in enumerate(words)}
+        lines = topical(8000, topics=8, seed=home)
+        names[f"t{home}w14"] = "energy"
+        (tmp_path / f"{period}.txt").write_text(as_text([names.get(word, word) for word in line] for line in lines))
+    _, lexicon, axis, periods, seeds, in_spacy, accuracy = run_page("docs/studying.md", tmp_path)
+    assert all(word.startswith(("t0", "energy")) for word in lexicon.split()[::2])
+    nuclear, oil, justice = map(float, axis.split()[1::2])
+    assert nuclear > oil > justice and re.search(r"energy +[\d.]+\* .* t1w\d+ .* t0w\d+", periods)
+    assert float(seeds.split()[0]) > 0.6 and in_spacy == "[True, True, True]\n" and 0.3 < float(accuracy) < 0.7
 
 
 def test_the_textbook_page_runs_and_says_what_happens(tmp_path):

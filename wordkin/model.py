@@ -15,7 +15,7 @@ import numpy as np
 
 from wordkin.arrays import Floats
 from wordkin.errors import BadInput, Unknown, UnknownWords
-from wordkin.evaluation.compare import Comparison, compare
+from wordkin.evaluation.compare import Comparison, compare, count_needed, differences
 from wordkin.evaluation.evaluate import Analogies, Evaluation, by_name, evaluate
 from wordkin.formats import libraries
 from wordkin.formats.writers import export_to_path
@@ -384,13 +384,18 @@ class Model:
             last_only=last_only,
         )
 
-    def compare(self, new: "Model", limit: int = 100) -> Comparison:
-        """The words that `new` added and dropped, and up to `limit` whose neighbours changed most.
+    def compare(
+        self, new: "Model", limit: int = 100, *, words: Iterable[str] | None = None, min_count: int | None = None
+    ) -> Comparison:
+        """The words that `new` added and dropped, and up to `limit` whose neighbours changed most, or else these `words`.
 
-        >>> model.compare(model)["neighbors_kept"]
+        Only words that both versions saw `min_count` times are judged. Unset, that is 30.
+
+        >>> model.compare(model, min_count=1)["neighbors_kept"]
         1.0
         """
-        return compare(self.view, new.view, limit)
+        found = differences(self.view, new.view, count_needed(self.view, new.view, min_count))
+        return compare(self.view, new.view, found, limit, words)
 
     def export(
         self,

@@ -42,3 +42,26 @@ def test_it_says_when_nearly_everything_changed(models):
     assert report["neighbors_kept"] == pytest.approx(kept, abs=1e-4) and not report["nearly_all_changed"]
     report = old.compare(unrelated)
     assert report["nearly_all_changed"] and report["summary"].startswith("Nearly everything changed")
+
+
+def test_only_words_with_enough_text_are_judged_and_too_little_text_is_not_called_change(models):
+    rng = np.random.default_rng(0)
+    truth, counts = rng.normal(size=(60, 20))[rng.integers(60, size=3000)], np.repeat([100, 4], [600, 2400])
+    noise = np.where(counts > 30, 0.2, 30)[:, None]  # so the rare words' vectors mean nothing
+    old, new = (plant(models, named(truth + noise * rng.normal(size=truth.shape)), counts=counts) for _ in range(2))
+    report = old.compare(new)
+    assert (report["compared"], report["too_rare"], report["nearly_all_changed"]) == (600, 2400, False)
+    assert report["flagged"] < 0.01 * 600
+    assert {change["old_count"] for change in report["changed"]} == {100} and old.compare(new, min_count=1)[
+        "compared"
+    ] == 3000
+    report = old.compare(new, min_count=101)
+    assert (report["too_little_text"], report["nearly_all_changed"]) == (True, False) and "too little" in report[
+        "summary"
+    ]
+
+    rare, frequent = old.compare(new, words=["w2000", "w5"])["changed"]
+    assert (rare["score"], rare["new_count"], words_of(rare["new"])) == (None, 4, words_of(new.neighbors("w2000")))
+    assert frequent["word"] == "w5" and frequent["score"] < 8
+    with pytest.raises(KeyError, match="nothing"):
+        old.compare(new, words="nothing")

@@ -289,10 +289,13 @@ class RemoteModel:
             "/evaluate", files=texts, analogies=analogies, pairs=pairs, k=k, last_only=last_only, **given, **columns
         )
 
-    def compare(self, new: "RemoteModel", limit: int = 100) -> Comparison:
+    def compare(
+        self, new: "RemoteModel", limit: int = 100, *, words: Iterable[str] | None = None, min_count: int | None = None
+    ) -> Comparison:
         if not isinstance(new, RemoteModel) or new._connection.url != self._connection.url:
             raise BadInput("A server compares only its own versions. `save` one, and load it to compare it here.")
-        return self._connection.ask("GET", "/compare", old=self.ref, new=new.ref, limit=limit)
+        asked = {"limit": limit, "words": None if words is None else _keys(words), "min_count": min_count}
+        return self._connection.ask("GET", "/compare", old=self.ref, new=new.ref, **asked)
 
     def export(
         self,

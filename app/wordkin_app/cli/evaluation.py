@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from wordkin.evaluation.compare import Comparison
+from wordkin.evaluation.compare import ENOUGH_TEXT, Comparison
 from wordkin.evaluation.evaluate import Evaluation
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage
 from wordkin.manifest import RankingScores
@@ -77,10 +77,14 @@ def _scores(evaluation: Evaluation) -> Iterator[Sequence[object]]:
 @click.argument("old")
 @click.argument("new")
 @click.option("--limit", default=100, show_default=True, help="The longest that each list may be.")
+@click.option("--words", multiple=True, help="Show this word's neighbours side by side. Repeat it for each.")
+@click.option("--min-count", type=int, help=f"Judge only words that both saw this often.  [default: {ENOUGH_TEXT}]")
 @shared_options
-def compare(old: str, new: str, limit: int, models: str | None, json: bool) -> None:
+def compare(
+    old: str, new: str, limit: int, words: tuple[str, ...], min_count: int | None, models: str | None, json: bool
+) -> None:
     """Show what changed from one version to another."""
-    found = load(old, models).compare(load(new, models), limit)
+    found = load(old, models).compare(load(new, models), limit, words=words or None, min_count=min_count)
     show(json, found, lambda: "\n".join(_changes(found)))
 
 
@@ -94,13 +98,15 @@ def _changes(found: Comparison) -> Iterator[str]:
     for score in found["scores"]:
         before, after = ("-" if value is None else f"{value:.4f}" for value in (score["old"], score["new"]))
         yield f"{printable(score['name'])}: {before} -> {after}{' (failed)' * (score['new_passed'] is False)}"
-    yield f"Flagged (*) {found['flagged']:,} of {found['compared']:,} shared words.\n"
+    yield f"Flagged (*) {found['flagged']:,} of {found['compared']:,} words.\n"
     rows = [
         (
             change["word"],
-            f"{change['score']:.1f}{'*' * change['flagged']}",
+            None if change["score"] is None else f"{change['score']:.1f}{'*' * change['flagged']}",
+            change["old_count"],
+            change["new_count"],
             *(some((hit["word"] for hit in side), 4) for side in (change["old"], change["new"])),
         )
         for change in found["changed"]
     ]
-    yield table([("word", "score", found["old"], found["new"]), *rows])
+    yield table([("word", "score", "old count", "new count", found["old"], found["new"]), *rows])

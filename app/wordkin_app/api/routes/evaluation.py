@@ -98,9 +98,19 @@ def _check_count(body: EvaluateBody) -> None:
 @router.get("/compare", response_model=comparing.Comparison)
 @QUERY
 async def compare(
-    request: Request, old: str, new: str, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
+    request: Request,
+    old: str,
+    new: str,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    words: Annotated[
+        list[str] | None, Query(max_length=1000, description="Show these words. Repeat it for each.")
+    ] = None,
+    min_count: Annotated[
+        int | None, Query(ge=1, le=2**53, description="Judge only words that both saw so often.")
+    ] = None,
 ) -> Response:
     """Words added and dropped, and those whose neighbours changed most for their frequency."""
     before, after = [(await model_for(request, ref, {"new_items": False})).view for ref in (old, new)]
-    found = await while_connected(request, services(request).once(comparing.differences, before, after))
-    return await answer(request, "large", lambda: comparing.compare(before, after, limit, found))
+    least = comparing.count_needed(before, after, min_count)
+    found = await while_connected(request, services(request).once(comparing.differences, before, after, least))
+    return await answer(request, "large", lambda: comparing.compare(before, after, found, limit, words))
