@@ -48,6 +48,16 @@ def test_ranks_agree_on_one_vocabulary_and_publish_one_good_version(tmp_path):
     assert np.mean([word[:2] == other[:2] for word, other in found]) > 0.9
 
 
+def test_ranks_decay_their_rows_as_much_as_one_process_does(tmp_path, train):
+    """Half of this decay makes the vectors 15% longer, and twice as much makes them 27% shorter."""
+    text = as_text(topical(20_000, topics=100))
+    alone = train(text, model="alone", epochs=30, dim=16, weight_decay=12)
+    with torchrun(tmp_path, 2, "--epochs", "30", "--dim", "16", "--weight-decay", "12") as run:
+        assert run.process.wait(200) == 0, run.log.read_text()
+    together = wordkin.load(models=run.models)
+    assert np.linalg.norm(together.matrix) == pytest.approx(np.linalg.norm(alone.matrix), rel=0.07)
+
+
 def test_ranks_train_one_session_model(tmp_path):
     write(tmp_path / "corpus.txt", as_log(browsing(6000)))
     with torchrun(tmp_path, 2, "--session-column", "session", "--item-column", "item") as run:

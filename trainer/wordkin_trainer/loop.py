@@ -56,12 +56,12 @@ class TrainingLoop:
         )
         usage = sampler.usage(schedule.shards(first_epoch), group)
         engine = self._engine_type(weights, hyper, usage, self._threads)
-        decay = plan_decay(sampler, engine.tiling)
+        decay = plan_decay(sampler, engine.tiling, ranks=group.size)
         exchange, rounds = None, max(1, min(decay.steps, len(schedule.shards(first_epoch))))
         if group.size > 1:
             from wordkin_trainer.distributed.exchange import Exchange  # noqa: PLC0415 (torch)
 
-            exchange = Exchange(engine, weights, sampler, usage, group)
+            exchange = Exchange(engine, weights, sampler, usage, decay, group)
             rounds = exchange.rounds
         if exchange or rounds > 1:  # each round has a shard for each thread
             schedule.shard_size = min(schedule.shard_size, -(-tokens // (rounds * engine.threads)))
@@ -76,8 +76,6 @@ class TrainingLoop:
                 # Decay comes first, so that a run ends with its rows fitted to the text.
                 for _ in range(decay.steps_in_round(number, rounds)):
                     engine.decay(decay, rate)
-                    if exchange:
-                        exchange.decay(decay.factors(engine.tiling, rate))
                 sums += _train_shards(engine, sampler, part, meter.add)
                 if exchange:
                     exchange.after_round(number, rate)

@@ -14,6 +14,8 @@ from wordkin_trainer.corpus.prepare import PreparedCorpus
 
 _TINY = 10_000  # tokens; so few can only be learnt by heart, as the textbook's sentence is
 _LARGE = 2_000_000  # tokens, from which a corpus needs ever less help
+# The bounds of the floor, at these numbers of tokens.
+_FLOOR_SIZES, _LEAST, _MOST = (_TINY, 100_000, 500_000, _LARGE, 10_000_000), (2, 7, 10, 10, 20), (5, 15, 23, 30, 40)
 
 
 def pick_options(corpus: PreparedCorpus, parent: Version | None) -> dict[str, Any]:
@@ -23,8 +25,8 @@ def pick_options(corpus: PreparedCorpus, parent: Version | None) -> dict[str, An
     weight_decay = _pick_weight_decay(corpus, parent) if config.weight_decay is None else config.weight_decay
     negatives, sample, epochs = 5, 1e-3 if tokens < 500_000 else 1e-4, 25 * (1e6 / tokens) ** 0.25
     if takes_near_passes(config, weight_decay):
-        # Those passes thin out nothing, so the others can thin out more. They are slower, so there are fewer of both.
-        negatives = 20 if tokens < 5_000_000 else 10
+        # Those passes thin out nothing, so the others can thin out more. They are slower, so there are fewer epochs.
+        negatives = 20
         sample = float(np.clip(1e-4 * (_LARGE / tokens) ** 0.5, 1e-5, 1e-4))
         epochs *= np.interp(tokens, [500_000, _LARGE, 15_000_000], [0.85, 0.75, 1])
     epochs = int(np.clip(round(epochs), 5, 500))
@@ -68,8 +70,8 @@ def pick_floor(corpus: PreparedCorpus, parent: Version | None) -> Floor | None:
     )
     if not is_text or tokens < _TINY:
         return None
-    most = round(float(np.interp(np.log10(tokens), [4, 5, 5.7, 7], [5, 15, 28, 40])))
-    return Floor(share=0.5, least=min(10, most // 2), most=most)
+    least, most = (round(np.interp(np.log(tokens), np.log(_FLOOR_SIZES), counts)) for counts in (_LEAST, _MOST))
+    return Floor(share=0.3, least=least, most=most)
 
 
 def _read_text(version: Version) -> bool:

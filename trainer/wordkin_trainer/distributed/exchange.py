@@ -8,7 +8,7 @@ row's distance to its optimum, all R ranks' steps in turn would close `1 - exp(-
 
 which is 1 for a small x and 1 / R for a large one. x is the row's uses, times the rate, times the curvature, and the
 curvature's directions are the principal axes of the other matrix. The chief axes each get a scale, and the rest share
-one.
+one. Each rank takes its share of weight decay, as a part of its change, and that adds the same curvature on every axis.
 
 Where W' is W, that matrix is its own other. Where scores are cosines, a long row turns slowly, so
 its x is divided by the square of its length.
@@ -24,6 +24,7 @@ from torch import Tensor
 
 from wordkin.arrays import Floats
 from wordkin_trainer.distributed.torch_group import communicating
+from wordkin_trainer.engines.decay import Decay
 from wordkin_trainer.engines.engine import Engine
 from wordkin_trainer.model.weights import Weights
 from wordkin_trainer.ranks import ProcessGroup
@@ -69,12 +70,13 @@ class _Part:
     agreed: Tensor  # as they were after their last exchange
     uses: Floats  # in a round, ascending: the last row's first
     unit_x: Tensor  # x for one round, at a rate and a curvature of 1
+    decay_x: Tensor  # what weight decay adds to x in one round, at a rate of 1
     rates_since: Tensor  # the sum of the rates of the rounds since each row's last exchange
 
 
 class Exchange:
     def __init__(
-        self, engine: Engine, weights: Weights, sampler: Sampler, usage: RowUsage, group: ProcessGroup
+        self, engine: Engine, weights: Weights, sampler: Sampler, usage: RowUsage, decay: Decay, group: ProcessGroup
     ) -> None:
         torch.set_num_threads(engine.threads)  # more would spin on the cores of other ranks
         tokens, threads = np.max(group.gather(np.array([len(sampler.tokens), engine.threads])), 0).tolist()
@@ -93,9 +95,12 @@ class Exchange:
         for side, (rows, share, damping, edges) in enumerate(matrix for matrix in matrices if len(matrix[0])):
             agreed, uses = rows.clone(), share * examples_per_round
             unit_x = torch.tensor(uses * damping * usage.pairs_per_example * _CURVATURE / group.size).to(rows)
+            decay_x = torch.tensor(damping * (decay.pulls[side] if decay.steps else 0) / self.rounds).to(rows)
             for run in (slice(*pair) for pair in pairwise(edges)):
                 rising = np.maximum.accumulate(uses[run][::-1])
-                self._parts.append(_Part(side, rows[run], agreed[run], rising, unit_x[run], unit_x[run] * 0))
+                self._parts.append(
+                    _Part(side, rows[run], agreed[run], rising, unit_x[run], decay_x[run], unit_x[run] * 0)
+                )
             marks = (np.arange(_SAMPLE) + 0.5) / _SAMPLE * share.sum()
             self._samples.append((agreed, torch.tensor(np.cumsum(share).searchsorted(marks), device=rows.device)))
 
@@ -116,19 +121,13 @@ class Exchange:
                 x = part.unit_x[run] * part.rates_since[run]
                 if self._cosine_curvature:
                     x *= self._cosine_curvature / _CURVATURE / part.agreed[run].square().sum(1)
-                scale = sum_scale(x[:, None] * sizes, self._ranks)
+                of_decay = part.decay_x[run] * part.rates_since[run]
+                scale = sum_scale(x[:, None] * sizes + of_decay[:, None], self._ranks)
                 change, others = part.rows[run], scale[:, -1:]
                 along = (change @ directions).mul_(scale[:, :-1] - others)
                 change.copy_(part.agreed[run].addcmul_(change, others).addmm_(along, directions.T))
             part.rates_since[:due] = 0
         if self._parts[0].rows.is_cuda:
-            torch.cuda.synchronize()
-
-    def decay(self, factors: list[Floats]) -> None:
-        """Every rank takes the same step of weight decay, so it is agreed already, and no part of a row's change."""
-        for (agreed, _), of_matrix in zip(self._samples, factors, strict=True):
-            agreed.mul_(torch.from_numpy(of_matrix).to(agreed.device))
-        if agreed.is_cuda:
             torch.cuda.synchronize()
 
     def _sum(self, changes: list[Tensor]) -> None:

@@ -36,8 +36,8 @@ class Decay(NamedTuple):
 NO_DECAY = Decay(pulls=(np.zeros(0, np.float32), np.zeros(0, np.float32)), steps=0)
 
 
-def plan_decay(sampler: Sampler, tiling: Tiling) -> Decay:
-    """In a continued run, a row is pulled by the new text's share of its occurrences.
+def plan_decay(sampler: Sampler, tiling: Tiling, *, ranks: int) -> Decay:
+    """Ranks share the penalty, as they do the text. In a continued run, a row gets the new text's share of its pull.
 
     The pull is then as strong against the new text as it would be against all the text, and a word that the new text
     lacks is not pulled at all.
@@ -50,7 +50,9 @@ def plan_decay(sampler: Sampler, tiling: Tiling) -> Decay:
         return hyper.objective.output_share(counts, noise=np.zeros(len(counts)), blocks=layout.blocks)
 
     pull_in, pull_out = (
-        (hyper.weight_decay * spread(sampler.seen) / np.maximum(spread(sampler.counts), 1e-9)).astype(np.float32)
+        (hyper.weight_decay / ranks * spread(sampler.seen) / np.maximum(spread(sampler.counts), 1e-9)).astype(
+            np.float32
+        )
         for spread in (layout.spread_over_inputs, spread_over_outputs)
     )
     strongest = max((pull_in * tiling.damp_in).max(), (pull_out * tiling.damp_out).max())
