@@ -162,7 +162,7 @@ def _in_store(parent: "Model", store: "Store", name: str) -> str:
 
 
 def import_vectors(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Any,
     model: str = "default",
     models: Folder = None,
     promote: "Promotion" = "auto",
@@ -174,7 +174,7 @@ def import_vectors(
     key_column: str | None = None,
     vector_column: str | None = None,
 ) -> "Model":
-    """Publishes a word2vec, GloVe, fastText `.vec` or `.wordkin` file, or a table of vectors.
+    """Publishes a word2vec, GloVe, fastText or `.wordkin` file, a table of vectors, or gensim's `KeyedVectors`.
 
     `manifest["imported"]` lists any rows left out.
 
@@ -184,7 +184,7 @@ def import_vectors(
     >>> wordkin.import_vectors("glove.txt", model="glove")
     <Model glove@1: 2 words, dim 3>
     """
-    from wordkin.formats.importing import import_file
+    from wordkin.formats.importing import import_file, import_keyed_vectors
     from wordkin.options import ImportOptions
     from wordkin.store.outcome import warn_of
     from wordkin.store.registry import Store
@@ -197,7 +197,10 @@ def import_vectors(
         key_column=key_column,
         vector_column=vector_column,
     )
-    outcome = import_file(Store(models), model, Path(path), promote=promote, options=options)
+    if isinstance(path, str | os.PathLike):
+        outcome = import_file(Store(models), model, Path(path), promote=promote, options=options)
+    else:
+        outcome = import_keyed_vectors(Store(models), model, path, promote=promote, index=index)
     if skipped := outcome["skipped"]:
         warnings.warn(f"{outcome['skipped_count']:,} rows were left out, the first being {skipped[0]}.", stacklevel=2)
     warn_of(outcome, promote)

@@ -90,7 +90,7 @@ def test_nan_is_never_published(load):
     ("content", "message"),
     [
         (pickle.dumps({"a": 1}), "pickle"),
-        (b"\xba\x16O/\x0c\0\0\0", "fastText's own"),
+        (b"\x4a" + bytes(7) + b'{"embeddings":{"dtype":"F32","shape":[1,1],"data_offsets":[0,4]}}', "safetensors"),
         (binary()[:-9], "cut short"),
         (TEXT[: TEXT.index("w40")], "cut short"),
         (TEXT[: TEXT.index("w40") + 20], "line 50"),

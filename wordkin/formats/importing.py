@@ -1,22 +1,22 @@
-"""Publishes another tool's vector file as a version."""
+"""Publishes another tool's vectors as a version."""
 
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
 from itertools import islice
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple, cast
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, system_errors
-from wordkin.formats.readers import open_vectors
+from wordkin.formats.choosing import open_chosen
+from wordkin.formats.libraries import from_gensim
 from wordkin.formats.vector_file import VectorFile
 from wordkin.formats.wordkin_file import is_wordkin_file, read_wordkin_file
 from wordkin.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
-from wordkin.options import ImportOptions, Promotion, TableOptions, encoding_named
+from wordkin.options import ImportOptions, Promotion, encoding_named
 from wordkin.store.outcome import Outcome
 from wordkin.store.publish import publish
 from wordkin.store.registry import Store
@@ -25,9 +25,6 @@ from wordkin.store.workspace import temporary_workspace
 from wordkin.system.cores import ordered_map
 from wordkin.system.disk import replacing
 from wordkin.system.limits import MAX_TOKEN, check_memory
-from wordkin.tables.reader import open_table, text_of
-from wordkin.tables.table import Table
-from wordkin.text.packing import Member, members
 from wordkin.text.tokenizer import RULES
 from wordkin.version import Version
 
@@ -35,7 +32,6 @@ _LISTED = 100  # skipped rows that are named
 _LARGEST = 1e30  # so that sums of squares stay finite
 _OF_ITS_STORE = {"format", "wordkin", "created", "parent", "parent_was_live", "job", "files", "index"}
 _OF_ITS_STORE |= {"alignment", "refresh_vectors", "gate", "went_live"}
-_PROJECTOR_NAMES = ("vectors.tsv", "tensors.tsv")
 _NOT_UTF8 = "the key is not UTF-8"
 
 
@@ -45,8 +41,9 @@ class Imported(Outcome, ImportFacts):
 
 
 class _Read(NamedTuple):
+    file: VectorFile
     words: list[str]
-    dim: int
+    matrix: Path
     counts: Ints | None
     facts: ImportFacts
 
@@ -67,29 +64,30 @@ def import_file(
     with system_errors():
         if os.path.isfile(path) and is_wordkin_file(path):
             return import_version(store, model, read_wordkin_file(path, name or str(path)), promote, options.with_index)
-        chosen, metadata = _choose_member(path, name or str(path), options)
-        size = max(1, path.stat().st_size)
-        with temporary_workspace(store) as workspace, closing(members(path, name)) as found:
-            matrix, member = workspace / "vectors.npy", next(islice(found, chosen, None))
-            file = open_vectors(member, options) if metadata is None else _open_projector(member, metadata)
-            words, dim, counts, facts = _read(
-                member, file, matrix, options, lambda done: on_progress(min(done / size, 1))
-            )
-            text = "\0".join(words)
-            tokenizer = TokenizerSettings(
-                name="whitespace", lowercase=text == text.lower(), phrases="_" in text, rules=RULES
-            )
-            arrays: dict[str, Array | Path] = {"vectors": matrix} | ({} if counts is None else {"counts": counts})
-            outcome = publish(
-                store,
-                model,
-                words,
-                arrays,
-                Manifest(tokenizer=tokenizer, imported=facts),
-                promote=promote,
-                index=options.with_index,
-            )
-    return _imported(outcome, facts, words=len(words), dim=dim)
+        with temporary_workspace(store) as workspace, open_chosen(path, name, options, workspace) as (member, file):
+            size = max(1, path.stat().st_size)
+            read = _read(member.name, file, workspace, options, lambda: on_progress(min(member.bytes_read() / size, 1)))
+            return _publish(store, model, read, promote, options.with_index)
+
+
+def import_keyed_vectors(store: Store, model: str, keyed: Any, promote: Promotion, index: bool | None) -> Imported:
+    store.state(model)
+    with system_errors(), temporary_workspace(store) as workspace:
+        read = _read(f"The {type(keyed).__name__}", from_gensim(keyed), workspace, ImportOptions(), lambda: None)
+        return _publish(store, model, read, promote, index)
+
+
+def _publish(store: Store, model: str, read: _Read, promote: Promotion, index: bool | None) -> Imported:
+    text = "\0".join(read.words)
+    tokenizer = TokenizerSettings(name="whitespace", lowercase=text == text.lower(), phrases="_" in text, rules=RULES)
+    facts = Manifest(tokenizer=tokenizer, imported=read.facts)
+    arrays: dict[str, Array | Path] = {"vectors": read.matrix}
+    if read.counts is not None:
+        arrays["counts"] = read.counts
+    if read.file.ngrams:
+        facts["hashed_ngrams"], arrays["ngram_vectors"] = read.file.ngrams
+    outcome = publish(store, model, read.words, arrays, facts, promote=promote, index=index)
+    return _imported(outcome, read.facts, words=len(read.words), dim=read.file.dim)
 
 
 def import_version(
@@ -109,48 +107,7 @@ def _imported(outcome: Outcome, facts: ImportFacts, *, words: int, dim: int) -> 
     return Imported(**told, **facts, words=words, dim=dim)
 
 
-def _choose_member(path: Path, name: str, options: ImportOptions) -> tuple[int, str | None]:
-    """Its place among the file's members: the one that was named, or else the only one that holds vectors.
-
-    For the Projector's pair of files, also the text of the one that has the keys.
-    """
-    labels, holding_vectors, metadata = [], [], None
-    for place, member in enumerate(members(path, name)):
-        labels.append(label := member.name.removeprefix(f"{name}/"))
-        if member.name == name or options.member in (label, PurePosixPath(label).name):
-            return place, None
-        if PurePosixPath(label).name == "metadata.tsv":
-            metadata = "".join(text_of(member, options.encoding))
-            continue
-        with suppress(BadInput):
-            if options.member is None and next(open_vectors(member, options).rows).keys:
-                holding_vectors.append(place)
-    projected = [place for place, label in enumerate(labels) if PurePosixPath(label).name in _PROJECTOR_NAMES]
-    if metadata is not None and len(projected) == 1 and options.member is None:
-        return projected[0], metadata
-    if len(holding_vectors) == 1 or (len(labels) == 1 and options.member is None):
-        return holding_vectors[0] if holding_vectors else 0, None
-    if holding_vectors:
-        listed = ", ".join(labels[place] for place in holding_vectors[:20])
-        raise BadInput(
-            f"{name} holds {len(holding_vectors)} vector files: {listed}. Name one as the `member` to import.",
-            option="member",
-        )
-    lack = f"no file {options.member!r}" if options.member else "no vector file"
-    raise BadInput(f"{name} holds {lack}. It has: {', '.join(labels[:20]) or 'nothing'}.")
-
-
-def _open_projector(member: Member, metadata: str) -> VectorFile:
-    from wordkin.formats.vector_tables import open_projector  # noqa: PLC0415 (Arrow, 37 ms)
-
-    if not isinstance(table := open_table(member, TableOptions(delimiter="\t")), Table):
-        raise BadInput(f"{member.name} has no usable rows.")
-    return open_projector(table, metadata)
-
-
-def _read(
-    member: Member, file: VectorFile, matrix: Path, options: ImportOptions, on_bytes: Callable[[int], None]
-) -> _Read:
+def _read(name: str, file: VectorFile, workspace: Path, options: ImportOptions, on_rows: Callable[[], None]) -> _Read:
     """The vectors go straight to the file that the version will have, so they are never all in memory."""
     words: dict[str, None] = {}
     counted: list[Ints] = []
@@ -163,7 +120,7 @@ def _read(
         nonlocal row
         for keys, vectors, counts in file.rows:
             rows = max(file.promised or 0, row + len(keys))
-            check_memory(f"{member.name}, at {rows:,} rows,", rows * (file.dim / 2 + 200), "Import fewer rows.")
+            check_memory(f"{name}, at {rows:,} rows,", rows * (file.dim / 2 + 200), "Import fewer rows.")
             faults = _add(keys, vectors, words)
             facts["skipped_count"] += len(faults)
             for at, reason in islice(faults.items(), _LISTED - len(facts["skipped"])):
@@ -173,8 +130,9 @@ def _read(
             counted.extend([] if counts is None else [np.delete(counts, list(faults))])
             yield (np.delete(vectors, list(faults), 0) if faults else vectors).data
             row += len(keys)
-            on_bytes(member.bytes_read())
+            on_rows()
 
+    matrix = workspace / "vectors.npy"
     with replacing(matrix, sync=False) as out:
         out.write(npy_header("<f4", (0, file.dim)))
         sum(ordered_map(out.write, sound_rows(), threads=1, ahead=1))
@@ -183,19 +141,19 @@ def _read(
     if file.promised not in (None, row) and not options.ignore_row_count:
         cause = "It may be cut short" if row < (file.promised or 0) else "The header may be wrong"
         raise BadInput(
-            f"{member.name} has {row:,} rows, and its header says {file.promised:,}. {cause}. "
+            f"{name} has {row:,} rows, and its header says {file.promised:,}. {cause}. "
             "To take the rows that it has, set `ignore_row_count`.",
             option="ignore_row_count",
         )
     if foreign and len(foreign) >= sum(not word.isascii() for word in words):
         key = foreign[0].decode(errors="backslashreplace")[:60]
         raise BadInput(
-            f"{member.name} has keys that are not UTF-8, such as '{key}'. Name its `encoding`, such as latin-1.",
+            f"{name} has keys that are not UTF-8, such as '{key}'. Name its `encoding`, such as latin-1.",
             option="encoding",
         )
     if not words:
-        raise BadInput(f"{member.name} has no usable rows.")
-    return _Read(list(words), file.dim, _whole_counts(counted, len(words)), facts)
+        raise BadInput(f"{name} has no usable rows.")
+    return _Read(file, list(words), matrix, _whole_counts(counted, len(words)), facts)
 
 
 def _is_cut_short(key: bytes) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wordkin.errors import BadInput, TooLarge
-from wordkin.formats.vector_file import NUMBER, Rows, VectorFile, is_header, not_vectors
+from wordkin.formats.vector_file import MAX_DIM, MAX_ROWS, NUMBER, Rows, VectorFile, is_header, not_vectors
 from wordkin.options import ImportOptions, TableOptions
 from wordkin.system.cores import cores, ordered_map
 from wordkin.tables.reader import PARQUET, open_table, open_text
@@ -19,11 +19,10 @@ from wordkin.tables.table import Table
 from wordkin.text.decoding import decode
 from wordkin.text.packing import Member
 
-MAX_ROWS, MAX_DIM = 100_000_000, 16_384
 _LONGEST_LINE = 1 << 20
 _OTHER_KINDS = {
-    rb"\x80[\x02-\x05]": "a Python pickle, which is never opened here. In gensim, write it with save_word2vec_format",
-    rb"\xba\x16O/": "fastText's own model format. Import the .vec file that fastText writes beside it",
+    rb"\x80[\x02-\x05]": "a Python pickle, which is never opened here. Load it in gensim, and pass that to wordkin.import_vectors",
+    rb'(?s).{4}\0{4}\{\s*"': "a safetensors file, which has no words. Write its words and rows in word2vec's text format",
     rb"\x93NUMPY": "a NumPy array, which has no words. Write it in word2vec's text format",
 }
 _HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)[ \t\r]*\n")

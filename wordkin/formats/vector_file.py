@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from wordkin.arrays import Floats, Ints
 from wordkin.errors import BadInput
+from wordkin.manifest import HashedNgrams
 
+MAX_ROWS, MAX_DIM = 100_000_000, 16_384
 NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 
 
@@ -16,12 +19,20 @@ class Rows(NamedTuple):
     counts: Ints | None = None
 
 
+class Ngrams(NamedTuple):
+    """What fastText composes unseen words from."""
+
+    hashing: HashedNgrams
+    buckets: Floats | Path  # or their `.npy` file
+
+
 class VectorFile(NamedTuple):
     format: str
     promised: int | None  # rows, by the header
     dim: int
     rows: Iterator[Rows]
     columns: Sequence[str] = ()  # of a table: the keys', and then the vectors'
+    ngrams: Ngrams | None = None
 
 
 def not_vectors(name: str) -> BadInput:

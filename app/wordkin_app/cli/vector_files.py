@@ -39,7 +39,7 @@ def import_vectors(
     models: str | None,
     json: bool,
 ) -> None:
-    """Publish a word2vec, GloVe, fastText .vec or .wordkin file, or a table of vectors, as a version."""
+    """Publish a word2vec, GloVe, fastText or .wordkin file, or a table of vectors, as a version."""
 
     options = ImportOptions(
         encoding=encoding,

@@ -101,7 +101,7 @@ def import_vectors(
     key_column: Annotated[str | None, Query(description="The column of a table that has the keys.")] = None,
     vector_column: Annotated[str | None, Query(description="The column of a table that has a list of numbers.")] = None,
 ) -> Response:
-    """The body is a word2vec, GloVe or fastText `.vec` file, or a table of vectors, which may be compressed."""
+    """The body is a word2vec, GloVe or fastText file, or a table of vectors, which may be compressed."""
     store = services(request).settings.store
     check_name(name)
     options = ImportOptions(

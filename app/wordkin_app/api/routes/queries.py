@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from wordkin.config import StrictModel
 from wordkin.errors import TooLarge
-from wordkin.formats.readers import MAX_DIM
+from wordkin.formats.vector_file import MAX_DIM
 from wordkin.model import Model
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term, analogies, parse_terms
