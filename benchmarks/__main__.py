@@ -32,6 +32,8 @@ GROUPS = {
     "queries": "queries",
     "approximate": "approximate",
     "files": "files",
+    "fasttext_import": "switching",
+    "pooling": "switching",
     "http": "serving",
     "versions": "versions",
     "next_item": "recommending",
