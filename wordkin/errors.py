@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-Action = Literal["promote", "build_index", "load_catalogue", "allow_unknown_texts"]
+Action = Literal["promote", "build_index", "load_catalogue", "allow_unknown_texts", "replace_demo"]
 
 
 class Advice(TypedDict):

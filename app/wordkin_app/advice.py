@@ -8,6 +8,8 @@ OVER_HTTP: Wording = {
     "load_catalogue": "Load one with PUT /models/{name}/items.",
     "allow_unknown_texts": 'To give them zeros, send "unknown": "zero". To give them placeholders, start the server with '
     "WORDKIN_EMBED_PLACEHOLDERS=true.",
+    "replace_demo": "This demo learnt from Python's own source, so it knows such words as socket and thread. For English, "
+    'put a text such as text8.zip in the corpora folder, and POST /train {{"corpus": "text8.zip"}}.',
 }
 IN_A_TERMINAL: Wording = {
     "promote": "To make {model} live: `wordkin promote {model}`",

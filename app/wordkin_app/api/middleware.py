@@ -10,9 +10,11 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from wordkin.errors import Advice, UnknownWords
 from wordkin_app.api.lanes import note_small_answer
 from wordkin_app.api.metrics import observe
 from wordkin_app.api.problems import EXPECTED_ERRORS, from_error, problem
+from wordkin_app.demo import DEMO
 from wordkin_app.jobs.query_mark import QueryMark
 from wordkin_app.logs import log
 from wordkin_app.settings import Settings
@@ -26,6 +28,7 @@ class RequestMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._may_be_proxied = settings.needs_key
+        self._has_demo = settings.demo
         self._query_mark = QueryMark(settings.store)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -50,6 +53,8 @@ class RequestMiddleware:
         try:
             await self._app(scope, receive, send_marked)
         except Exception as error:
+            if self._has_demo and isinstance(error, UnknownWords) and error.model == f"{DEMO}@1":
+                error.advice = Advice(action="replace_demo", model=error.model)
             if isinstance(error, EXPECTED_ERRORS) and not status:
                 return await from_error(error, scope["path"])(scope, receive, send_marked)
             # Its message is left out, as it may quote the request.

@@ -63,6 +63,8 @@ def from_error(error: Exception, path: str = "") -> Response:
     if isinstance(error, HTTPException):
         status, headers = error.status_code, error.headers
         facts: dict[str, Any] = {"code": HTTPStatus(status).name.lower(), "message": f"{error.detail}."}
+        if allowed := (headers or {}).get("Allow"):
+            facts["message"] += f" Use {allowed}, as /docs describes."
     else:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
         facts, headers = errors.as_document(error), {"Retry-After": "5"} if status in (429, 503) else None
