@@ -92,7 +92,7 @@ def pair_scores(bench, model):
 
 def _gensim(bench, corpus, min_count, is_skipgram):
     """On Wordkin's tokens and vocabulary, and otherwise with its own defaults."""
-    vectors, tokens = bench.work / f"{corpus.stem}.gensim-sg{is_skipgram:d}.bin", bench.work / "tokens.txt"
+    vectors, tokens = bench.work / f"{corpus.stem}.gensim-sg{is_skipgram:d}.bin", bench.work / f"{corpus.stem}.tokens"
     if not vectors.exists():
         split = Tokenizer(rules=2).split
         with corpus.open(encoding="utf-8") as source, tokens.open("w", encoding="utf-8") as target:
