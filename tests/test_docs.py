@@ -103,4 +103,5 @@ def test_links_between_pages_lead_somewhere():
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / target if target else page
             assert linked.exists(), (page, target)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower(), (page, anchor)
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], (page, anchor)
