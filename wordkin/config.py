@@ -156,6 +156,9 @@ class ReadingOptions(StrictModel):
     session_column: Column | None = Field(None, description="The column of an event log that names the session.")
     item_column: Column | None = Field(None, description="The column of an event log that names the item.")
     time_column: Column | None = Field(None, description="The column that orders a session. Unset: the file's order.")
+    customer_column: Column | None = Field(
+        None, description="The column of an event log that says who a session belongs to. It may be empty for guests."
+    )
     time_format: str | None = Field(None, min_length=1, description="The time column's form, as strptime's %y-%m-%d.")
     delimiter: str | None = Field(
         None,
@@ -180,14 +183,14 @@ class ReadingOptions(StrictModel):
     def _named_delimiter(cls, given: str | None) -> str | None:
         return delimiter_named(given)
 
-    @field_validator("text_column", "session_column", "item_column", "time_column", mode="before")
+    @field_validator("text_column", "session_column", "item_column", "time_column", "customer_column", mode="before")
     @classmethod
     def _numbered_column(cls, given: Any) -> Any:
         return str(given) if type(given) is int else given
 
     @model_validator(mode="after")
     def _columns_agree(self) -> Self:
-        if (self.session_column or self.item_column or self.time_column) and (
+        if (self.session_column or self.item_column or self.time_column or self.customer_column) and (
             self.text_column or not (self.session_column and self.item_column)
         ):
             raise ValueError("An event log needs both session_column and item_column, and no text_column.")
@@ -199,8 +202,9 @@ class ReadingOptions(StrictModel):
 
     @property
     def columns(self) -> list[str]:
-        """Those that are named: the text's, or else the session's, the item's and any time's."""
-        return [name for name in (self.text_column, self.session_column, self.item_column, self.time_column) if name]
+        """Those that are named: the text's, or else the session's, the item's, and any time's and customer's."""
+        named = self.text_column, self.session_column, self.item_column, self.time_column, self.customer_column
+        return [name for name in named if name]
 
     @property
     def table_options(self) -> TableOptions:
@@ -256,7 +260,7 @@ class SessionOptions(StrictModel):
 
     ordered: bool | None = Field(
         None,
-        description="False makes each session a basket. Unset: false where most of a session's events share a time.",
+        description="False makes each session a basket. Unset: picked from the events' times, or by trying both.",
     )
     feature_columns: list[Column] = Field(
         [], max_length=20, description="Fields of the model's catalogue that take part in each item's vector."
@@ -303,6 +307,10 @@ class TrainConfig(ReleaseOptions, SessionOptions, Word2VecOptions, ReadingOption
         if self.session_options and (self.architecture not in ("session", None) or self.word2vec_options):
             raise ValueError(f"{self.session_options[0]} is an option of architecture session alone.")
         return self
+
+    @property
+    def session_options(self) -> list[str]:
+        return super().session_options + ["customer_column"] * bool(self.customer_column)
 
     @property
     def is_log(self) -> bool:

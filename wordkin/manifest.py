@@ -5,6 +5,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 FORMAT = 3
+TIES_IN_DOUBT = 0.2, 0.98  # between these values of `CorpusFacts.tied`, a run tries both values of `ordered`
 
 
 class Note(TypedDict):
@@ -29,6 +30,7 @@ class CorpusFacts(TypedDict):
     left_out: NotRequired[dict[str, int]]  # rows, by reason
     tokens: int
     distinct: int
+    tied: NotRequired[float]  # the share of a log's events that have the time of the one before them
     catalogue_sha256: NotRequired[str]  # of the run's snapshot of the feature columns
 
 
@@ -85,6 +87,14 @@ class CheckResult(TypedDict):
     safeguard: NotRequired[bool]  # true for Wordkin's own checks, and absent from a user's
 
 
+def safeguard_result(
+    name: str, passed: bool, detail: str, score: float | None = None, live_score: float | None = None
+) -> CheckResult:
+    return CheckResult(
+        name=name, score=score, live_score=live_score, coverage=1, passed=passed, detail=detail, safeguard=True
+    )
+
+
 Verdict = Literal["sound", "shuffled", "untrained", "unjudged"]
 
 
@@ -112,12 +122,51 @@ class RankingScores(TypedDict):
     coverage: float
 
 
+class CustomerScore(TypedDict):
+    """With each customer's history. `own_frequent` is the same score for their own most frequent items."""
+
+    cases: int
+    score: float
+    own_frequent: float
+
+
+class CustomerScores(TypedDict):
+    """The hit rate for a `cart`'s next item, and the precision for a whole `next_session`."""
+
+    cart: CustomerScore
+    next_session: CustomerScore
+
+
 class NextItemScores(RankingScores):
-    """How often the item that came next was among the top `k`, with repeats allowed, over `cases` events."""
+    """How often the item that came next was among the top `k`, over `cases` events."""
 
     k: int
     cases: int
     baselines: dict[str, RankingScores]  # `popular` and `counts`
+    customers: NotRequired[CustomerScores]
+
+
+class HoldoutScores(NextItemScores):
+    """Without repeats. Format 2 has no `with_repeats`, and its own scores are with them."""
+
+    with_repeats: NotRequired[NextItemScores]
+
+
+class Match(TypedDict):
+    """Two versions' hit rates on the same held-out events, which neither had seen, and the error of their difference."""
+
+    against: str
+    cases: int
+    hit_rate: float
+    live_hit_rate: float
+    standard_error: float
+
+
+class Period(TypedDict):
+    """When a log starts and ends, in seconds since 1970."""
+
+    start: int
+    end: int
 
 
 class Blend(TypedDict):
@@ -126,6 +175,13 @@ class Blend(TypedDict):
     ordered: bool
     fading: float
     weights: dict[str, float]
+
+
+class HistoryBlends(TypedDict):
+    """For a customer's history with a session so far, and with none."""
+
+    cart: Blend
+    next_session: Blend
 
 
 class IndexFacts(TypedDict):
@@ -174,7 +230,11 @@ class Manifest(TypedDict, total=False):
     floor: Floor  # of a version that a tokenizer read from text
     blend: Blend  # of a session model
     counts_blend: Blend  # of the baseline
-    holdout: NextItemScores
+    history_blends: HistoryBlends
+    holdout: HoldoutScores
+    match: Match
+    period: Period  # of a log with calendar times
+    active_days: int
     parent: str | None
     parent_was_live: bool  # when the run was asked for, or when its alias was followed
     job: str | None

@@ -26,7 +26,7 @@ from wordkin.queries.contexts import context, shared_contexts
 from wordkin.queries.filters import Results, Search
 from wordkin.queries.neighbors import Query, neighbors
 from wordkin.queries.pooling import ForUnknown, Text, known_rows, pool
-from wordkin.queries.recommend import ItemKey, recommend
+from wordkin.queries.recommend import History, ItemKey, recommend
 from wordkin.queries.similarity import odd_one_out, similarity
 from wordkin.queries.view import View
 from wordkin.search.index import Index, JoinedIndex
@@ -270,9 +270,11 @@ class Model:
 
     def recommend(
         self,
-        items: Iterable[ItemKey],
+        items: Iterable[ItemKey] = (),
         k: int = 10,
         repeats: bool = False,
+        *,
+        history: History | None = None,
         **options: Unpack[SearchOptions],
     ) -> Results:
         """The `k` items that are likeliest to come next after `items`, which has the oldest first.
@@ -280,24 +282,29 @@ class Model:
         The session's own items are left out unless `repeats` is true. Unknown items are passed over, and if none is
         known, the answer is the popular items. The list's `unknown` and `fallback` say so.
 
+        `history` is the customer's earlier sessions, the oldest first, whose items may answer. With it and no `items`,
+        the answer is for their next session.
+
         >>> sentence.recommend(["drink", "orange"], k=1)[0].word  # a model of "... and drink orange juice"
         'juice'
         """
-        return recommend(self._search(k, options), [items], repeats=repeats)[0]
+        return recommend(self._search(k, options), [items], None if history is None else [history], repeats=repeats)[0]
 
     def recommend_batch(
         self,
         sessions: Iterable[Iterable[ItemKey]],
         k: int = 10,
         repeats: bool = False,
+        *,
+        histories: Iterable[History | None] | None = None,
         **options: Unpack[SearchOptions],
     ) -> list[Results]:
-        """`recommend` for many sessions in one pass.
+        """`recommend` for many sessions in one pass. `histories` has a history, or None, for each.
 
         >>> [found[0].word for found in sentence.recommend_batch([["orange"], ["i", "read"]], k=1)]
         ['juice', 'sci-fi']
         """
-        return recommend(self._search(k, options), sessions, repeats=repeats)
+        return recommend(self._search(k, options), sessions, histories, repeats=repeats)
 
     def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
         """The cosine of two words, or of the means of two lists of words.
@@ -359,13 +366,14 @@ class Model:
         sessions: Iterable[Iterable[ItemKey]] | None = None,
         k: int = 10,
         last_only: bool = False,
+        repeats: bool = False,
         **columns: Any,
     ) -> Evaluation:
         """Scores on `analogies` or rated `pairs`, or on files of them, among the `restrict_vocab` most frequent words.
 
         Or the hit rate at `k` on later `sessions`, or on files that are event logs. `columns` are then the options that
         training takes for a log, such as `session_column`. Every item but a session's first is predicted, or with
-        `last_only` its last.
+        `last_only` its last. As in `recommend`, an item that its session already has counts only with `repeats`.
 
         >>> model.evaluate("rated.txt")["results"][0]["spearman"]
         1.0
@@ -382,6 +390,7 @@ class Model:
             log_options=columns,
             k=k,
             last_only=last_only,
+            repeats=repeats,
         )
 
     def compare(

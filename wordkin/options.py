@@ -30,6 +30,14 @@ class SearchOptions(TypedDict, total=False):
         int | None,
         Option(int, "Rarer words may not answer. Unset: the version's own floor. 1 asks for every word.", limit=2**53),
     ]
+    active_days: Annotated[
+        int | None,
+        Option(
+            int,
+            "Only items with an event in this many last days of the log, or with none. Unset: the version's own. 0 asks for all.",
+            limit=100_000,
+        ),
+    ]
     where: Annotated[
         Mapping[str, Any] | None, Option(dict[str, Any], 'A filter on the catalogue, as {"price": {"$lt": 5}}.')
     ]

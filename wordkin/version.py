@@ -21,6 +21,9 @@ ARRAYS: dict[str, tuple[str, tuple[str, ...]]] = {
     "centre": ("<f4", ("dim",)),
     "tree": ("<i4", ("nodes",)),
     "recent": ("<f4", ("words",)),
+    "idle_days": ("<f4", ("words",)),
+    "loyalty": ("<f4", ("words",)),
+    "signatures": ("<u8", ("words",)),
     "ngram_vectors": ("<f4", ("ngrams", "dim")),
     "feature_vectors": ("<f4", ("features", "dim")),
     "followers.starts": ("<i8", ("words + 1",)),
@@ -72,6 +75,12 @@ class Version:
         """How many were seen that often or more. They are its first rows."""
         assert self.counts is not None
         return bisect_right(self.counts.data, -times, key=neg)
+
+    @cached_property
+    def retired(self) -> Array | None:
+        """For each row, whether it has been idle for longer than the version's own `active_days`."""
+        days = self.manifest.get("active_days")
+        return self.arrays["idle_days"] > days if days and "idle_days" in self.arrays else None
 
     @cached_property
     def total_count(self) -> int:

@@ -52,7 +52,15 @@ def test_unknown_items_are_listed_and_a_batch_has_an_entry_for_each_session(serv
 
 
 @pytest.mark.parametrize(
-    "body", [{}, {"items": []}, {"sessions": [["a1i1"], []]}, {"items": ["a"], "sessions": [["a"]]}, {"items": [None]}]
+    "body",
+    [
+        {},
+        {"history": ["a"]},
+        {"sessions": [["a"], []], "histories": [[]]},
+        {"items": [], "histories": [[]]},
+        {"items": ["a"], "sessions": [["a"]]},
+        {"items": [None]},
+    ],
 )
 def test_bad_sessions_are_a_422(server, job, body):
     assert ask(server, **body).status_code == 422

@@ -7,6 +7,7 @@ import pytest
 
 import wordkin
 from tests.support import COMPASS, LOG, as_log, browsing, plant, run, topical, words_of, write
+from wordkin.evaluation.next_item import Cases
 from wordkin_trainer.architectures.holdout import hold_out
 from wordkin_trainer.corpus.tokens import LINE_END
 
@@ -56,9 +57,10 @@ def test_the_report_is_of_sessions_that_the_model_had_not_seen(train_log):
 def test_no_session_both_picks_the_settings_and_is_reported_on():
     tokens = np.array([[3 * at, 3 * at + 1, 3 * at + 2, LINE_END] for at in range(100)]).ravel()
     holdout = hold_out(tokens, 300)
-    tuning, report = (set(cases.targets // 3) for cases in (holdout.tuning, holdout.report))
+    targets = [Cases.of(episodes).targets for episodes in (holdout.tuning, holdout.report)]
+    tuning, report = (set(rows // 3) for rows in targets)
     assert not tuning & report and tuning | report == set(range(100 - len(tuning) - len(report), 100))
-    assert set(tokens[holdout.places]) == {*holdout.tuning.targets, *holdout.report.targets}
+    assert set(tokens[holdout.places]) == {*targets[0], *targets[1]}
 
 
 def test_the_latest_sessions_are_those_with_the_latest_times(train):
@@ -82,7 +84,7 @@ def test_the_bonus_for_repeats_follows_the_log(train_log):
     with warnings.catch_warnings(action="ignore"):
         repeating, later = train_log(habits(1000), model="repeats"), habits(300)
     later = [[int(item) for item in items] for items in later if all(int(item) in repeating for item in items)]
-    assert repeating.evaluate(sessions=later, k=4, last_only=True)["results"][0]["hit_rate"] == 1
+    assert repeating.evaluate(sessions=later, k=4, last_only=True, repeats=True)["results"][0]["hit_rate"] == 1
     walking = train_log(browsing(size=30))
     assert "a3i4" not in words_of(walking.recommend(["a3i2", "a3i4"], k=2, repeats=True))
 

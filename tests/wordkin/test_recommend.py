@@ -99,14 +99,21 @@ def test_unknown_items_are_passed_over_and_with_none_known_the_popular_come(shop
     assert model.recommend(["a1i1", "gone", 7]) == model.recommend(["a1i1"])
     popular = [item for item, _ in model.words(limit=4)]
     assert words_of(model.recommend(["gone"], k=3, deny=popular[:1])) == popular[1:]
+    empty, one = model.recommend_batch([[], ["a1i1"]], k=4)
+    assert (words_of(empty), empty.fallback, one.fallback) == (popular, "popular", None) and empty == model.recommend(
+        [], k=4
+    )
     assert model.recommend(["a1i1"], allow=["a1i1"]) == []
 
 
 def test_bad_sessions_are_refused(shop):
     model = shop["session"]
-    for ask in (lambda: model.recommend([]), lambda: model.recommend_batch([["a1i1"], []])):
-        with pytest.raises(wordkin.BadInput, match="at least one item"):
-            ask()
+    with pytest.raises(wordkin.BadInput, match="list of sessions"):
+        model.recommend([], history=["a1i1", "a1i2"])
+    with pytest.raises(wordkin.BadInput, match="a history for each"):
+        model.recommend_batch([["a1i1"], []], histories=[[["a1i2"]]])
+    with pytest.raises(wordkin.Conflict, match="no session model"):
+        shop["skipgram"].recommend([], history=[["a1i1"]])
     with pytest.raises(wordkin.WordkinError, match="limit is 10,000"):
         model.recommend(["a1i1"] * 10_001)
     with pytest.raises(wordkin.BadInput, match="two items"):
@@ -114,22 +121,26 @@ def test_bad_sessions_are_refused(shop):
 
 
 @pytest.mark.parametrize("kind", ["session", "skipgram", "import"])
-def test_a_hit_rate_is_what_recommend_would_have_scored(shop, kind, tmp_path):
+@pytest.mark.parametrize("repeats", [False, True])
+def test_a_hit_rate_is_what_recommend_would_have_scored(shop, kind, repeats, tmp_path):
     model, later = shop[kind], [*browsing(60, aisles=150, seed=3), ["gone", "a1i1", "gone", "a1i2"]]
     ranks = []
     for items in later:
         for at in range(1, len(items)):
-            found = words_of(model.recommend(items[:at], k=3, repeats=True))
-            ranks.append(found.index(items[at]) + 1 if items[at] in found else np.inf)
-    (result,) = model.evaluate(write(tmp_path / "later.csv", as_log(later)), k=3, **LOG)["results"]
+            if repeats or items[at] not in items[:at]:
+                found = words_of(model.recommend(items[:at], k=3, repeats=repeats))
+                ranks.append(found.index(items[at]) + 1 if items[at] in found else np.inf)
+    (result,) = model.evaluate(write(tmp_path / "later.csv", as_log(later)), k=3, repeats=repeats, **LOG)["results"]
     expected = [len(ranks), np.isfinite(ranks).mean(), np.mean(1 / np.array(ranks))]
     assert [result["cases"], result["hit_rate"], result["mrr"]] == pytest.approx(expected, abs=1e-4)
-    assert model.evaluate(sessions=later, last_only=True)["results"][0]["cases"] == len(later)
+    assert model.evaluate(sessions=later, last_only=True, repeats=True)["results"][0]["cases"] == len(later)
 
 
 def test_logs_with_one_name_in_two_folders_are_both_scored(shop, tmp_path):
     logs = [write(tmp_path / str(size) / "log.csv", as_log(browsing(size))) for size in (5, 9)]
-    assert [result["cases"] for result in shop["session"].evaluate(*logs, last_only=True, **LOG)["results"]] == [5, 9]
+    assert [
+        result["cases"] for result in shop["session"].evaluate(*logs, last_only=True, repeats=True, **LOG)["results"]
+    ] == [5, 9]
 
 
 def test_a_log_without_its_columns_is_not_scored_as_rated_pairs(shop, tmp_path):

@@ -18,6 +18,7 @@ from wordkin.store.run_request import Request, begin_request
 from wordkin.store.trainer_process import Progress
 from wordkin.store.workspace import work_folder
 from wordkin.system.processes import yield_to_serving
+from wordkin.version import Version
 from wordkin_trainer.architectures.architecture import Architecture
 from wordkin_trainer.architectures.hierarchical import HierarchicalArchitecture
 from wordkin_trainer.architectures.session import SessionArchitecture
@@ -51,7 +52,7 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
     corpus = prepare(
         workspace, request["sources"], config, pick=kind.pick_for_reading, parent=parent, report=reading, group=group
     )
-    architecture = kind(corpus, parent, group)
+    architecture = kind(corpus, parent, group, _live(store, request["model"]) if config.is_log else None)
     architecture.require_memory()
     config, fingerprint = architecture.config, _fingerprint(request, architecture)
     folder = workspace if request["job"] else work_folder(store, "checkpoints")
@@ -80,6 +81,7 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
             rotate=config.align,
             index=config.index,
             corpus_pairs=sample_pairs(corpus.tokens),
+            notes=corpus.notes,
         )
         for checkpoint in folder.glob(f"{fingerprint}*"):
             checkpoint.unlink(missing_ok=True)
@@ -92,11 +94,15 @@ def _pick_architecture(config: TrainConfig, store: Store, name: str) -> str:
         return "session"
     if config.word2vec_options or not config.session_column:
         return "skipgram"
+    live = _live(store, name)
+    is_word2vec = live and live.manifest.get("config", {}).get("session_column") and not live.is_session_model
+    return "skipgram" if is_word2vec else "session"
+
+
+def _live(store: Store, name: str) -> Version | None:
     with suppress(NotFound, Damaged):
-        live = store.load(name)
-        if live.manifest.get("config", {}).get("session_column") and not live.is_session_model:
-            return "skipgram"
-    return "session"
+        return store.load(name)
+    return None
 
 
 def _architecture_type(config: TrainConfig) -> type[Architecture]:
@@ -131,6 +137,8 @@ def _provenance(request: Request, asked: TrainConfig, architecture: Architecture
         parent=config.continue_from,
         job=request["job"],
     )
+    if period := architecture.corpus.timeline.period:
+        facts["period"] = period
     if parent:
         facts |= Manifest(inherited_tokens=parent.trained_tokens, parent_was_live=request["parent_was_live"])
     return facts

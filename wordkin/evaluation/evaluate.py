@@ -1,24 +1,24 @@
 """Scores a version on whatever it is given: analogies, rated pairs, later sessions, or files of any of those."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from typing_extensions import TypedDict
 
 from wordkin.errors import BadInput
-from wordkin.evaluation.next_item import score_sessions
+from wordkin.evaluation.next_item import Episode, rows_or_marks, score_sessions
 from wordkin.evaluation.questions import Questions, read_questions
 from wordkin.evaluation.scores import AnalogyScores, PairScores, Scorer
 from wordkin.manifest import NextItemScores
 from wordkin.options import Analogy, RatedPair
 from wordkin.queries.view import View
-from wordkin.tables.reader import open_table
-from wordkin.tables.table import Table, Tally
-from wordkin.text.packing import members
+from wordkin.search.sessions import latest
+
+if TYPE_CHECKING:
+    from wordkin.config import TrainConfig
 
 # ruff: noqa: PLC0415 (pydantic, Arrow and DuckDB, which only a log needs)
 
@@ -26,6 +26,7 @@ LOG_OPTIONS = (
     "session_column",
     "item_column",
     "time_column",
+    "customer_column",
     "time_format",
     "delimiter",
     "header",
@@ -65,14 +66,16 @@ def evaluate(
     log_options: Mapping[str, Any],
     k: int,
     last_only: bool,
+    repeats: bool,
 ) -> Evaluation:
     """With `log_options`, the files are event logs."""
-    sets, logs = dict[str, Questions](), dict[str, Iterable[Iterable[str | int]]]()
+    sets, logs = dict[str, Questions](), dict[str, Iterable[Episode]]()
     if sessions is not None:
-        logs["sessions"] = sessions
+        each = (rows_or_marks(view, items) for items in sessions)
+        logs["sessions"] = (Episode(rows, 1 if last_only else len(rows)) for rows in each)
     for name, path in files.items():
         if log_options:
-            logs[name] = _read_log(name, path, log_options)
+            logs[name] = _episodes_of_log(view, name, path, log_options, last_only)
         else:
             sets[name] = read_questions(path, name)
     if analogies:
@@ -82,8 +85,10 @@ def evaluate(
         sets["pairs"] = Questions({}, list(pairs))
     evaluation = Evaluation(model=view.ref, results=[*_score_questions(view, sets, restrict_vocab)] if sets else [])
     for name, log in logs.items():
-        if not (scores := score_sessions(view, log, k, last_only=last_only))["cases"]:
-            raise BadInput(f"No session of {name} has two items, so there is nothing to predict.")
+        if not (scores := score_sessions(view, log, k, repeats=bool(repeats)))["cases"]:
+            raise BadInput(
+                f"No session of {name} has two items{'' if repeats else ' that differ'}, so there is nothing to predict."
+            )
         evaluation["results"].append(SessionScores(kind="sessions", name=name, **scores))
     return evaluation
 
@@ -106,23 +111,27 @@ def _score_questions(
     return results
 
 
-def _read_log(name: str, path: Path, options: Mapping[str, Any]) -> Iterator[list[str]]:
-    """Just as training reads it. `options` are some of `LOG_OPTIONS`."""
-    from wordkin.config import TrainConfig
-    from wordkin.tables.columns import read_columns
-    from wordkin.tables.events import sessions
+def _episodes_of_log(
+    view: View, name: str, path: Path, options: Mapping[str, Any], last_only: bool
+) -> Iterator[Episode]:
+    """A session's history is what the file has of its customer before it."""
+    from wordkin.tables.events import NO_CUSTOMER, open_log_files
 
-    config, tally = TrainConfig.parse(options), Tally()
+    with open_log_files({name: path}, log_config(options)) as log:
+        rows = np.array(rows_or_marks(view, log.items), int)
+        history: Sequence[list[int]] = ()
+        previous = NO_CUSTOMER
+        for customer, items in log.each_session(by_customer=True):
+            history = latest(history) if customer == previous != NO_CUSTOMER else ()
+            session, previous = rows[items].tolist(), customer
+            yield Episode(session, 1 if last_only else len(session), history)
+            history = [*history, session]
+
+
+def log_config(options: Mapping[str, Any]) -> "TrainConfig":
+    from wordkin.config import TrainConfig
+
+    config = TrainConfig.parse(options)
     if not config.session_column or not options.keys() <= set(LOG_OPTIONS):
         raise BadInput(f"An event log needs session_column and item_column, and takes only: {', '.join(LOG_OPTIONS)}.")
-    tables = (open_table(member, config.table_options, config.columns) for member in members(path, name))
-    batches = (
-        batch
-        for table in tables
-        if isinstance(table, Table)
-        for batch in read_columns(table, table.find(config.columns), config.null_values, tally)
-    )
-    with tempfile.TemporaryDirectory() as spill:
-        blocks = sessions(batches, Path(spill), tally, time_column=config.time_column, time_format=config.time_format)
-        items = (item for block in blocks for item in block.dictionary_decode().to_pylist())
-        yield from (list(session) for is_item, session in groupby(items, bool) if is_item)
+    return config

@@ -1,92 +1,149 @@
-"""Scores a version on what came next in sessions, beside the baselines. Repeats are allowed, as in the papers."""
+"""Scores a version on what came next in sessions, beside the baselines, by the very lists that it would serve."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from wordkin.arrays import Ints
-from wordkin.manifest import NextItemScores, RankingScores
-from wordkin.queries.filters import check_k
+from wordkin.arrays import Array, Ints
+from wordkin.manifest import CustomerScore, CustomerScores, NextItemScores, RankingScores
+from wordkin.queries.filters import Search, check_k
 from wordkin.queries.view import View
-from wordkin.search.rankers import PopularRanker, Ranker, Sessions
-from wordkin.search.row_filter import RowFilter
+from wordkin.search.rankers import PopularRanker, Ranker, recommended
+from wordkin.search.ranking import Ranked
+from wordkin.search.row_filter import RowFilter, lifting
+from wordkin.search.sessions import Histories, Sessions
 from wordkin.text.keys import as_list
 
 LONGEST_PREFIX = 200  # items of a session that a case keeps, so that the cases grow only as the log does
-_BATCH = 5000  # cases
+_BATCH = 2000  # cases
+_NO_ROW = np.iinfo(np.int64).min
+
+
+class Episode(NamedTuple):
+    """A session whose last `predicted` events are asked for. Each unknown item has a negative row of its own."""
+
+    rows: Sequence[int]
+    predicted: int
+    history: Sequence[Sequence[int]] = ()  # its customer's earlier sessions
 
 
 class Cases(NamedTuple):
-    """Each is the known items of a session so far, and the row that came next, or -1 for an unknown item."""
+    """Each is the known items of a session so far, and the row that came next."""
 
     prefixes: Sessions
     targets: Ints
-    cold_targets: Ints  # of the cases with no known item so far, which get the popular items
+    is_repeat: Array  # whether the target is in the session so far
+    episodes: Ints  # the number of each one's
 
     @classmethod
-    def of(cls, sessions: Iterable[tuple[Sequence[int], int]]) -> "Cases":
-        """From sessions of rows, negative for unknown items, each with how many of its last events are predicted."""
-        return cls._from(list(_each_case(sessions)))
+    def of(cls, episodes: Sequence[Episode], *, with_history: bool = False) -> "Cases":
+        """A session's first event is never asked for. `with_history`, only the episodes that have one take part."""
+        prefixes, facts = [], []
+        for number, (rows, predicted, history) in enumerate(episodes):
+            for at in range(max(1, len(rows) - predicted), len(rows)) if history or not with_history else ():
+                before = rows[max(0, at - LONGEST_PREFIX) : at]
+                prefixes.append([row for row in before if row >= 0])
+                facts.append((rows[at], rows[at] in before, number))
+        targets, is_repeat, numbers = np.array(facts, np.int64).reshape(-1, 3).T
+        histories = Histories.of([episode.history for episode in episodes]).subset(numbers) if with_history else None
+        return cls(Sessions.of(prefixes, histories), targets, is_repeat.astype(bool), numbers)
+
+    def subset(self, is_chosen: Array) -> "Cases":
+        chosen = np.flatnonzero(is_chosen)
+        return Cases(self.prefixes.subset(chosen), self.targets[chosen], self.is_repeat[chosen], self.episodes[chosen])
+
+    def served(self, *, repeats: bool) -> "Cases":
+        """A list without repeats is judged only on items that are new to their session."""
+        return self if repeats else self.subset(~self.is_repeat)
+
+
+def next_sessions(episodes: Sequence[Episode]) -> tuple[Sessions, list[set[int]]]:
+    """Of the episodes that have a history: an empty session with that history, and the items that it came to have."""
+    returning = [episode for episode in episodes if episode.history]
+    sessions = Sessions.of([()] * len(returning), Histories.of([episode.history for episode in returning]))
+    return sessions, [set(episode.rows) for episode in returning]
+
+
+class Contestant(NamedTuple):
+    """A ranker, with what a query that sets no option lays over it."""
+
+    ranker: Ranker
+    popularity: PopularRanker
+    rows: RowFilter
+    active: RowFilter | None = None
 
     @classmethod
-    def in_batches(cls, sessions: Iterable[tuple[Sequence[int], int]]) -> Iterator["Cases"]:
-        """The same, in bounded memory."""
-        cases = _each_case(sessions)
-        while batch := list(islice(cases, _BATCH)):
-            yield cls._from(batch)
+    def of(cls, view: View) -> "Contestant":
+        return cls(view.ranker, view.popularity(), RowFilter(len(view.version)), Search(view, 1, {}).active)
 
-    @classmethod
-    def _from(cls, cases: list[tuple[list[int], int]]) -> "Cases":
-        targets = (
-            np.array([row for prefix, row in cases if bool(prefix) == known], np.int64) for known in (True, False)
-        )
-        return cls(Sessions.of([prefix for prefix, _ in cases if prefix]), *targets)
+    def lists(self, sessions: Sessions, k: int, *, repeats: bool) -> Ints:
+        """[sessions, k or fewer]. Places that are left over match no item."""
 
-    @property
-    def size(self) -> int:
-        return len(self.targets) + len(self.cold_targets)
+        def run(some: Sequence[int] | slice, rows: RowFilter) -> list[Ranked]:
+            asked = sessions if isinstance(some, slice) else sessions.subset(np.array(some))
+            return recommended(self.ranker, lambda: self.popularity, asked, k, rows, repeats=repeats)
 
+        lists = np.full((sessions.size, min(k, self.rows.stop)), _NO_ROW)
+        for places, (rows, _) in zip(lists, lifting(run, self.active, self.rows, k), strict=True):
+            places[: len(rows)] = rows
+        return lists
 
-def _each_case(sessions: Iterable[tuple[Sequence[int], int]]) -> Iterator[tuple[list[int], int]]:
-    for rows, predicted in sessions:
-        known: list[int] = []
-        for at, row in enumerate(rows):
-            if at >= max(1, len(rows) - predicted):
-                yield known[-LONGEST_PREFIX:], max(row, -1)
-            if row >= 0:
-                known.append(row)
+    def hits(self, cases: Cases, k: int) -> Array:
+        """For each case, whether its target is in the list, which has no repeats."""
+        return (self.lists(cases.prefixes, k, repeats=False) == cases.targets[:, None]).any(1)
 
 
-def top_lists(ranker: Ranker, prefixes: Sessions, k: int, items: int, *, repeats: bool = True) -> Ints:
-    """[cases, k], with -2 in the places that are left over."""
-    lists = np.full((prefixes.size, min(k, items)), -2)
-    found = ranker.top(prefixes, k, RowFilter(items), repeats=repeats) if prefixes.size else []
-    for places, (rows, _) in zip(lists, found, strict=True):
-        places[: len(rows)] = rows
-    return lists
+class OwnFrequentRanker(Ranker):
+    """The baseline for customers: the items that most of their sessions had, the latest first, and then the popular ones."""
+
+    def __init__(self, popularity: PopularRanker) -> None:
+        self._popularity = popularity
+
+    def with_history(self, *, has_items: bool) -> Ranker:
+        return self
+
+    def _top(self, sessions: Sessions, k: int, row_filter: RowFilter, repeats: bool) -> list[Ranked]:
+        found = self._popularity.top(sessions, k, row_filter, repeats=repeats)
+        if not (histories := sessions.histories):
+            return found
+        for at, (popular, _) in enumerate(found):
+            own = slice(*histories.starts[at : at + 2])
+            had = dict.fromkeys(zip(histories.rows[own].tolist(), histories.ages[own].tolist(), strict=True))
+            ranked = dict.fromkeys(
+                [*(row for row, _ in Counter(row for row, _ in had).most_common()), *popular.tolist()]
+            )
+            left_out = set() if repeats else set(sessions.rows[slice(*sessions.starts[at : at + 2])].tolist())
+            rows = np.array([row for row in ranked if row not in left_out][:k], int)
+            found[at] = rows, -np.arange(len(rows), dtype=float)
+        return found
 
 
-def score_rankers(
-    model: Ranker,
+def score_episodes(
+    model: Contestant,
     baselines: Mapping[str, Ranker],
-    popularity: PopularRanker,
-    batches: Iterable[Cases],
+    episodes: Iterable[Episode],
     *,
     k: int,
-    items: int,
+    repeats: bool,
+    with_customers: bool = False,
 ) -> NextItemScores:
-    rankers, popular, total = [model, *baselines.values()], popularity.popular(k, RowFilter(items))[0], 0
-    at_rank, shown = np.zeros((len(rankers), len(popular))), np.zeros((len(rankers), items), bool)
-    for cases in batches:
-        targets, total = np.concatenate([cases.targets, cases.cold_targets]), total + cases.size
-        for at, ranker in enumerate(rankers):
-            lists = np.concatenate(
-                [top_lists(ranker, cases.prefixes, k, items), np.tile(popular, (len(cases.cold_targets), 1))]
-            )
-            at_rank[at] += (lists == targets[:, None]).sum(0)
+    """In bounded memory. The histories take part only `with_customers`, and then in scores of their own."""
+    plain = model._replace(active=None)
+    contestants = [model, *(plain._replace(ranker=ranker) for ranker in baselines.values())]
+    customers = _CustomerTotals(model, plain._replace(ranker=OwnFrequentRanker(model.popularity)), k)
+    items, total = model.rows.stop, 0
+    at_rank, shown = np.zeros((len(contestants), min(k, items))), np.zeros((len(contestants), items), bool)
+    for batch in _batches(episodes):
+        cases = Cases.of(batch).served(repeats=repeats)
+        total += len(cases.targets)
+        for at, contestant in enumerate(contestants):
+            lists = contestant.lists(cases.prefixes, k, repeats=repeats)
+            at_rank[at] += (lists == cases.targets[:, None]).sum(0)
             shown[at, lists[lists >= 0]] = True
+        if with_customers:
+            customers.add(batch, repeats=repeats)
     own, *others = (
         RankingScores(
             hit_rate=round(float(shares.sum()), 4),
@@ -95,18 +152,75 @@ def score_rankers(
         )
         for shares, is_shown in zip(at_rank / max(total, 1), shown, strict=True)
     )
-    return NextItemScores(**own, k=k, cases=total, baselines=dict(zip(baselines, others, strict=True)))
+    scores = NextItemScores(
+        hit_rate=own["hit_rate"],
+        mrr=own["mrr"],
+        coverage=own["coverage"],
+        k=k,
+        cases=total,
+        baselines=dict(zip(baselines, others, strict=True)),
+    )
+    if found := customers.scores():
+        scores["customers"] = found
+    return scores
 
 
-def score_sessions(view: View, sessions: Iterable[Iterable[str | int]], k: int, *, last_only: bool) -> NextItemScores:
+class _CustomerTotals:
+    def __init__(self, model: Contestant, baseline: Contestant, k: int) -> None:
+        self._contestants, self._k = (model, baseline), k
+        self._carts, self._sessions = np.zeros(3), np.zeros(3)  # cases, and each contestant's hits
+
+    def add(self, episodes: Sequence[Episode], *, repeats: bool) -> None:
+        carts = Cases.of(episodes, with_history=True).served(repeats=repeats)
+        empty, wanted = next_sessions(episodes)
+        self._carts[0] += len(carts.targets)
+        self._sessions[0] += len(wanted)
+        for at, contestant in enumerate(self._contestants, 1):
+            lists = contestant.lists(carts.prefixes, self._k, repeats=repeats)
+            self._carts[at] += (lists == carts.targets[:, None]).sum()
+            lists = contestant.lists(empty, self._k, repeats=repeats)
+            found = sum(len(items.intersection(rows)) for items, rows in zip(wanted, lists.tolist(), strict=True))
+            self._sessions[at] += found / self._k
+
+    def scores(self) -> CustomerScores | None:
+        def score(cases: float, *hits: float) -> CustomerScore:
+            own, baseline = (round(count / max(cases, 1), 4) for count in hits)
+            return CustomerScore(cases=int(cases), score=own, own_frequent=baseline)
+
+        if not self._sessions[0]:
+            return None
+        return CustomerScores(cart=score(*self._carts.tolist()), next_session=score(*self._sessions.tolist()))
+
+
+def _batches(episodes: Iterable[Episode]) -> Iterator[list[Episode]]:
+    batch, cases = [], 0
+    for episode in episodes:
+        while episode.predicted > _BATCH:  # a very long session is cut up, and is then no customer's next one
+            rows, stop = episode.rows, len(episode.rows) - episode.predicted + _BATCH
+            yield [Episode(rows[max(0, stop - _BATCH - LONGEST_PREFIX) : stop], _BATCH)]
+            episode = Episode(rows, episode.predicted - _BATCH)
+        batch.append(episode)
+        if (cases := cases + max(1, episode.predicted)) >= _BATCH:
+            yield batch
+            batch, cases = [], 0
+    if batch:
+        yield batch
+
+
+def rows_or_marks(view: View, items: Iterable[str | int]) -> list[int]:
+    """As an `Episode` has them."""
+    keys, marks = as_list(items), dict[str | int, int]()
+    rows = view.lexicon.rows(keys)
+    return [marks.setdefault(key, -1 - len(marks)) if row is None else row for key, row in zip(keys, rows, strict=True)]
+
+
+def score_sessions(view: View, episodes: Iterable[Episode], k: int, *, repeats: bool) -> NextItemScores:
     """An event whose item the version lacks is a miss."""
     check_k(k)
-    version, popularity = view.version, view.popularity()
-    baselines: dict[str, Ranker] = {} if version.counts is None else {"popular": popularity}
+    version, model = view.version, Contestant.of(view)
+    baselines: dict[str, Ranker] = {} if version.counts is None else {"popular": model.popularity}
     if "counts_blend" in version.manifest:
         from wordkin.search.blend import BlendRanker  # noqa: PLC0415 (Numba)
 
         baselines["counts"] = BlendRanker(version.arrays, version.manifest["counts_blend"])
-    rows = ([-1 if row is None else row for row in view.lexicon.rows(as_list(items))] for items in sessions)
-    cases = Cases.in_batches((session, 1 if last_only else len(session)) for session in rows)
-    return score_rankers(view.ranker, baselines, popularity, cases, k=k, items=len(version))
+    return score_episodes(model, baselines, episodes, k=k, repeats=repeats, with_customers=version.is_session_model)

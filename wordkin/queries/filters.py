@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordkin.arrays import Ints
+from wordkin.arrays import Array, Ints
 from wordkin.catalogue import no_catalogue
 from wordkin.errors import BadInput, Conflict, Unknown
 from wordkin.manifest import Note
 from wordkin.options import SearchOptions, check_search_options
 from wordkin.queries.view import View
 from wordkin.search.ranking import Ranked
-from wordkin.search.row_filter import RowFilter
+from wordkin.search.row_filter import RowFilter, lifting
 from wordkin.text.keys import as_list
 
 FLOAT32_DIGITS = 7  # a score has no more digits than W, which it came from
@@ -39,7 +39,7 @@ class Results(list[Scored]):
     new_items: Sequence[str] = ()  # the results that joined the catalogue after training
     composed: Sequence[str] = ()  # the words asked about that were made from n-grams or features
     unknown: Sequence[Unknown] = ()  # the items of a session that were passed over
-    fallback: str | None = None  # "popular" where none of a session's items is known
+    fallback: str | None = None  # "popular" where no item of the session or its history is known
     notes: Sequence[Note] = ()
 
 
@@ -53,7 +53,9 @@ def needs_catalogue(options: SearchOptions) -> bool:
 
 
 def every_word(view: View) -> SearchOptions:
-    """The options of a search that has no floor."""
+    """The options of a search that has no floor, and retires nothing."""
+    if "active_days" in view.version.manifest:
+        return {"active_days": 0}
     return {"min_count": 1} if "floor" in view.version.manifest else {}
 
 
@@ -69,6 +71,9 @@ class Search:
         self._floor = view.version.manifest.get("floor") if is_open else None
         if options:
             self._apply(options)
+        self.active: RowFilter | None = None  # the rows that are tried first, where the version has retired some
+        if view.version.retired is not None and options.get("active_days") is None and options.get("allow") is None:
+            self.active = self._without(view.version.retired)
 
     def _apply(self, options: SearchOptions) -> None:
         check_search_options(options)
@@ -89,6 +94,23 @@ class Search:
             if (where := options.get("where")) not in (None, {}):
                 self.rows = self.rows.within(view.catalogue.passing(where, view.visible))
 
+        if (days := options.get("active_days")) is not None:
+            self._retire(days)
+
+    def _retire(self, days: int) -> None:
+        """Without calendar times, nothing retires."""
+        if not isinstance(days, int | np.integer) or days < 0:
+            raise BadInput(f"active_days is a whole number from 0 up, not {days!r}.", option="active_days")
+        if days:
+            self.view.refuse_if_counts_are_hidden("active_days", option="active_days")
+        if days and "idle_days" in self.view.version.arrays:
+            self.rows = self._without(self.view.version.arrays["idle_days"] > days)
+
+    def _without(self, is_retired: Array) -> RowFilter:
+        """New items have no events, so they never retire."""
+        new_items = self.view.index.size - len(is_retired)
+        return self.rows.without(np.append(is_retired, np.zeros(new_items, bool)) if new_items else is_retired)
+
     def _rows_of(self, words: Iterable[str] | None) -> Ints | None:
         if words is None:
             return None
@@ -104,7 +126,7 @@ class Search:
         """
         if not (floor := self._floor):
             used = self.min_count if self.min_count is not None or "floor" not in self.view.version.manifest else 1
-            return [(ranked, used) for ranked in run(slice(None), self.rows)]
+            return [(ranked, used) for ranked in lifting(run, self.active, self.rows, self.k)]
         by_floor: dict[int, list[int]] = defaultdict(list)
         for at, count in enumerate(counts):
             wanted = floor["most"] if count is None else int(floor["share"] * count)

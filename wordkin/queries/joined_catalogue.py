@@ -19,6 +19,7 @@ from wordkin.catalogue.where import Where, check_field, mentioning, parse_where,
 from wordkin.queries.lexicon import Lexicon, NewItems
 from wordkin.search.index import Index
 from wordkin.search.row_filter import RowFilter
+from wordkin.search.twins import signatures
 from wordkin.text.keys import Keys, as_key, as_list
 from wordkin.version import Version
 
@@ -43,7 +44,8 @@ class JoinedCatalogue:
         self._changed_keys: dict[int, str] = {}  # by row
         self._filtered: dict[Where, _Filtered] = {}
         self._lock = threading.Lock()
-        self._new: dict[str, Floats] = {}
+        self._new: dict[str, tuple[Floats, np.uint64]] = {}  # each new item's vector and signature
+        self.new_signatures = np.zeros(0, np.uint64)  # in the order of their rows
         self._new_places: dict[str, int] = {}
         if version.feature_columns and len(unmatched):
             new = table.take(unmatched)
@@ -70,12 +72,13 @@ class JoinedCatalogue:
     def _compose(self, items: dict[str, Fields | None]) -> None:
         """An item that has none of the version's features has no vector."""
         present = {key: fields for key, fields in items.items() if fields}
-        vectors = _composed_vectors(self._version, present.values())
-        self._new = {key: vector for key, vector in self._new.items() if key not in items}
-        self._new |= {key: vector for key, vector in zip(present, vectors, strict=True) if vector.any()}
+        composed = zip(*_composed(self._version, present.values()), strict=True)
+        self._new = {key: new for key, new in self._new.items() if key not in items}
+        self._new |= {key: new for key, new in zip(present, composed, strict=True) if new[0].any()}
         self.lexicon, self._places, self._filtered = self._own, self._own_places, {}
         if keys := sorted(self._new):  # so that ties fall alike in every process
-            self.lexicon = Lexicon(self._version, NewItems(keys, Index.of(np.stack([self._new[key] for key in keys]))))
+            vectors, self.new_signatures = map(np.array, zip(*(self._new[key] for key in keys), strict=True))
+            self.lexicon = Lexicon(self._version, NewItems(keys, Index.of(vectors)))
             self._places = np.append(self._places, [self._new_places.get(key, -1) for key in keys]).astype(np.int32)
 
     def passing(self, where: object, visible: Visible) -> RowFilter:
@@ -136,8 +139,8 @@ class JoinedCatalogue:
         return [Item(key=key, fields=self._fields(key, list(kinds)) or {}) for key in self.lexicon.keys_at(rows)]
 
 
-def _composed_vectors(version: Version, items: Iterable[Mapping[str, Any]]) -> Floats:
-    """The unit vectors of items that have no events, or zeros for one that has none of the version's features."""
+def _composed(version: Version, items: Iterable[Mapping[str, Any]]) -> tuple[Floats, Array]:
+    """The unit vectors of items that have no events, or zeros for one with none of the version's features, and their signatures."""
     from wordkin.search.unseen_items import unseen_vectors  # noqa: PLC0415 (Numba)
 
     find, starts, rows = cache(Keys("features", version.arrays).find), [0], []
@@ -145,7 +148,8 @@ def _composed_vectors(version: Version, items: Iterable[Mapping[str, Any]]) -> F
         ordered = {name: fields.get(name) for name in version.feature_columns}
         rows += [row for row in map(find, features_of(ordered)) if row is not None]
         starts.append(len(rows))
-    return unseen_vectors(version.arrays, np.array(starts), np.array(rows, int))
+    features = np.array(starts), np.array(rows, int)
+    return unseen_vectors(version.arrays, *features), signatures(*features)
 
 
 def _join(lexicon: Lexicon, keys: pa.Array) -> tuple[Ints, Ints]:

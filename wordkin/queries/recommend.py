@@ -1,49 +1,101 @@
-"""What may come next in a session, or belong in a basket."""
+"""What may come next in a session, belong in a basket, or be in a customer's next session."""
 
-from collections.abc import Iterable
-from functools import cache, partial
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from wordkin.errors import BadInput, TooLarge
+from wordkin.errors import BadInput, Conflict, TooLarge
 from wordkin.queries.filters import Results, Search
-from wordkin.search.rankers import Sessions
+from wordkin.queries.view import View
+from wordkin.search.rankers import PopularRanker, recommended
 from wordkin.search.ranking import Ranked
-from wordkin.text.keys import as_list
+from wordkin.search.row_filter import RowFilter, lifting
+from wordkin.search.sessions import Histories, Sessions, latest
+from wordkin.text.keys import as_list, is_key
 
 ItemKey = str | int
+History = Iterable[Iterable[ItemKey]]  # a customer's earlier sessions, the oldest first
 MAX_SESSION = 10_000  # items
 
 
-def recommend(search: Search, sessions: Iterable[Iterable[ItemKey]], *, repeats: bool) -> list[Results]:
+def recommend(
+    search: Search,
+    sessions: Iterable[Iterable[ItemKey]],
+    histories: Iterable[History | None] | None = None,
+    *,
+    repeats: bool,
+) -> list[Results]:
     """Each session has its oldest item first. Unknown items are passed over."""
     view, asked = search.view, list(map(_checked, as_list(sessions)))
-    found = list(map(view.lexicon.rows, asked))
-    rows = [[row for row in session if row is not None] for session in found]
-    known = list(filter(None, rows))
-    ranked = iter(view.ranker.top(Sessions.of(known), search.k, search.rows, repeats=bool(repeats)) if known else ())
-    popular = cache(partial(_popular, search))
+    earlier = (
+        [()] * len(asked) if histories is None else checked_count(list(map(checked_history, histories)), len(asked))
+    )
+    missing: list[list[str]] = [[] for _ in asked]
+    rows = [_known_rows(view, items, unknown) for items, unknown in zip(asked, missing, strict=True)]
+    past = [
+        [known for items in history if (known := _known_rows(view, items, unknown))]
+        for history, unknown in zip(earlier, missing, strict=True)
+    ]
+    if any(earlier):
+        require_session_model(view, option="history")
+    found = ranked(search, Sessions.of(rows, Histories.of(past) if any(past) else None), repeats=bool(repeats))
     answers = []
-    for items, places, known_rows in zip(asked, found, rows, strict=True):
+    for at, items in enumerate(asked):
         # No item is composed from its n-grams here, so only new items can be composed.
-        results = search.results(next(ranked) if known_rows else popular(), items if view.lexicon.new_items else ())
-        results.min_count, results.fallback = search.min_count, None if known_rows else "popular"
+        results = search.results(found[at], items if view.lexicon.new_items else ())
+        results.min_count, results.fallback = search.min_count, None if rows[at] or past[at] else "popular"
         # With no close spellings: those of an id mean nothing, and take long to find.
-        missing = [item for item, row in zip(items, places, strict=True) if row is None]
-        results.unknown = view.lexicon.explain(missing, suggest=False) if missing else []
+        results.unknown = view.lexicon.explain(missing[at], suggest=False) if missing[at] else []
         answers.append(results)
     return answers
 
 
+def ranked(search: Search, sessions: Sessions, *, repeats: bool) -> list[Ranked]:
+    view = search.view
+
+    def popularity() -> PopularRanker:
+        return view.popularity(by_rank=view.hides_counts)
+
+    def run(some: Sequence[int] | slice, rows: RowFilter) -> list[Ranked]:
+        asked = sessions if isinstance(some, slice) else sessions.subset(np.array(some))
+        return recommended(view.ranker, popularity, asked, search.k, rows, repeats=repeats)
+
+    return lifting(run, search.active, search.rows, search.k)
+
+
+def require_session_model(view: View, option: str) -> None:
+    if not view.version.is_session_model:
+        raise Conflict(
+            f"{view.ref} is no session model, so it can't use a customer's history. Train it with `architecture: session`.",
+            option=option,
+        )
+
+
+def _known_rows(view: View, items: list[str], unknown: list[str]) -> Sequence[int]:
+    """The others are added to `unknown`."""
+    rows = view.lexicon.rows(items)
+    if None not in rows:
+        return rows  # type: ignore[return-value]
+    unknown += [item for item, row in zip(items, rows, strict=True) if row is None]
+    return [row for row in rows if row is not None]
+
+
 def _checked(items: Iterable[ItemKey]) -> list[str]:
-    if not (asked := as_list(items)):
-        raise BadInput("A session needs at least one item.")
-    if len(asked) > MAX_SESSION:
+    if len(asked := as_list(items)) > MAX_SESSION:
         raise TooLarge(f"A session has {len(asked):,} items, and the limit is {MAX_SESSION:,}. Send its latest.")
     return asked
 
 
-def _popular(search: Search) -> Ranked:
-    """An item's score is its share of the events, or where counts are hidden 1 / its rank."""
-    rows, shares = search.view.popularity().popular(search.k, search.rows)
-    return rows, 1 / np.arange(1, len(rows) + 1) if search.view.hides_counts else shares
+def checked_count(histories: list[Any], sessions: int) -> list[Any]:
+    if len(histories) != sessions:
+        message = f"There are {sessions:,} sessions and {len(histories):,} histories. Give a history for each session."
+        raise BadInput(message, option="histories")
+    return histories
+
+
+def checked_history(history: History | None) -> Sequence[list[str]]:
+    sessions = [] if history is None else as_list(history)
+    if any(type(session) is not list and is_key(session) for session in sessions):
+        raise BadInput("A history is a list of sessions, each of which is a list of items.", option="history")
+    return latest(list(map(_checked, sessions)))

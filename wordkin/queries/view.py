@@ -46,7 +46,7 @@ class View:
             self,
             lexicon=catalogue.lexicon,
             index=JoinedIndex(self.index, new.index, len(self.version)),
-            trained_ranker=cache(lambda: self.trained_ranker().with_new_items(new.index)),
+            trained_ranker=cache(lambda: self.trained_ranker().with_new_items(new.index, catalogue.new_signatures)),
             catalogue=catalogue,
         )
 
@@ -70,10 +70,10 @@ class View:
         """What ranks the next item."""
         return CosineRanker(self.index) if self.version.is_imported else self.trained_ranker()
 
-    def popularity(self) -> PopularRanker:
+    def popularity(self, *, by_rank: bool = False) -> PopularRanker:
         """An import with no counts is taken to have its most frequent words first."""
         counts = np.zeros(0) if self.version.counts is None else self.version.counts
-        return PopularRanker(np.pad(counts, (0, self.index.size - len(counts))))
+        return PopularRanker(np.pad(counts, (0, self.index.size - len(counts))), by_rank=by_rank)
 
     @property
     def hides_counts(self) -> bool:
@@ -111,4 +111,4 @@ def _trained_ranker(version: Version) -> Ranker:
         return ContextRanker(version.arrays)
     from wordkin.search.blend import BlendRanker  # noqa: PLC0415 (Numba)
 
-    return BlendRanker(version.arrays, version.manifest["blend"])
+    return BlendRanker(version.arrays, version.manifest["blend"], version.manifest.get("history_blends"))

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
@@ -23,7 +23,7 @@ from wordkin.queries.answers import parse_results
 from wordkin.queries.filters import Results, check_k
 from wordkin.queries.neighbors import Query
 from wordkin.queries.pooling import ForUnknown, Text
-from wordkin.queries.recommend import ItemKey
+from wordkin.queries.recommend import History, ItemKey, checked_count, checked_history
 from wordkin.remote import jobs
 from wordkin.remote.connection import Connection, segment
 from wordkin.remote.jobs import Job
@@ -39,10 +39,15 @@ from wordkin.text.keys import as_key, as_list, is_key
 from wordkin.text.packing import require_file
 
 _BATCH, _RESULTS = 10_000, 1_000_000  # the server's limits on one request
+_HISTORIES = 100  # in one request, which keeps it within the limit on a body
 
 
 def _keys(words: Iterable[Any]) -> list[str]:
     return list(map(as_key, as_list(words)))
+
+
+def _history(history: History | None) -> list[list[str]]:
+    return list(map(_keys, checked_history(history)))
 
 
 def _sendable(options: SearchOptions) -> dict[str, Any]:
@@ -98,11 +103,16 @@ class RemoteModel:
     def _post(self, path: str, **body: Any) -> Any:
         return self._connection.ask("POST", path, body={"model": self._model} | body)
 
-    def _in_batches(self, path: str, name: str, items: Sequence[Any], **body: Any) -> Iterator[Any]:
-        """The answers, all from the version that gave the first."""
-        size = min(_BATCH, _RESULTS // body.get("k", 1))
+    def _in_batches(
+        self, path: str, name: str, items: Sequence[Any], beside: Mapping[str, Sequence[Any]] | None = None, **body: Any
+    ) -> Iterator[Any]:
+        """The answers, all from the version that gave the first. The lists `beside` have an entry for each item."""
+        size = min(_HISTORIES if beside else _BATCH, _RESULTS // body.get("k", 1))
+        lists = {name: items, **(beside or {})}
         for start in range(0, len(items), size):
-            yield (answer := self._post(path, **body, **{name: items[start : start + size]}))
+            yield (
+                answer := self._post(path, **body, **{key: whole[start : start + size] for key, whole in lists.items()})
+            )
             body["model"] = answer["model"]
 
     @property
@@ -229,12 +239,14 @@ class RemoteModel:
 
     def recommend(
         self,
-        items: Iterable[ItemKey],
+        items: Iterable[ItemKey] = (),
         k: int = 10,
         repeats: bool = False,
+        *,
+        history: History | None = None,
         **options: Unpack[SearchOptions],
     ) -> Results:
-        search = _search(k, options)
+        search = _search(k, options) | ({} if history is None else {"history": _history(history)})
         return _results(self._post("/recommend", items=_keys(items), repeats=bool(repeats), **search))
 
     def recommend_batch(
@@ -242,14 +254,19 @@ class RemoteModel:
         sessions: Iterable[Iterable[ItemKey]],
         k: int = 10,
         repeats: bool = False,
+        *,
+        histories: Iterable[History | None] | None = None,
         **options: Unpack[SearchOptions],
     ) -> list[Results]:
         search, asked = (
             _search(k, options),
             list(map(_keys, as_list(sessions))),
         )
-        answers = self._in_batches("/recommend", "sessions", asked, repeats=bool(repeats), **search)
-        return [found for found in _each_result(answers, asked) if found is not None]
+        earlier = None if histories is None else list(map(_history, histories))
+        beside = {} if earlier is None else {"histories": checked_count(earlier, len(asked))}
+        answers = self._in_batches("/recommend", "sessions", asked, beside, repeats=bool(repeats), **search)
+        named = ([*items, *chain(*history)] for items, history in zip_longest(asked, earlier or (), fillvalue=()))
+        return [found for found in _each_result(answers, named) if found is not None]
 
     def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
         return self._post("/similarity", a=_keys(a), b=_keys(b))["score"]
@@ -279,6 +296,7 @@ class RemoteModel:
         sessions: Iterable[Iterable[ItemKey]] | None = None,
         k: int = 10,
         last_only: bool = False,
+        repeats: bool = False,
         **columns: Any,
     ) -> Evaluation:
         encoding = columns.pop("encoding", "utf-8")
@@ -286,7 +304,15 @@ class RemoteModel:
         asked = {"restrict_vocab": restrict_vocab, "sessions": None if sessions is None else list(map(_keys, sessions))}
         given = {name: value for name, value in asked.items() if value is not None}
         return self._post(
-            "/evaluate", files=texts, analogies=analogies, pairs=pairs, k=k, last_only=last_only, **given, **columns
+            "/evaluate",
+            files=texts,
+            analogies=analogies,
+            pairs=pairs,
+            k=k,
+            last_only=last_only,
+            repeats=bool(repeats),
+            **given,
+            **columns,
         )
 
     def compare(

@@ -25,7 +25,8 @@ FEATURES = (
 )
 SESSION, LAST, POPULAR, RECENT, FOLLOWS, REPEAT, REPEAT_LAST, REPEAT_RECENCY = range(len(FEATURES))
 VECTOR_ITEMS, FOLLOWED_ITEMS = 20, 10  # of an ordered session that count; older ones have faded to nearly nothing
-_FEATURES = len(FEATURES)
+# The first of those that a history adds, which `history_features` describes.
+TASTE, OWN, OWN_SESSION, OWN_POPULAR, OWN_RECENT, OWN_FOLLOWS = range(len(FEATURES), len(FEATURES) + 6)
 _SMOOTHING = 2  # followers that every item is taken to have had, so that one that was seen once proves little
 _RARE_SHARE = 1 / 300  # of an item's followers; far under it, following counts for nothing
 _AHEAD = 4  # candidates whose vectors are fetched ahead
@@ -49,7 +50,7 @@ class Candidates(NamedTuple):
 
 
 @numba.njit(inline="always")  # an `inline` function can't return a view
-def _vector(vectors: Floats, new_vectors: Floats, row: int) -> Floats:
+def vector_at(vectors: Floats, new_vectors: Floats, row: int) -> Floats:
     """Items that joined the catalogue after training are numbered on from the version's own."""
     return vectors[row] if row < len(vectors) else new_vectors[row - len(vectors)]
 
@@ -61,20 +62,22 @@ def _follower_places(followers: Followers, row: int) -> tuple[int, int]:
 
 @kernel
 def session_vectors(
-    vectors: Floats, new_vectors: Floats, starts: Ints, rows: Ints, fading: float, ordered: bool
+    vectors: Floats, new_vectors: Floats, starts: Ints, rows: Ints, fading: float, ordered: bool, cosines: int
 ) -> Floats:
-    """[sessions, 2, dim]: the unit vectors of each session and of its last item. `vectors` have length 1."""
-    found = np.zeros((len(starts) - 1, 2, vectors.shape[1]))
+    """[sessions, cosines, dim]: the unit vectors of each session and of its last item, and then zeros."""
+    found = np.zeros((len(starts) - 1, cosines, vectors.shape[1]))
     for session in range(len(found)):
+        if starts[session] == starts[session + 1]:
+            continue
         first, total, weight, square = starts[session], found[session, 0], 1.0, 1e-300
         for at in range(first, min(starts[session + 1], first + VECTOR_ITEMS) if ordered else starts[session + 1]):
-            vector = _vector(vectors, new_vectors, rows[at])
+            vector = vector_at(vectors, new_vectors, rows[at])
             for d in range(len(total)):
                 total[d] += weight * vector[d]
             weight *= fading
         for d in range(len(total)):
             square += total[d] ** 2
-        last = _vector(vectors, new_vectors, rows[first])
+        last = vector_at(vectors, new_vectors, rows[first])
         for d in range(len(total)):
             total[d] /= np.sqrt(square)
             found[session, 1, d] = last[d] * ordered
@@ -82,7 +85,7 @@ def session_vectors(
 
 
 @inline
-def _place(row: int, slots: Ints, rows: Ints, features: Floats, size: int) -> tuple[int, int]:
+def place_among(row: int, slots: Ints, rows: Ints, features: Floats, size: int) -> tuple[int, int]:
     """Where the row is among the session's candidates, which it joins if it is new, and how many there then are."""
     slot = (row * 0x9E3779B1 >> 7) & (len(slots) - 1)
     while slots[slot] >= 0 and rows[slots[slot]] != row:
@@ -90,7 +93,7 @@ def _place(row: int, slots: Ints, rows: Ints, features: Floats, size: int) -> tu
     if slots[slot] >= 0:
         return slots[slot], size
     slots[slot], rows[size] = size, row
-    for feature in range(_FEATURES):
+    for feature in range(features.shape[1]):
         features[size, feature] = 0
     return size, size + 1
 
@@ -104,11 +107,12 @@ def candidates(
     starts: Ints,
     rows: Ints,
     queries: Floats,
+    own: Candidates,
     scanned: Ints,
     fading: float,
     ordered: bool,
 ) -> Candidates:
-    """Each session's own items, their followers and its row of `scanned`, in which -1 is no item.
+    """Each session's own items, their followers, its customer's `own` items, and its row of `scanned`, where -1 is none.
 
     `popularity` has the features `popular` and `recent` of each item, and then those of every new one. With no
     `queries`, the cosines are left at zero.
@@ -119,18 +123,20 @@ def candidates(
         for at in range(starts[session], _followed_end(starts, session, ordered)):
             start, stop = _follower_places(followers, rows[at])
             room[session] += stop - start
-    found = Candidates(
-        np.zeros(sessions + 1, np.int64), np.empty(room.sum(), np.int64), np.empty((room.sum(), _FEATURES))
-    )
+        if len(own.starts):
+            room[session] += own.starts[session + 1] - own.starts[session]
+    width = own.features.shape[1]
+    found = Candidates(np.zeros(sessions + 1, np.int64), np.empty(room.sum(), np.int64), np.empty((room.sum(), width)))
     features, size = found.features, 0
     for session in range(sessions):
         first, begin = starts[session], size
-        slots = np.full(4 << int(np.log2(room[session])), -1)
+        slots = np.full(4 << int(np.log2(room[session] + 1)), -1)
         for at in range(first, starts[session + 1]):
-            place, size = _place(rows[at], slots, found.rows, features, size)
+            place, size = place_among(rows[at], slots, found.rows, features, size)
             features[place, REPEAT] = 1
             features[place, REPEAT_RECENCY] += 1 / (at - first + 1) if ordered else 1
-        features[begin, REPEAT_LAST] = ordered
+        if size > begin:
+            features[begin, REPEAT_LAST] = ordered
         for place in range(begin, size):
             features[place, REPEAT_RECENCY] = np.log(features[place, REPEAT_RECENCY])
 
@@ -139,17 +145,22 @@ def candidates(
             start, stop = _follower_places(followers, rows[at])
             share = weight / (followers.totals[rows[at]] + _SMOOTHING) if stop else 0.0
             for entry in range(start, stop):
-                place, size = _place(followers.rows[entry], slots, found.rows, features, size)
+                place, size = place_among(followers.rows[entry], slots, found.rows, features, size)
                 features[place, FOLLOWS] += share * followers.counts[entry]
             weight, total_weight = weight * fading, total_weight + weight
         for place in range(begin, size):
             features[place, FOLLOWS] = np.log(1 + features[place, FOLLOWS] / (total_weight * _RARE_SHARE))
 
+        if len(own.starts):
+            for entry in range(own.starts[session], own.starts[session + 1]):
+                place, size = place_among(own.rows[entry], slots, found.rows, features, size)
+                for feature in range(OWN, width):
+                    features[place, feature] = own.features[entry, feature]
         for row in scanned[session]:
             if row >= 0:
-                size = _place(row, slots, found.rows, features, size)[1]
+                size = place_among(row, slots, found.rows, features, size)[1]
         for place in range(begin, size):
-            row, vector = min(found.rows[place], len(vectors)), _vector(vectors, new_vectors, found.rows[place])
+            row, vector = min(found.rows[place], len(vectors)), vector_at(vectors, new_vectors, found.rows[place])
             features[place, POPULAR], features[place, RECENT] = popularity[row, 0], popularity[row, 1]
             if len(queries):
                 for d in range(0, vectors.shape[1], LANES):
@@ -159,6 +170,15 @@ def candidates(
                     with_session += queries[session, 0, d] * vector[d]
                     with_last += queries[session, 1, d] * vector[d]
                 features[place, SESSION], features[place, LAST] = with_session, with_last
+            if len(own.starts):
+                with_taste, is_own = 0.0, features[place, OWN]
+                for d in range(vectors.shape[1]):
+                    with_taste += queries[session, 2, d] * vector[d]
+                features[place, TASTE] = with_taste
+                features[place, OWN_SESSION] = is_own * features[place, SESSION]
+                features[place, OWN_POPULAR] = is_own * features[place, POPULAR]
+                features[place, OWN_RECENT] = is_own * features[place, RECENT]
+                features[place, OWN_FOLLOWS] = is_own * features[place, FOLLOWS]
         found.starts[session + 1] = size
     return Candidates(found.starts, found.rows[:size], features[:size])
 
@@ -180,7 +200,7 @@ def best(
             row, score = rows[place], 0.0
             if row >= stop or (len(denied) and denied[row]) or (features[place, REPEAT] and not repeats):
                 continue
-            for feature in range(_FEATURES):
+            for feature in range(len(weights)):
                 score += weights[feature] * features[place, feature]
             score, at = np.rint(score / GRAIN) * GRAIN, filled
             while at > 0 and (score > own_scores[at - 1] or (score == own_scores[at - 1] and row < own_top[at - 1])):

@@ -1,81 +1,45 @@
 """The ways in which a version ranks the next item of a session. The session model's is in `blend`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from itertools import accumulate, chain
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from wordkin.arrays import Array, Floats, Ints, normalized
+from wordkin.arrays import Array, Floats, normalized
 from wordkin.search.hierarchical import log_probabilities
 from wordkin.search.index import Index, JoinedIndex
 from wordkin.search.ranking import Ranked, best, contenders, dots
 from wordkin.search.row_filter import RowFilter
+from wordkin.search.sessions import Sessions
 from wordkin.system.cores import check_stop
 
-
-class Sessions(NamedTuple):
-    """The session `s` is `rows[starts[s] : starts[s + 1]]`, with its newest item first. None is empty."""
-
-    starts: Ints
-    rows: Ints
-
-    @classmethod
-    def of(cls, sessions: Sequence[Sequence[int]]) -> "Sessions":
-        """From lists that have their oldest item first."""
-        starts = np.array([0, *accumulate(map(len, sessions))])
-        return cls(starts, np.fromiter(chain.from_iterable(map(reversed, sessions)), np.int64, starts[-1]))
-
-    @property
-    def size(self) -> int:
-        return len(self.starts) - 1
-
-    def part(self, start: int, stop: int) -> "Sessions":
-        starts = self.starts[start : stop + 1]
-        return Sessions(starts - starts[0], self.rows[starts[0] : starts[-1]])
-
-    def subset(self, chosen: Ints) -> "Sessions":
-        """`chosen` are sessions' numbers, in rising order."""
-        lengths = np.diff(self.starts)
-        is_chosen = np.isin(np.arange(self.size), chosen)
-        return Sessions(np.append(0, np.cumsum(lengths[chosen])), self.rows[np.repeat(is_chosen, lengths)])
-
-    def padded(self) -> Ints:
-        """[sessions, the longest's length], with -1 after each session's rows."""
-        if self.size == 1:
-            return self.rows[None]
-        lengths = np.diff(self.starts)
-        table = np.full((self.size, lengths.max()), -1)
-        table[np.arange(table.shape[1]) < lengths[:, None]] = self.rows
-        return table
-
-
 FADING = 0.7  # where none has been picked; it is about the middle of what real logs pick
-_SESSIONS_AT_ONCE, _ITEMS_AT_ONCE = 500, 20_000  # which bound the memory of their candidates
 _SCORES_AT_ONCE = 1 << 24
 _FEW_SESSIONS = 8  # for more, one product with BLAS's threads beats a pass for each
 
 
 class Ranker(ABC):
     def top(self, sessions: Sessions, k: int, row_filter: RowFilter, *, repeats: bool) -> list[Ranked]:
-        """For each session, the best `k` rows. Without `repeats`, its own are left out."""
+        """For each session, the best `k` rows. Without `repeats`, its own are left out. `recommended` sees to empty ones."""
         k = max(1, min(k, row_filter.stop))
         if sessions.size == 1:
             return self._top(sessions, k, row_filter, repeats)
         found: list[Ranked] = []
-        while (start := len(found)) < sessions.size:
+        for _, chunk in sessions.chunks():
             check_stop()
-            fitting = int(sessions.starts.searchsorted(sessions.starts[start] + _ITEMS_AT_ONCE, "right")) - 1
-            stop = min(start + _SESSIONS_AT_ONCE, max(fitting, start + 1))
-            found += self._top(sessions.part(start, stop), k, row_filter, repeats)
+            found += self._top(chunk, k, row_filter, repeats)
         return found
 
     def warm(self) -> None:  # noqa: B027
         """Loads any kernels now, and not at the first question."""
 
-    def with_new_items(self, new: Index) -> "Ranker":
+    def with_new_items(self, new: Index, signatures: Array) -> "Ranker":
         """One that also ranks these, whose rows follow the version's own. Only a model with features has any."""
+        raise NotImplementedError
+
+    def with_history(self, *, has_items: bool) -> "Ranker":
+        """The one for sessions with a history, and with or without items of their own. Only a session model has any."""
         raise NotImplementedError
 
     @abstractmethod
@@ -130,15 +94,41 @@ class ContextRanker(Ranker):
 
 
 class PopularRanker(Ranker):
-    """The same for every session, with their own items too. An item's score is its share of the events."""
+    """An item's score is its share of the events, or `by_rank` 1 / its rank."""
 
-    def __init__(self, counts: Array) -> None:
-        self._shares = counts / max(counts.sum(), 1)
-
-    def popular(self, k: int, row_filter: RowFilter) -> Ranked:
-        rows = row_filter.passing()
-        rows = rows[contenders(self._shares[rows], k)]
-        return best(rows, self._shares[rows], k)
+    def __init__(self, counts: Array, *, by_rank: bool = False) -> None:
+        self._shares, self._by_rank = counts / max(counts.sum(), 1), by_rank
 
     def _top(self, sessions: Sessions, k: int, row_filter: RowFilter, repeats: bool) -> list[Ranked]:
-        return [self.popular(k, row_filter)] * sessions.size
+        rows, depth = row_filter.passing(), k if repeats else k + int(np.diff(sessions.starts).max())
+        rows = rows[contenders(self._shares[rows], depth)]
+        rows, scores = best(rows, self._shares[rows], depth)
+        if self._by_rank:
+            scores = 1 / np.arange(1, len(rows) + 1)
+        if depth == k:
+            return [(rows, scores)] * sessions.size
+        is_new = (rows[:, None] != own for own in np.split(sessions.rows, sessions.starts[1:-1]))
+        return [(rows[kept := np.flatnonzero(differs.all(1))[:k]], scores[kept]) for differs in is_new]
+
+
+def recommended(
+    ranker: Ranker,
+    popularity: Callable[[], PopularRanker],
+    sessions: Sessions,
+    k: int,
+    row_filter: RowFilter,
+    *,
+    repeats: bool,
+) -> list[Ranked]:
+    """Each session's list, from the ranker that suits it. One with no items and no history gets the popular items."""
+    starts = sessions.starts.tolist()
+    past = sessions.histories.starts.tolist() if sessions.histories else [0] * len(starts)
+    by_kind: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+    for at in range(sessions.size):
+        by_kind[starts[at] < starts[at + 1], past[at] < past[at + 1]].append(at)
+    found: dict[int, Ranked] = {}
+    for (has_items, has_history), places in by_kind.items():
+        own = ranker.with_history(has_items=has_items) if has_history else ranker if has_items else popularity()
+        asked = sessions if len(by_kind) == 1 else sessions.subset(np.array(places))
+        found.update(zip(places, own.top(asked, k, row_filter, repeats=repeats), strict=True))
+    return [found[at] for at in range(sessions.size)]

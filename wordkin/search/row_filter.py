@@ -1,10 +1,12 @@
 """The rows that may answer a search."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from wordkin.arrays import Array, Ints
+from wordkin.search.ranking import Ranked
 
 _FEW_ALLOWED = 64  # under one row in this many, reading those rows in full beats a scan
 _NONE_DENIED = np.zeros(0, bool)
@@ -37,6 +39,10 @@ class RowFilter(NamedTuple):
         both = other.allow if self.allow is None else np.intersect1d(self.allow, other.allow, assume_unique=True)
         return self._replace(allow=both[: both.searchsorted(self.stop)])
 
+    def without(self, is_out: Array) -> "RowFilter":
+        """`is_out` has a boolean for each row."""
+        return self._replace(ruled_out=is_out if self.ruled_out is None else is_out | self.ruled_out[: len(is_out)])
+
     def before(self, stop: int) -> "RowFilter":
         return RowFilter(min(stop, self.stop), self.allow, self.deny, self.ruled_out)
 
@@ -66,3 +72,14 @@ class RowFilter(NamedTuple):
         rows = np.arange(self.stop) if self.allow is None else self.allow[: self.allow.searchsorted(self.stop)]
         rows = rows if self.ruled_out is None else rows[~self.ruled_out[rows]]
         return rows if self.deny is None else np.setdiff1d(rows, self.deny, assume_unique=True)
+
+
+def lifting(
+    run: Callable[[Sequence[int] | slice, RowFilter], list[Ranked]], narrow: RowFilter | None, wide: RowFilter, k: int
+) -> list[Ranked]:
+    """Each query's answer among the `narrow` rows, or the `wide` where those can't fill `k`. `run` answers some queries."""
+    found = run(slice(None), narrow or wide)
+    if narrow and (short := [at for at, (rows, _) in enumerate(found) if len(rows) < k]):
+        for at, ranked in zip(short, run(short, wide), strict=True):
+            found[at] = ranked
+    return found

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from wordkin.about import __version__
 from wordkin.arrays import Array, Ints
 from wordkin.errors import Damaged, NotFound
-from wordkin.manifest import FORMAT, CheckResult, Manifest
+from wordkin.manifest import FORMAT, CheckResult, Manifest, Note, safeguard_result
 from wordkin.options import Promotion
 from wordkin.search import codes
 from wordkin.store.align import align, why_refresh
@@ -19,7 +19,6 @@ from wordkin.store.indexes import has_index, make_index, save_index
 from wordkin.store.leftovers import clear_leftovers
 from wordkin.store.outcome import Published, outcome, outcome_of
 from wordkin.store.registry import Store, parse_ref
-from wordkin.store.safeguards import result
 from wordkin.store.state import LIVE, now
 from wordkin.store.version_folder import map_array
 from wordkin.text import keys
@@ -47,9 +46,11 @@ def publish(
     rotate: bool = False,
     corpus_pairs: Ints | None = None,
     index: bool | None = None,
+    notes: Sequence[Note] = (),
 ) -> Published:
     """A path in `given` is of a `.npy` file, which the version takes over. `corpus_pairs` is a run's sample.
 
+    `notes` are for the result alone, and are not stored.
     Unless `index` says, it gets an approximate index if the live version has one, so that no query that asks for it fails.
     """
     arrays = {part: map_array(array) if isinstance(array, Path) else array for part, array in given.items()}
@@ -74,10 +75,10 @@ def publish(
                 save_index(store, new, built, manifest["index"])
             try:
                 number = add_version(store, name, manifest, {**given, **search}, judged_against=live.number)
-                return outcome(f"{name}@{number}", manifest)
+                return outcome(f"{name}@{number}", manifest, notes)
             except LiveMoved:
                 detail = "Someone changed the live version while this one was being judged, and their choice stands."
-                objections = [result("rollback", False, detail)]
+                objections = [safeguard_result("rollback", False, detail)]
                 given = arrays  # the files have gone with the first attempt, and their maps remain
 
 
@@ -101,7 +102,9 @@ def _live(store: Store, name: str) -> _Live:
         return _Live(number, store.load(f"{name}@{number}") if number else None, [])
     except (Damaged, NotFound) as error:
         return _Live(
-            number, None, [result("live", False, f"It could not be compared with the live version: {error.message}")]
+            number,
+            None,
+            [safeguard_result("live", False, f"It could not be compared with the live version: {error.message}")],
         )
 
 
@@ -111,10 +114,10 @@ def _lineage_faults(store: Store, name: str, manifest: Manifest, live_number: in
         return
     live = f"{name}@{live_number}"
     if ancestor := _rolled_back_ancestor(store, parent):
-        yield result("rollback", False, f"It continues from {ancestor}, which has been rolled back.")
+        yield safeguard_result("rollback", False, f"It continues from {ancestor}, which has been rolled back.")
     elif manifest.get("parent_was_live") and live_number and parent.startswith(f"{name}@") and parent != live:
         detail = f"It continues from {parent}, but {live} has gone live since, and what that learnt would be lost."
-        yield result("parent", False, detail)
+        yield safeguard_result("parent", False, detail)
 
 
 def _rolled_back_ancestor(store: Store, ref: str | None) -> str | None:

@@ -6,8 +6,9 @@ import numpy as np
 
 from wordkin.arrays import Ints
 from wordkin.evaluation.compare import agreement
-from wordkin.manifest import CheckResult, Fitness, NextItemScores, is_ruined
+from wordkin.manifest import CheckResult, Fitness, is_ruined, safeguard_result
 from wordkin.queries.lexicon import Lexicon
+from wordkin.store.log_safeguards import freshness, hit_rate_safeguards
 from wordkin.version import Version
 
 _TRIAL_TOKENS = 10_000
@@ -17,15 +18,18 @@ _UNRELATED = 0.1  # of those, which ids and words may share by chance
 _LEAST_SIZE = 1 / 3  # of the live version's tokens: room for a quiet week, and none for an export that was cut short
 _LEAST_WORDS = 0.8  # of the live version's, where either is an import. A tenth of a shop's log still has three quarters of its items.
 _LEAST_STRUCTURE = 0.5  # of the live version's, where the two corpora are of like size
-_FEWEST_CASES = 100  # held out, by which a hit rate is judged
 _PROBES, _NEIGHBORS = 250, 10
 
 
 def safeguards(new: Version, live: Version) -> Iterator[CheckResult]:
     """A trial needs no protection, but for a hit rate that it has shown. Nor does a ruined version, from a sound one."""
-    if (now := new.manifest.get("holdout")) and (before := live.manifest.get("holdout")):
-        yield _popularity(now, before, live)
-    if _is_trial(live, new) or (is_ruined(live.manifest) and new.manifest.get("fitness", {}).get("verdict") == "sound"):
+    if is_ruined(live.manifest) and new.manifest.get("fitness", {}).get("verdict") == "sound":
+        return
+    yield from hit_rate_safeguards(new, live)
+    is_trial, period, before = _is_trial(live, new), new.manifest.get("period"), live.manifest.get("period")
+    if period and before and not (is_trial and new.trained_tokens > live.trained_tokens):
+        yield freshness(period, before, live)
+    if is_trial:
         return
     yield _vocabulary(new, live)
     yield _dim(new, live)
@@ -37,14 +41,6 @@ def safeguards(new: Version, live: Version) -> Iterator[CheckResult]:
     elif fitness := new.manifest.get("fitness"):
         yield _corpus(new, live)
         yield _learning(fitness, live)
-
-
-def result(
-    name: str, passed: bool, detail: str, score: float | None = None, live_score: float | None = None
-) -> CheckResult:
-    return CheckResult(
-        name=name, score=score, live_score=live_score, coverage=1, passed=passed, detail=detail, safeguard=True
-    )
 
 
 def _is_trial(live: Version, new: Version) -> bool:
@@ -64,13 +60,13 @@ def _vocabulary(new: Version, live: Version) -> CheckResult:
     detail += ", and needs half." if share < 0.5 else "."
     if share < _UNRELATED:
         detail += " If it is a model of something else, give it another name."
-    return result("vocabulary", share >= 0.5, detail, share, 1) | {"coverage": share}
+    return safeguard_result("vocabulary", share >= 0.5, detail, share, 1) | {"coverage": share}
 
 
 def _dim(new: Version, live: Version) -> CheckResult:
     detail = f"It has dim {new.dim}, and {live.ref} has {live.dim}"
     detail += "." if new.dim == live.dim else ", so programs that hold or expect its vectors would break."
-    return result("dim", new.dim == live.dim, detail)
+    return safeguard_result("dim", new.dim == live.dim, detail)
 
 
 def _size(new: Version, live: Version) -> CheckResult:
@@ -82,7 +78,7 @@ def _size(new: Version, live: Version) -> CheckResult:
         detail = f"It learnt from {new.trained_tokens:,} tokens, and {live.ref} from {live.trained_tokens:,}"
     source = "file" if new.is_imported else "corpus"
     detail += "." if share >= least else f". That is under {least:.0%}, so part of the {source} may be missing."
-    return result("size", share >= least, detail, round(share, 4), 1)
+    return safeguard_result("size", share >= least, detail, round(share, 4), 1)
 
 
 def describe(fitness: Fitness) -> str:
@@ -100,7 +96,7 @@ def _corpus(new: Version, live: Version) -> CheckResult:
     fitness, before = new.manifest["fitness"], live.manifest.get("fitness")
     scores = fitness["structure"], before["structure"] if before else None
     if fitness["verdict"] == "shuffled":
-        return result("corpus", False, describe(fitness), *scores)
+        return safeguard_result("corpus", False, describe(fitness), *scores)
     # The measure grows with the sample and falls with the range of subjects, so only like sizes compare.
     if (
         before
@@ -111,25 +107,17 @@ def _corpus(new: Version, live: Version) -> CheckResult:
         and fitness["structure"] < _LEAST_STRUCTURE * before["structure"]
     ):
         detail = f"Words that stand together in its corpus are under half as related as in that of {live.ref}"
-        return result("corpus", False, f"{detail}, as if they were partly shuffled.", *scores)
-    return result("corpus", True, "Nothing shows that its corpus is shuffled.", *scores)
+        return safeguard_result("corpus", False, f"{detail}, as if they were partly shuffled.", *scores)
+    return safeguard_result("corpus", True, "Nothing shows that its corpus is shuffled.", *scores)
 
 
 def _learning(fitness: Fitness, live: Version) -> CheckResult:
     detail = "There was nothing to learn." if fitness["verdict"] == "shuffled" else describe(fitness)
     if fitness["verdict"] == "untrained" and fitness["live_score"] is not None:
         detail += f" On the same words, {live.ref} scores {fitness['live_score']:.0%}."
-    return result("learning", fitness["verdict"] != "untrained", detail, fitness["score"], fitness["live_score"])
-
-
-def _popularity(now: NextItemScores, before: NextItemScores, live: Version) -> CheckResult:
-    """The live version must have won by two standard errors, or a small log would be held by luck."""
-    popular, was_popular = (scores["baselines"]["popular"]["hit_rate"] for scores in (now, before))
-    has_won = before["hit_rate"] > was_popular + 2 * (was_popular * (1 - was_popular) / before["cases"]) ** 0.5
-    passed = now["hit_rate"] > popular or not has_won or now["cases"] < _FEWEST_CASES
-    detail = f"Its hit rate is {now['hit_rate']:.1%}, and that of the most popular items {popular:.1%}"
-    detail += "." if passed else f", so it can't beat them, where {live.ref} did."
-    return result("popularity", passed, detail, now["hit_rate"], before["hit_rate"])
+    return safeguard_result(
+        "learning", fitness["verdict"] != "untrained", detail, fitness["score"], fitness["live_score"]
+    )
 
 
 def _neighbors(new: Version, live: Version) -> CheckResult:
@@ -139,10 +127,12 @@ def _neighbors(new: Version, live: Version) -> CheckResult:
     k = min(_NEIGHBORS, len(shared) // 5)
     both = agreement(_nearest(live, shared[:, 0], k), _nearest(new, shared[:, 1], k)) if k else None
     if not (both and both.can_be_judged):
-        return result("neighbors", True, f"It shares too few words with {live.ref} to compare their neighbours.")
+        return safeguard_result(
+            "neighbors", True, f"It shares too few words with {live.ref} to compare their neighbours."
+        )
     detail = f"Its words keep {both.kept:.0%} of the neighbours that they have in {live.ref}"
     detail += "." if both.beats_chance else f", which is no better than chance ({both.chance:.0%})."
-    return result("neighbors", both.beats_chance, detail, round(both.kept, 4), 1)
+    return safeguard_result("neighbors", both.beats_chance, detail, round(both.kept, 4), 1)
 
 
 def _nearest(model: Version, rows: Ints, k: int) -> Ints:

@@ -1,12 +1,14 @@
 """Prometheus metrics. A label is a route's pattern and never a word, so their number is bounded."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
-from prometheus_client import REGISTRY, CollectorRegistry, Histogram, generate_latest, multiprocess
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
+
+from wordkin.queries.filters import Results
 
 _SECONDS = Histogram(
     "wordkin_request_seconds",
@@ -15,10 +17,33 @@ _SECONDS = Histogram(
     buckets=(0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, 30),
 )
 _series = cache(_SECONDS.labels)
+_RECOMMENDING = (
+    Counter("wordkin_recommendations", "Lists that /recommend has given.", ["model"]),
+    Counter("wordkin_recommendation_fallbacks", "Those that fell back on the popular items.", ["model"]),
+    Counter("wordkin_session_items", "The distinct items of the sessions that it was asked about.", ["model"]),
+    Counter("wordkin_unknown_items", "Those that the version didn't know.", ["model"]),
+)
 
 
 def observe(method: str, route: str, status: int, seconds: float) -> None:
     _series(method, route, status).observe(seconds)
+
+
+def count_recommendations(sessions: Sequence[Sequence[str]], found: Sequence[Results]) -> None:
+    fallbacks = items = unknown = 0
+    for session, results in zip(map(set, sessions), found, strict=True):
+        fallbacks, items = fallbacks + bool(results.fallback), items + len(session)
+        unknown += sum(entry["word"] in session for entry in results.unknown)
+    for counter, count in zip(
+        _counters(found[0].model.partition("@")[0]), (len(found), fallbacks, items, unknown), strict=True
+    ):
+        if count:
+            counter.inc(count)
+
+
+@cache
+def _counters(model: str) -> list[Counter]:
+    return [counter.labels(model) for counter in _RECOMMENDING]
 
 
 def exposition(jobs: int | None) -> bytes:

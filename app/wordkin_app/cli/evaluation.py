@@ -10,7 +10,7 @@ import click
 from wordkin.evaluation.compare import ENOUGH_TEXT, Comparison
 from wordkin.evaluation.evaluate import Evaluation
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage
-from wordkin.manifest import RankingScores
+from wordkin.manifest import CustomerScore, RankingScores
 from wordkin_app.cli.output import load, model_option, note, printable, shared_options, show, table
 
 
@@ -20,6 +20,7 @@ from wordkin_app.cli.output import load, model_option, note, printable, shared_o
 @click.option("--session-column", help="With it and --item-column, the files are event logs of later sessions.")
 @click.option("--item-column")
 @click.option("--time-column")
+@click.option("--customer-column")
 @click.option("--time-format")
 @click.option("--delimiter")
 @click.option("--header/--no-header", default=None)
@@ -27,6 +28,7 @@ from wordkin_app.cli.output import load, model_option, note, printable, shared_o
 @click.option("--encoding")
 @click.option("-k", "--k", default=10, show_default=True, help="The length of the list that should hold the next item.")
 @click.option("--last-only", is_flag=True, help="Predict only each session's last item.")
+@click.option("--repeats", is_flag=True, help="Also predict items that their session already has, as papers do.")
 @model_option
 @shared_options
 def evaluate(
@@ -34,6 +36,7 @@ def evaluate(
     restrict_vocab: int,
     k: int,
     last_only: bool,
+    repeats: bool,
     model: str,
     models: str | None,
     json: bool,
@@ -42,7 +45,7 @@ def evaluate(
     """Score a version on files of analogies or rated pairs, or on logs of later sessions."""
     log_options = {name: value for name, value in flags.items() if value not in (None, ())}
     evaluation = load(model, models).evaluate(
-        *files, restrict_vocab=restrict_vocab, k=k, last_only=last_only, **log_options
+        *files, restrict_vocab=restrict_vocab, k=k, last_only=last_only, repeats=repeats, **log_options
     )
     show(json, evaluation, lambda: table(_scores(evaluation)))
     for result in () if json else evaluation["results"]:
@@ -58,11 +61,18 @@ def _scores(evaluation: Evaluation) -> Iterator[Sequence[object]]:
     def ranking(name: str, scores: RankingScores) -> Sequence[object]:
         return name, f"{scores['hit_rate']:.4f}", f"{scores['mrr']:.4f}", f"{scores['coverage']:.0%} of the items"
 
+    def with_history(name: str, score: CustomerScore) -> Sequence[object]:
+        return name, f"{score['score']:.4f}", f"{score['own_frequent']:.4f}", f"{score['cases']:,}"
+
     for at, result in enumerate(evaluation["results"]):
         if result["kind"] == "sessions":
             yield f"{result['name']}, {result['cases']:,} cases", f"hit rate@{result['k']}", "MRR", "coverage"
             yield ranking(evaluation["model"], result)
             yield from (ranking(name, scores) for name, scores in result["baselines"].items())
+            if customers := result.get("customers"):
+                yield "with history", evaluation["model"], "own most frequent", "cases"
+                yield with_history("a cart, hit rate", customers["cart"])
+                yield with_history("the next session, precision", customers["next_session"])
             continue
         if at == 0:
             yield evaluation["model"], "measure", "score", "coverage"

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import click
+import orjson
 
 from wordkin.errors import BadInput, UnknownWords
 from wordkin.options import SearchOptions
@@ -142,15 +143,23 @@ def analogy(
 
 
 @query("recommend")
-@click.argument("items", nargs=-1, required=True)
+@click.argument("items", nargs=-1)
+@click.option("--history", type=orjson.loads, metavar="JSON", help="The customer's earlier sessions, as [[1, 2], [3]].")
 @click.option("--repeats", is_flag=True, help="Let the session's own items be recommended.")
 @k_option
 @search_flags
 def recommend(
-    items: tuple[str, ...], repeats: bool, k: int, options: SearchOptions, model: str, models: str | None, json: bool
+    items: tuple[str, ...],
+    history: Any,
+    repeats: bool,
+    k: int,
+    options: SearchOptions,
+    model: str,
+    models: str | None,
+    json: bool,
 ) -> None:
     """List what may come next after some items, the oldest first."""
-    answer = answers.recommendation(load(model, models).recommend(items, k, repeats, **options))
+    answer = answers.recommendation(load(model, models).recommend(items, k, repeats, history=history, **options))
     _answer(json, answer, lambda: _ranked(answer["results"]))
     if answer["fallback"] and not json:
         note("No item is known, so these are the popular ones.")

@@ -14,7 +14,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, W
 from typing_extensions import TypedDict
 
 from wordkin.errors import Advice, BadInput, Busy, Conflict, NotFound, Unavailable, worded
-from wordkin.manifest import CorpusFacts, NextItemScores, Note
+from wordkin.manifest import CorpusFacts, HoldoutScores, Note
 from wordkin.store.changes import model_lock
 from wordkin.store.outcome import outcome_of
 from wordkin.store.trainer_process import Progress
@@ -58,7 +58,7 @@ class Job(TypedDict):
     notes: list[Note]
     advice: Advice | None
     corpus: CorpusFacts | None
-    holdout: NextItemScores | None
+    holdout: HoldoutScores | None
     error: str | None
     error_code: str | None
     error_option: str | None

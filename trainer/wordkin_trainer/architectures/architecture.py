@@ -11,9 +11,10 @@ from wordkin.config import TrainConfig
 from wordkin.manifest import Manifest
 from wordkin.system.limits import check_memory
 from wordkin.system.simd import LANES
-from wordkin.tables.table import Tally
 from wordkin.version import Version
+from wordkin_trainer.corpus.followers import log_arrays
 from wordkin_trainer.corpus.ids import EncodedCorpus
+from wordkin_trainer.corpus.logs import Timeline, without_reloads
 from wordkin_trainer.corpus.prepare import PreparedCorpus, pick_for_words
 from wordkin_trainer.corpus.tokens import LINE_END
 from wordkin_trainer.corpus.vocabulary import Vocabulary
@@ -31,8 +32,11 @@ _LOG_READER = 70e6
 class Architecture(ABC):
     unused_options: ClassVar[tuple[str, ...]] = ()  # which its manifest leaves out
 
-    def __init__(self, corpus: PreparedCorpus, parent: Version | None, group: ProcessGroup) -> None:
-        self.corpus, self.parent, self.group = corpus, parent, group
+    def __init__(
+        self, corpus: PreparedCorpus, parent: Version | None, group: ProcessGroup, live: Version | None = None
+    ) -> None:
+        """A model of a log plays a match against the `live` version."""
+        self.corpus, self.parent, self.group, self.live = corpus, parent, group, live
         self.config = corpus.config.with_defaults(self.pick_for_training())
 
     @staticmethod
@@ -41,9 +45,9 @@ class Architecture(ABC):
         return config.objective
 
     @staticmethod
-    def pick_for_reading(corpus: EncodedCorpus, tally: Tally) -> dict[str, Any]:
+    def pick_for_reading(corpus: EncodedCorpus, config: TrainConfig, timeline: Timeline) -> dict[str, Any]:
         """Values for unset options that the vocabulary rests on."""
-        return pick_for_words(corpus, tally)
+        return pick_for_words(corpus, config, timeline)
 
     @abstractmethod
     def pick_for_training(self) -> dict[str, Any]:
@@ -90,10 +94,16 @@ class Architecture(ABC):
     def own_tokens(self) -> Ints:
         """This rank's share. Text was shared out as it was read, and a log's sessions are taken in turn."""
         tokens, group = self.corpus.tokens, self.group
+        if self.config.is_log:
+            tokens = without_reloads(tokens, self.config.ordered is not False)
         if not self.config.is_log or group.size == 1:
             return tokens
         is_end = tokens == LINE_END
         return np.append(tokens[(np.cumsum(is_end) - is_end) % group.size == group.rank], np.int32(LINE_END))
+
+    def log_arrays(self, vocabulary: Vocabulary) -> dict[str, Array]:
+        ordered = self.config.ordered is not False
+        return log_arrays(self.corpus.tokens, vocabulary, self.parent, self.corpus.timeline, ordered=ordered)
 
     def require_memory(self) -> None:
         layout, dim, is_log = self.layout, self.config.dim, self.config.is_log

@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from wordkin.arrays import Array, Ints
-from wordkin.evaluation.next_item import LONGEST_PREFIX, Cases, score_rankers
-from wordkin.manifest import Manifest
+from wordkin.evaluation.next_item import LONGEST_PREFIX, Cases, Contestant, Episode, score_episodes
+from wordkin.manifest import HoldoutScores, Manifest
 from wordkin.search.blend import BlendRanker
 from wordkin.search.rankers import PopularRanker, Ranker
+from wordkin.search.row_filter import RowFilter
+from wordkin.search.sessions import LONGEST_HISTORY
 from wordkin_trainer.architectures.blend_fit import fit_blend, usual_blend
-from wordkin_trainer.corpus.tokens import DROPPED, LINE_END
+from wordkin_trainer.corpus.logs import NO_TIMELINE, Timeline, session_bounds
+from wordkin_trainer.corpus.tokens import DROPPED
 from wordkin_trainer.corpus.vocabulary import Vocabulary
 
 _MOST_CASES = 10_000  # half of which give a hit rate to within a point and a half
@@ -23,11 +26,20 @@ K = 10  # as `recommend` gives by default
 
 
 class Holdout(NamedTuple):
-    """No session is in both sets."""
+    """An item that the vocabulary lacks has the row `-1 - its place in rare_keys`."""
 
-    tuning: Cases
-    report: Cases
-    places: Ints  # in the corpus
+    episodes: list[Episode]  # the latest first
+    ends: Ints  # of each episode, in the corpus
+    places: Ints  # in the corpus, of the events that are hidden
+    rare_keys: list[str]
+
+    @property
+    def tuning(self) -> list[Episode]:
+        return self.episodes[0::2]
+
+    @property
+    def report(self) -> list[Episode]:
+        return self.episodes[1::2]
 
     @contextmanager
     def hidden(self, tokens: Ints, vocabulary: Vocabulary) -> Iterator[Vocabulary]:
@@ -41,30 +53,59 @@ class Holdout(NamedTuple):
             tokens[self.places] = held
 
 
-def hold_out(tokens: Ints, events: int) -> Holdout | None:
-    """None where the log has too few sessions. The latest half of them at most take part."""
-    ends = np.flatnonzero(tokens == LINE_END)
-    starts = np.append(0, ends[:-1] + 1)
-    starts, ends = starts[ends - starts > 1][::-1], ends[ends - starts > 1][::-1]
-    held = np.minimum(ends - starts - 1, _EACH)[: len(ends) // 2]
-    count = int(np.cumsum(held).searchsorted(min(_MOST_CASES, _LARGEST_SHARE * events))) + 1
-    if len(held) < _FEWEST_SESSIONS:
+def hold_out(tokens: Ints, events: int, timeline: Timeline = NO_TIMELINE) -> Holdout | None:
+    """None where the log has too few sessions. The latest half of them at most take part.
+
+    A returning customer's session is hidden whole, since it is also predicted whole, from their history.
+    """
+    starts, ends = session_bounds(tokens)
+    lengths, before = ends - starts, _sessions_before(timeline.customers, len(ends))
+    usable = np.flatnonzero((lengths > 1) | ((lengths > 0) & (before >= 0)))[::-1]
+    usable = usable[: len(usable) // 2]
+    if len(usable) < _FEWEST_SESSIONS:
         return None
-    chosen = list(zip(starts.tolist(), ends.tolist(), held[: max(count, _FEWEST_SESSIONS)].tolist(), strict=False))
-    sessions = [(tokens[max(start, end - size - LONGEST_PREFIX) : end].tolist(), size) for start, end, size in chosen]
-    places = np.concatenate([np.arange(end - size, end) for _, end, size in chosen])
-    return Holdout(tuning=Cases.of(sessions[0::2]), report=Cases.of(sessions[1::2]), places=places)
+    predicted = np.minimum(lengths[usable] - 1, _EACH)
+    hidden = np.where(before[usable] >= 0, lengths[usable], predicted)
+    count = min(np.cumsum(predicted).searchsorted(_MOST_CASES), np.cumsum(hidden).searchsorted(_LARGEST_SHARE * events))
+    chosen = usable[: max(count + 1, _FEWEST_SESSIONS)]
+
+    dropped, rare = np.flatnonzero(tokens == DROPPED), dict[str, int]()
+    episodes, places = [], []
+    for session, asked, size in zip(chosen.tolist(), predicted.tolist(), hidden.tolist(), strict=False):
+        end = int(ends[session])
+        start = max(starts[session], end - max(size, asked + LONGEST_PREFIX))
+        rows = tokens[start:end].tolist()
+        for number in range(*dropped.searchsorted([start, end])) if DROPPED in rows else ():
+            key = timeline.rare_keys[number] if timeline.rare_keys else str(number)
+            rows[dropped[number] - start] = -1 - rare.setdefault(key, len(rare))
+        history, earlier, items = [], before[session], 0
+        while earlier >= 0 and items < LONGEST_HISTORY:
+            history.append(tokens[starts[earlier] : ends[earlier]].copy().data)  # smaller than a list
+            earlier, items = before[earlier], items + lengths[earlier]
+        episodes.append(Episode(rows, asked, history[::-1]))
+        places.append(np.arange(end - size, end))
+    return Holdout(episodes, ends[chosen], np.concatenate(places), list(rare))
 
 
-def report_with_baselines(model: Ranker, arrays: Mapping[str, Array], holdout: Holdout, *, ordered: bool) -> Manifest:
-    """The counts get the same tuning as a session model does."""
-    blend = fit_blend(arrays, holdout.tuning, usual_blend(ordered=ordered, with_vectors=False))
-    popularity = PopularRanker(arrays["counts"])
-    baselines = {"popular": popularity, "counts": BlendRanker(arrays, blend)}
-    scores = score_rankers(model, baselines, popularity, [holdout.report], k=K, items=len(arrays["counts"]))
-    return Manifest(counts_blend=blend, holdout=scores)
+def _sessions_before(customers: Ints | None, sessions: int) -> Ints:
+    """For each session, its customer's previous one, or -1."""
+    before = np.full(sessions, -1)
+    if customers is not None:
+        order = np.argsort(customers, kind="stable")
+        returns = (np.diff(customers[order]) == 0) & (customers[order[1:]] >= 0)
+        before[order[1:][returns]] = order[:-1][returns]
+    return before
 
 
 def epochs_held_out(epochs: int) -> int:
     """Of a run whose length is set. The last third take in the held-out events."""
     return max(1, epochs - max(1, epochs // 3))
+
+
+def report_with_baselines(model: Ranker, arrays: Mapping[str, Array], holdout: Holdout, *, ordered: bool) -> Manifest:
+    """For word2vec. The counts get the same tuning as a session model does."""
+    blend = fit_blend(arrays, Cases.of(holdout.tuning), usual_blend(ordered=ordered, with_vectors=False))
+    contestant = Contestant(model, PopularRanker(arrays["counts"]), RowFilter(len(arrays["counts"])))
+    baselines = {"popular": contestant.popularity, "counts": BlendRanker(arrays, blend)}
+    served, repeating = (score_episodes(contestant, baselines, holdout.report, k=K, repeats=on) for on in (False, True))
+    return Manifest(counts_blend=blend, holdout=HoldoutScores(**served, with_repeats=repeating))

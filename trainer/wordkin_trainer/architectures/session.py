@@ -17,15 +17,17 @@ from wordkin.manifest import Blend, Manifest
 from wordkin.search import codes
 from wordkin.search.blend import BlendRanker
 from wordkin.search.row_filter import RowFilter
+from wordkin.search.twins import signatures
 from wordkin.search.unseen_items import example_arrays, unseen_vectors
-from wordkin.tables.table import Tally
 from wordkin.text import keys
 from wordkin_trainer.architectures.architecture import Architecture
-from wordkin_trainer.architectures.blend_fit import fit_blend, usual_blend
+from wordkin_trainer.architectures.blend_fit import fit_blend, fit_history_blends, usual_blend
 from wordkin_trainer.architectures.continuing import blend_parts, blend_vectors
-from wordkin_trainer.architectures.holdout import epochs_held_out, hold_out, report_with_baselines
-from wordkin_trainer.corpus.followers import log_arrays
+from wordkin_trainer.architectures.holdout import epochs_held_out, hold_out
+from wordkin_trainer.architectures.order import pick_ordered
+from wordkin_trainer.architectures.report import report
 from wordkin_trainer.corpus.ids import EncodedCorpus
+from wordkin_trainer.corpus.logs import Timeline
 from wordkin_trainer.corpus.vocabulary import Vocabulary, pick_min_count
 from wordkin_trainer.loop import TrainingLoop
 from wordkin_trainer.model.objectives import Hyperparameters, SampledSoftmax
@@ -48,15 +50,10 @@ class SessionArchitecture(Architecture):
         return "sampled_softmax"
 
     @staticmethod
-    def pick_for_reading(corpus: EncodedCorpus, tally: Tally) -> dict[str, Any]:
-        events = int(corpus.counts.sum())
-        sessions = len(corpus.tokens) - events  # each has a line end
-        return {
-            # An item with no vector can't be recommended, and counts help where vectors can't.
-            "min_count": pick_min_count(corpus.counts, wanted=1),
-            # Unless most events have the time of the one before them.
-            "ordered": 2 * tally.same_time <= max(0, events - sessions),
-        }
+    def pick_for_reading(corpus: EncodedCorpus, config: TrainConfig, timeline: Timeline) -> dict[str, Any]:
+        # An item with no vector can't be recommended, and counts help where vectors can't.
+        picked = {"min_count": pick_min_count(corpus.counts, wanted=1)}
+        return picked | ({"ordered": pick_ordered(corpus, timeline)} if config.ordered is None else {})
 
     def pick_for_training(self) -> dict[str, Any]:
         return {"learning_rate": 0.1}  # its epochs are picked as it trains
@@ -107,36 +104,51 @@ class SessionArchitecture(Architecture):
 
     def tune(self, loop: TrainingLoop) -> Manifest:
         corpus, asked, ordered = self.corpus, self.config.epochs, bool(self.config.ordered)
-        start = usual_blend(ordered=ordered, with_vectors=True)
-        if self.parent and self.parent.manifest["blend"]["ordered"] == ordered:
-            start = self.parent.manifest["blend"]
-        if asked == 1 or not (holdout := hold_out(corpus.tokens, corpus.facts["tokens"])):
-            return Manifest(blend=start, counts_blend=usual_blend(ordered=ordered, with_vectors=False))
+        facts = self._inherited()
+        is_inherited = "blend" in facts
+        start = facts.setdefault("blend", usual_blend(ordered=ordered, with_vectors=True))
+        if not (holdout := hold_out(corpus.tokens, corpus.facts["tokens"], corpus.timeline)):
+            return facts | Manifest(counts_blend=usual_blend(ordered=ordered, with_vectors=False))
         ends = [epochs_held_out(asked)] if asked else [self._first_cycle() << cycle for cycle in range(_MOST_CYCLES)]
-        gains = loop.history.findings.setdefault("gains", [])
+        gains, tuning = loop.history.findings.setdefault("gains", []), Cases.of(holdout.tuning)
         with holdout.hidden(corpus.tokens, corpus.vocabulary) as vocabulary:
-            counted = log_arrays(corpus.tokens, vocabulary, self.parent, ordered=ordered)
+            counted = self.log_arrays(vocabulary)
             for cycle in range(len(gains), len(ends)):
                 loop.train(self.sampler(vocabulary, ends[cycle]), first_epoch=ends[cycle - 1] if cycle else 0)
                 arrays = {}  # the last cycle's go first, as they are large
                 arrays = counted | self._learnt_arrays(loop.weights, vocabulary)
                 arrays |= codes.build(arrays["vectors"])
-                gains.append(_gain(arrays, holdout.tuning, start))
+                gains.append(_gain(arrays, tuning, start))
                 if cycle and gains[-1] <= _WORTHWHILE * gains[-2]:
                     break
-        blend = fit_blend(arrays, holdout.tuning, start)
-        report = report_with_baselines(BlendRanker(arrays, blend), arrays, holdout, ordered=ordered)
-        return Manifest(blend=blend) | report
+        blend = facts["blend"] = fit_blend(arrays, tuning, start, is_inherited=is_inherited)
+        if corpus.timeline.customers is not None and "history_blends" not in facts:
+            facts["history_blends"] = fit_history_blends(arrays, holdout.tuning, blend)
+        ranker = BlendRanker(arrays, blend, facts.get("history_blends"))
+        return facts | report(ranker, arrays, holdout, corpus, parent=self.parent, live=self.live)
+
+    def _inherited(self) -> Manifest:
+        """A continued run's log is often one day, whose customers have too little history in it to fit on."""
+        facts = Manifest()
+        if self.parent and (before := self.parent.manifest)["blend"]["ordered"] == self.config.ordered:
+            facts["blend"] = before["blend"]
+            if "active_days" in before and self.corpus.timeline.period:
+                facts["active_days"] = before["active_days"]
+            if "history_blends" in before:
+                facts["history_blends"] = before["history_blends"]
+        return facts
 
     def _first_cycle(self) -> int:
         return int(np.clip(_FIRST_CYCLE_EVENTS // self.corpus.facts["tokens"], _SHORTEST_CYCLE, _LONGEST_FIRST_CYCLE))
 
     def total_epochs(self, tuned: int) -> int:
-        return self.config.epochs or (tuned + max(_SHORTEST_CYCLE, tuned // 2) if tuned else 3 * self._first_cycle())
+        """A run of one epoch gets a second, since its report must come before it sees the held-out events."""
+        if self.config.epochs:
+            return max(self.config.epochs, tuned + 1)
+        return tuned + max(_SHORTEST_CYCLE, tuned // 2) if tuned else 3 * self._first_cycle()
 
     def arrays(self, weights: Weights, vocabulary: Vocabulary) -> dict[str, Array]:
-        arrays = self._learnt_arrays(weights, vocabulary)
-        return arrays | log_arrays(self.corpus.tokens, vocabulary, self.parent, ordered=bool(self.config.ordered))
+        return self._learnt_arrays(weights, vocabulary) | self.log_arrays(vocabulary)
 
     def _learnt_arrays(self, weights: Weights, vocabulary: Vocabulary) -> dict[str, Array]:
         """The vectors are a copy, at length 1: a row's length only tells how long it has been trained."""
@@ -160,10 +172,12 @@ class SessionArchitecture(Architecture):
 
 def _gain(arrays: Mapping[str, Array], cases: Cases, blend: Blend) -> float:
     """The discounted gain of the vectors' own ranking, with no counts and no repeats to hide how they are doing."""
-    if not len(cases.targets):
+    if not len((cases := cases.subset(np.diff(cases.prefixes.starts) > 0)).targets):
         return 0
     ranker = BlendRanker(arrays, blend)
-    lists = ranker.scan(cases.prefixes, min(_DEPTH, ranker.first_unseen), RowFilter(ranker.first_unseen))
+    lists = ranker.scan(
+        ranker.queries(cases.prefixes), min(_DEPTH, ranker.first_unseen), RowFilter(ranker.first_unseen)
+    )
     ranks = np.nonzero((lists == cases.targets[:, None]) & (lists >= 0))[1]
     return float((1 / np.log2(ranks + 2)).sum())
 
@@ -172,7 +186,9 @@ def _place_unseen_items(arrays: dict[str, Array], parts: Parts) -> None:
     """Just as an item that joins the catalogue later is placed."""
     items, is_seen = len(arrays["counts"]), arrays["counts"] > 0
     sizes, features = np.diff(parts.starts) - 1, np.delete(parts.rows, parts.starts[:-1]).astype(int) - items
-    arrays |= example_arrays(np.append(0, np.cumsum(sizes)), features, is_seen, len(parts.names))
+    starts = np.append(0, np.cumsum(sizes))
+    arrays |= example_arrays(starts, features, is_seen, len(parts.names))
+    arrays["signatures"] = signatures(starts, features)
     is_placed = ~is_seen & (sizes > 0)
     starts = np.append(0, np.cumsum(sizes[is_placed]))
     arrays["vectors"][is_placed] = unseen_vectors(arrays, starts, features[np.repeat(is_placed, sizes)])

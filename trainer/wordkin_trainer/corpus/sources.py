@@ -1,9 +1,11 @@
 """A request's files as a stream of blocks: text, or tokens that are to be taken as they are."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, TooLarge
@@ -14,6 +16,9 @@ from wordkin.tables.table import Column, Table, Tally
 from wordkin.text.packing import members
 from wordkin.text.tokenizer import Tokenizer, pattern
 from wordkin_trainer.ranks import ProcessGroup
+
+if TYPE_CHECKING:
+    from wordkin.tables.events import EventLog
 
 # ruff: noqa: PLC0415 (plain text never pays for Arrow, 37 ms, or for DuckDB, 85 ms)
 
@@ -26,6 +31,7 @@ class Blocks(NamedTuple):
     stream: Iterator[Block]
     are_tokens: bool  # which are taken as typed
     tally: Tally  # whole once the stream has ended
+    fillers: Counter[str]  # the padding and placeholders that were taken out of lists
 
 
 class _File(NamedTuple):
@@ -42,24 +48,36 @@ def read_blocks(
     tokenizer: Tokenizer,
 ) -> Blocks:
     """`tokenizer` is the one that will cut the corpus, should it be text."""
-    tally = Tally()
+    tally, fillers = Tally(), Counter[str]()
     if not sources:
-        return Blocks(_sentences(workspace, tally), True, tally)
+        return Blocks(_sentences(workspace, tally), True, tally, fillers)
     files = _files(workspace, sources, config, report)
-    if config.session_column:
-        from wordkin.tables.events import sessions
-
-        batches = (batch for file in files for batch in _columns(file, config, tally))
-        stream = sessions(batches, workspace, tally, time_column=config.time_column, time_format=config.time_format)
-        return Blocks(stream, True, tally)
     first = next(files, None)
     files = chain([first], files) if first else files
     # Whoever names a tokenizer wants it used. A continued run names its parent's, and means nothing by that.
     wants_cutting = "tokenizer" in config.model_fields_set and not config.continue_from
     if first and _holds_lists(first, config) and not wants_cutting:
-        return Blocks((block for file in files for block in _tokens(file, config, tally)), True, tally)
+        return Blocks(
+            (block for file in files for block in _tokens(file, config, tally, fillers)), True, tally, fillers
+        )
     texts = (text for file in files for text in _text(file, config, tally, tokenizer, cuts_lists=wants_cutting))
-    return Blocks(_regroup(texts), False, tally)
+    return Blocks(_regroup(texts), False, tally, fillers)
+
+
+def read_log(
+    workspace: Path, sources: Sequence[Source], config: TrainConfig, report: Callable[[float], None], tally: Tally
+) -> AbstractContextManager["EventLog"]:
+    from wordkin.tables.events import open_log
+
+    opened: list[_File] = []  # the file that is being read
+
+    def tables() -> Iterator[Table]:
+        for file in _files(workspace, sources, config, report):
+            if isinstance(file.content, Table):  # where columns are named, a file that is no table is empty
+                opened[:] = [file]
+                yield file.content
+
+    return open_log(tables, config, workspace, tally, lambda: opened[0].report())
 
 
 def _sentences(workspace: Path, tally: Tally) -> Iterator[Block]:
@@ -105,12 +123,14 @@ def _mixed(file: _File) -> BadInput:
     )
 
 
-def _tokens(file: _File, config: TrainConfig, tally: Tally) -> Iterator[Block]:
+def _tokens(file: _File, config: TrainConfig, tally: Tally, fillers: Counter[str]) -> Iterator[Block]:
     from wordkin.tables.columns import as_tokens
+    from wordkin.tables.fillers import placeholders, without_fillers
 
     if not _holds_lists(file, config) and (isinstance(file.content, Table) or any(map(str.strip, file.content))):
         raise _mixed(file)
-    return (as_tokens(column, tally) for (column,) in _columns(file, config, tally))
+    unwanted = placeholders(config.null_values, may_be_words=not config.is_log)
+    return (as_tokens(without_fillers(lists, unwanted, fillers), tally) for (lists,) in _columns(file, config, tally))
 
 
 def _text(file: _File, config: TrainConfig, tally: Tally, tokenizer: Tokenizer, *, cuts_lists: bool) -> Iterator[str]:

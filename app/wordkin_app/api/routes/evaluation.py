@@ -45,12 +45,14 @@ class EvaluateBody(StrictModel):
     )
     item_column: str | None = None
     time_column: str | None = None
+    customer_column: str | None = None
     time_format: str | None = None
     delimiter: str | None = None
     header: bool | None = None
     null_values: list[str] | None = Field(None, max_length=100)
     k: int = Field(10, ge=1, le=1000, description="The length of the list that should hold the next item.")
     last_only: bool = Field(False, description="Predict only each session's last item, and not all but its first.")
+    repeats: bool = Field(False, description="Also predict items that their session already has, as papers do.")
 
     @model_validator(mode="after")
     def _something(self) -> Self:
@@ -82,6 +84,7 @@ def _evaluate(model: Model, body: EvaluateBody) -> Evaluation:
             sessions=body.sessions or None,
             k=body.k,
             last_only=body.last_only,
+            repeats=body.repeats,
             **log_options,
         )
 

@@ -12,7 +12,8 @@ from wordkin.formats.vector_file import MAX_DIM
 from wordkin.model import Model
 from wordkin.queries import answers
 from wordkin.queries.analogies import Method, Term, analogies, parse_terms
-from wordkin.queries.filters import Search
+from wordkin.queries.filters import Results, Search
+from wordkin.queries.recommend import MAX_SESSION
 from wordkin.queries.word_map import WordMap, word_map
 from wordkin.text.keys import as_list
 from wordkin_app.api.answering import answer, cost_of_lookups, cost_of_search, model_for
@@ -29,6 +30,7 @@ from wordkin_app.api.bodies import (
     with_search_parameters,
 )
 from wordkin_app.api.lanes import while_connected
+from wordkin_app.api.metrics import count_recommendations
 from wordkin_app.api.routing import QUERY, new_router
 from wordkin_app.api.services import services
 
@@ -36,6 +38,7 @@ router = new_router("queries")
 
 MAX_RESULTS = 1_000_000
 MAX_TERMS = 100
+_HISTORY_PER_ITEM = 10  # a history's items that cost as much as one of a session, which brings its followers
 
 K = Annotated[int, Query(ge=1, le=MAX_K, description="How many results.")]
 
@@ -73,17 +76,26 @@ class AnalogyBody(SearchBody):
     method: Method = "add"
 
 
-class RecommendBody(SearchBody):
-    """One session's `items`, the oldest first, or a batch of `sessions`."""
+Items = Annotated[list[str], Field(max_length=MAX_SESSION)]
+History = Annotated[list[Items], Field(max_length=MAX_BATCH)]
 
-    items: Words | None = None
-    sessions: list[Words] | None = Field(None, min_length=1, max_length=MAX_BATCH)
+
+class RecommendBody(SearchBody):
+    """One session's `items`, the oldest first, or a batch of `sessions`. Any of them may be empty."""
+
+    items: Items | None = None
+    history: History | None = Field(None, description="The customer's earlier sessions, the oldest first.")
+    sessions: list[Items] | None = Field(None, min_length=1, max_length=MAX_BATCH)
+    histories: list[History | None] | None = Field(
+        None, max_length=MAX_BATCH, description="One for each of `sessions`."
+    )
     repeats: bool = Field(False, description="Whether a session's own items may be recommended.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if (self.items is None) == (self.sessions is None):
-            raise ValueError("Give either `items` or `sessions`.")
+        is_one = self.items is not None or self.history is not None
+        if is_one == (self.sessions is not None or self.histories is not None) or self.histories == []:
+            raise ValueError("Give either `items` and any `history`, or `sessions` and any `histories`.")
         return self
 
 
@@ -160,24 +172,37 @@ def _plain(terms: Iterable[Term | Weighted]) -> list[Term]:
 @QUERY
 async def recommend(request: Request, body: RecommendBody, model: ModelQuery = None) -> Response:
     """The items that are likeliest to come next. Unknown items are passed over; with none known, the popular ones."""
-    options, k, repeats, items = body.options, body.k, body.repeats, body.items
-    asked, sessions = await model_for(request, body.model or model, options), body.sessions or [items or []]
+    options, k, repeats = body.options, body.k, body.repeats
+    asked, is_batch = await model_for(request, body.model or model, options), bool(body.sessions or body.histories)
+    histories = body.histories if is_batch else [body.history]
+    sessions = body.sessions or [body.items or []] * len(histories or ())
     _check_results(asked, len(sessions), k)
-    is_scan = (
-        asked.version.is_session_model or asked.version.is_imported
-    )  # word2vec reads all of W', which has no codes
-    cost = cost_of_search(asked, options, k, queries=len(sessions), items=sum(map(len, sessions)), is_scan=is_scan)
-    if items is None:
-        return await answer(
-            request, cost, lambda: answers.recommendations(asked.recommend_batch(sessions, k, repeats, **options))
-        )
-    if cost == "quick" and not options:
-        kind = _sameness(asked), k, repeats
-        found = await services(request).batcher.join(
-            kind, items, lambda batch: asked.recommend_batch(batch, k, repeats)
-        )
+    is_scan = asked.version.is_session_model or asked.version.is_imported  # word2vec's W' has no codes
+    earlier = sum(1 + len(items) for history in histories or () for items in history or ())
+    items = sum(map(len, sessions)) + earlier // _HISTORY_PER_ITEM
+    cost = cost_of_search(asked, options, k, queries=len(sessions), items=items, is_scan=is_scan)
+
+    def build() -> answers.Recommendation | answers.Recommendations:
+        found = asked.recommend_batch(sessions, k, repeats, histories=histories, **options)
+        count_recommendations(sessions, found)
+        return answers.recommendations(found) if is_batch else answers.recommendation(found[0])
+
+    def together(questions: list[tuple[list[str], Any]]) -> list[Results]:
+        each, their_histories = zip(*questions, strict=True)
+        found = asked.recommend_batch(each, k, repeats, histories=their_histories)
+        count_recommendations(each, found)
+        return found
+
+    if cost == "quick" and not (options or is_batch):
+        kind = (
+            _sameness(asked),
+            k,
+            repeats,
+            bool(body.history),
+        )  # a version that refuses histories fails no other request
+        found = await services(request).batcher.join(kind, (sessions[0], body.history), together)
         return reply(answers.recommendation(found))
-    return await answer(request, cost, lambda: answers.recommendation(asked.recommend(items, k, repeats, **options)))
+    return await answer(request, cost, build)
 
 
 @router.post("/vectors", response_model=answers.VectorsAnswer)

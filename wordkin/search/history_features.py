@@ -1,0 +1,91 @@
+"""The features that a customer's history adds to a blend. All but `taste` are zero for an item that they never had."""
+
+import numpy as np
+
+from wordkin.arrays import Floats
+from wordkin.manifest import Blend, HistoryBlends
+from wordkin.search.blend_features import FEATURES, Candidates, place_among, vector_at
+from wordkin.search.sessions import Histories
+from wordkin.system.simd import kernel
+
+# The order of the first six is `blend_features.candidates`'s, which fills in those that need more than the history.
+HISTORY_FEATURES = (
+    "taste",  # the cosine with the mean of the customer's items
+    "own",  # 1 for an item of the history
+    "own_session",  # these four are the features `session`, `popular`, `recent` and `follows` again, for such an item
+    "own_popular",
+    "own_recent",
+    "own_follows",
+    "own_count",  # log of the number of their sessions that had it
+    "own_slow",  # log of the share of their sessions that had it, in which older ones fade slowly
+    "own_medium",  # the same with quicker fading
+    "own_quick",
+    "own_since",  # log of the number of sessions since the last that had it
+    "own_last",  # 1 if that is the latest
+    "own_sessions",  # log of the number of their sessions
+    "own_loyalty",  # log of the number of sessions in which a customer who has had the item has it
+    "own_new_loyalty",  # the same, divided by this customer's number, since their own count soon tells more
+)
+WIDTH = len(FEATURES) + len(HISTORY_FEATURES)
+OWN, COUNT, SLOW, MEDIUM, QUICK, SINCE, LAST, SESSIONS, LOYALTY, NEW_LOYALTY = (
+    len(FEATURES) + at for at in (1, *range(6, len(HISTORY_FEATURES)))
+)
+_FADINGS = (0.98, 0.9, 0.6)  # for each session
+_RARE_SHARE = 0.03  # of a customer's sessions; far under it, a share counts for nothing
+
+# What a version gets that has had no customers to fit on.
+_USUAL = {"taste": 1, "own": 1, "own_count": 0.5, "own_slow": 0.5, "own_medium": 0.2}
+
+
+def usual_history_blends(blend: Blend) -> HistoryBlends:
+    """From the `blend` for a session with no history."""
+    cart = blend["weights"] | dict.fromkeys(HISTORY_FEATURES, 0.0) | _USUAL
+    empty = cart | {name: 0.0 for name in FEATURES if name not in ("popular", "recent")} | {"own": 2}
+    empty |= {"popular": 0.1, "recent": 0.2}
+    ordered, fading = blend["ordered"], blend["fading"]
+    return HistoryBlends(
+        cart=Blend(ordered=ordered, fading=fading, weights=cart),
+        next_session=Blend(ordered=ordered, fading=fading, weights=empty),
+    )
+
+
+@kernel
+def own_items(histories: Histories, loyalty: Floats, vectors: Floats, new_vectors: Floats) -> tuple[Candidates, Floats]:
+    """Each customer's distinct items with their features, and [customers, dim], the unit vector of their taste."""
+    starts, rows, ages = histories
+    found = Candidates(np.zeros(len(starts), np.int64), np.empty(len(rows), np.int64), np.empty((len(rows), WIDTH)))
+    features, size, tastes = found.features, 0, np.zeros((len(starts) - 1, vectors.shape[1]))
+    counted_at = np.full(len(rows), -1)  # for each place, the age of the session that last had its item
+    weights, totals = np.empty(len(_FADINGS)), np.empty(len(_FADINGS))
+    for customer in range(len(tastes)):
+        begin, age, sessions = size, -1, 0
+        slots = np.full(4 << int(np.log2(starts[customer + 1] - starts[customer] + 1)), -1)
+        totals[:] = 0
+        for at in range(starts[customer], starts[customer + 1]):
+            if ages[at] != age:
+                age, sessions = ages[at], sessions + 1
+                for speed, fading in enumerate(_FADINGS):
+                    weights[speed] = fading ** float(sessions - 1)
+                    totals[speed] += weights[speed]
+            place, size = place_among(rows[at], slots, found.rows, features, size)
+            if counted_at[place] < 0:
+                features[place, SINCE], features[place, LAST] = np.log(sessions), sessions == 1
+            if counted_at[place] != age:
+                counted_at[place] = age
+                features[place, COUNT] += 1
+                for speed in range(len(weights)):
+                    features[place, SLOW + speed] += weights[speed]
+        taste, log_sessions = tastes[customer], np.log(max(sessions, 1))
+        for place in range(begin, size):
+            row, own = found.rows[place], features[place]
+            vector, weight = vector_at(vectors, new_vectors, row), own[SLOW]
+            for d in range(len(taste)):
+                taste[d] += weight * vector[d]
+            own[OWN], own[SESSIONS] = 1, log_sessions
+            own[LOYALTY] = loyalty[row] if row < len(loyalty) else 0
+            own[NEW_LOYALTY], own[COUNT] = own[LOYALTY] / own[COUNT], np.log(own[COUNT])
+            for speed in range(len(weights)):
+                own[SLOW + speed] = np.log(1 + own[SLOW + speed] / (totals[speed] * _RARE_SHARE))
+        taste /= np.sqrt((taste * taste).sum() + 1e-300)
+        found.starts[customer + 1] = size
+    return Candidates(found.starts, found.rows[:size], features[:size]), tastes
