@@ -47,6 +47,17 @@ def test_progress_streams_until_the_job_ends_and_its_text_is_then_gone(server):
     assert not holding_secret(server)
 
 
+def test_a_folder_trains_with_its_files_at_any_depth_but_no_link_that_leads_out(server):
+    (shelf := server.folder / "corpora/shelf/second").mkdir(parents=True)
+    (shelf.parent / "book.txt").write_text("alpha beta")
+    (shelf / "book.txt").write_text("gamma delta")
+    (server.folder / "outside.txt").write_text("private words")
+    (shelf / "link.txt").symlink_to(server.folder / "outside.txt")
+    assert server.train(model="shelf", corpus="shelf")["state"] == "succeeded"
+    listed = server.get("/words?model=shelf").json()["words"]
+    assert sorted(entry["word"] for entry in listed) == ["alpha", "beta", "delta", "gamma"]
+
+
 def test_a_failed_job_gives_the_counts_and_no_version(server):
     job = server.train(model="failing", text=f"{SECRET} b", min_count=5)
     assert job["state"] == "failed" and "2 tokens, 2 distinct" in job["error"]
