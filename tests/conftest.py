@@ -1,10 +1,14 @@
 import os
+import re
+import secrets
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import settings
 
 import wordkin
 from tests.harness.processes import Server
+from tests.harness.seaweed import BUCKET, WEED, Seaweed
 from tests.support import COMPASS, plant, write
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -51,3 +55,22 @@ def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("server")) as server:
         plant(server.models, COMPASS)
         yield server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def seaweed(request, tmp_path_factory):
+    """It starts before the first test if any needs it, so that none has to wait for it."""
+    is_needed = any("bucket" in (*test.fixturenames, *re.findall(r"\w+", test.name)) for test in request.session.items)
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) if WEED and is_needed else nullcontext() as seaweed:
+        yield seaweed
+
+
+@pytest.fixture
+def bucket(seaweed, monkeypatch):
+    """The URL of an empty place on a real S3 server, which this process and its children can reach."""
+    if not WEED:
+        pytest.skip("SeaweedFS is not installed")
+    seaweed.wait()
+    for name, value in seaweed.env.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://{BUCKET}/{secrets.token_hex(4)}"

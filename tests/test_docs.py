@@ -11,6 +11,8 @@ import wordkin
 from docs import options
 from tests.harness.processes import WORDKIN, Server
 from tests.support import as_text, browsing, shelves, topical, words_of
+from wordkin.store import backups
+from wordkin.store.registry import Store
 from wordkin_app.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -87,6 +89,16 @@ def test_the_textbook_page_runs_and_says_what_happens(tmp_path):
     trained, vector, contexts, by_hand = map(str.split, run_page("docs/textbook.md", tmp_path))
     assert (trained[0], len(vector), contexts[::2]) == ("textbook@1", 3, ["read", "drink"])
     assert by_hand[2] == f"{contexts[1]},"
+
+
+def test_the_job_with_no_disk_trains_against_the_gate(tmp_path, bucket, train, models):
+    train(text := as_text(topical()), model="news", dim=16)
+    backups.back_up(Store(models), bucket)
+    (tmp_path / "this-week.txt").write_text(text)
+    (job,) = re.findall(r"```sh\n.*?```", (ROOT / "docs/deploying.md").read_text(), re.DOTALL)
+    (tmp_path / "job.md").write_text(job.replace("s3://my-bucket/wordkin", bucket))
+    assert "news@2 is stored, but not live" in run_page(tmp_path / "job.md", tmp_path)[0]  # its dim differs
+    assert backups.verify(bucket) == {"versions": 2, "catalogues": 0, "faults": []}
 
 
 def test_the_options_page_is_current():

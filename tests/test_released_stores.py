@@ -9,7 +9,7 @@ import pytest
 
 import wordkin
 from tests.harness.processes import Server
-from tests.support import run_json
+from tests.support import COMPASS, plant, run, run_json
 from wordkin.store.catalogues import StoredCatalogue
 from wordkin.store.registry import Store
 
@@ -78,6 +78,17 @@ def test_format_2_gives_the_answers_that_it_gave(format_2, tmp_path):
 def test_a_backup_of_format_2_is_restored_whole(format_2, tmp_path):
     shutil.rmtree(tmp_path / "models")
     assert run_json("verify", tmp_path / "backup") == {"versions": 8, "catalogues": 2, "faults": []}
+    run_json("restore", tmp_path / "backup", "--models", tmp_path / "models")
+    assert_same_answers(tmp_path, format_2["requests"])
+
+
+def test_a_backup_of_format_2_is_topped_up_by_its_own_store_alone(format_2, tmp_path):
+    plant(tmp_path / "stranger", COMPASS)
+    assert "does not descend" in run("backup", tmp_path / "backup", "--models", tmp_path / "stranger").stderr
+    plant(tmp_path / "models", COMPASS, "later")
+    assert "later@1" in run_json("backup", tmp_path / "backup", "--models", tmp_path / "models")["copied"]
+    assert run_json("verify", tmp_path / "backup", "--commit", 1) == {"versions": 8, "catalogues": 2, "faults": []}
+    shutil.rmtree(tmp_path / "models")
     run_json("restore", tmp_path / "backup", "--models", tmp_path / "models")
     assert_same_answers(tmp_path, format_2["requests"])
 

@@ -40,6 +40,12 @@ class StoredModel(Model):
     def __reduce__(self) -> tuple[Any, ...]:
         return StoredModel, (self.version, self._store)
 
+    def warm(self) -> None:
+        """Does now what its first query would wait for."""
+        self.index.warm()
+        if self.version.is_session_model:
+            self.view.ranker.warm()
+
     def build_index(self) -> Indexed:
         self._approximate = None
         return build_index(self._store, self.ref)

@@ -13,12 +13,13 @@ from tempfile import TemporaryDirectory
 
 import uvicorn
 
-from wordkin.errors import WordkinError
+from wordkin.errors import BadInput, WordkinError
 from wordkin.store.workspace import temporary_workspace
 from wordkin_app.api.connections import KEEP_ALIVE, TimedProtocol
 from wordkin_app.demo import ensure_demo
 from wordkin_app.jobs.queue import check_queue
 from wordkin_app.logs import log, start_logging
+from wordkin_app.replication import start_backing_up, start_following
 from wordkin_app.settings import GRACE, Settings
 
 
@@ -26,9 +27,15 @@ def serve(settings: Settings) -> None:
     start_logging(settings.log_level)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # uvicorn passes it on once it has drained
     _check_port(settings)
+    if settings.backup_to and (settings.follow or settings.store.is_read_only):
+        raise BadInput("A replica or a read-only store keeps no backup. Give --backup-to to the primary alone.")
+    if settings.backup_to:
+        start_backing_up(settings.store, settings.backup_to)  # before a key is made, as a folder's backup has one
     if settings.needs_key:
         settings.admin_key()
         log("requests need a key, which `wordkin key` shows")
+    if settings.follow:
+        start_following(settings.store, settings.follow)
     if settings.demo and not settings.store.is_read_only:
         log("preparing the demo model")
         ensure_demo(settings.store)

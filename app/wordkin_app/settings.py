@@ -29,6 +29,8 @@ class Settings(BaseSettings):
     workers: int = Field(1, ge=1, le=256)
     no_trainer: bool = False
     demo: bool = False
+    backup_to: str | None = None
+    follow: str | None = None
     default_model: str = Field("default", pattern=f"^{REF}$")
     api_key: SecretStr | None = None
     read_key: SecretStr | None = None
@@ -66,6 +68,8 @@ class Settings(BaseSettings):
         """`WORDKIN_API_KEY`, or else one that is made once and kept beside the models."""
         if self.api_key:
             return self.api_key.get_secret_value()
+        if self.follow:
+            raise BadInput("A replica gets no key from its backup. Set WORDKIN_API_KEY.")
         path = self.store.root / API_KEY
         if not (path.exists() and path.read_text().strip()):
             if self.store.is_read_only:

@@ -90,12 +90,14 @@ def test_a_query_and_the_server_leave_heavy_libraries_unloaded(compass):
         )
 
 
-def test_the_demo_answers_until_there_is_a_default_model(tmp_path):
+def test_the_demo_answers_until_there_is_another_model(tmp_path):
     with Server(tmp_path, "--demo", "--no-trainer") as server:
         answer = server.get("/neighbors/socket").json()
         assert answer["model"] == "demo@1" and "sock" in words_of(answer["results"])
         assert "Python's own source" in server.get("/neighbors/duchess").json()["detail"]
         assert "Use POST" in server.get("/analogy?a=read&b=reader&c=write").json()["detail"]
+        plant(server.models, COMPASS, "shop")
+        assert "The store has: demo, shop" in server.get("/neighbors/socket").json()["detail"]
         plant(server.models, COMPASS)
         assert server.get("/vector/east").json()["model"] == "default@1"
         assert "Python" not in server.get("/neighbors/duchess").json()["detail"]

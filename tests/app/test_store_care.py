@@ -49,6 +49,20 @@ def test_a_read_only_store_is_served_and_one_unreadable_folder_spoils_nothing_el
             assert [model["id"] for model in server.get("/v1/models").json()["data"]] == ["default"]
 
 
+def test_a_server_on_a_read_only_store_is_ready_once_it_has_loaded_its_live_versions(tmp_path):
+    (tmp_path / "models").mkdir()
+    for name in "abc":
+        plant(tmp_path / "elsewhere", COMPASS, name)
+    with read_only(tmp_path / "models"):
+        server = Server(tmp_path, command=(*AS_ANYONE, *WORDKIN, "serve"), cached_versions=2).start()
+    try:
+        assert server.get("/ready").status_code == 503
+        (tmp_path / "elsewhere").replace(tmp_path / "models")
+        assert server.get("/ready").status_code == 200 and server.log.read_text().count("version loaded") == 2
+    finally:
+        server.kill()
+
+
 def test_leftovers_are_cleared_and_work_in_hand_is_not(compass, models):
     left = [
         write(models / name, "x")

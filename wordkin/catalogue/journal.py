@@ -9,7 +9,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -40,6 +40,14 @@ class _Position(NamedTuple):
     header: dict[str, Any]
     end: int
     catalogue: Catalogue
+
+
+class StoredJournal(NamedTuple):
+    header: bytes  # its first line
+    changes: bytes  # the other lines
+    table: str  # the file's name
+    table_size: int
+    crc32: int  # of the table
 
 
 class Journal:
@@ -144,12 +152,11 @@ class Journal:
     def _replace(self, table: pa.RecordBatch) -> None:
         path = self.folder / f"{secrets.token_hex(8)}.arrow"
         write_table(path, table)
-        self._start_journal(path, {})
+        self._start_journal(path, _as_line({"format": _FORMAT, "table": path.name, "crc32": checksum(path)}))
 
-    def _start_journal(self, table: Path, facts: Mapping[str, Any], changes: Changes | None = None) -> None:
+    def _start_journal(self, table: Path, lines: bytes) -> None:
         with replacing(self._path) as journal:
-            journal.write(_as_line({"format": _FORMAT, "table": table.name, "crc32": checksum(table), **facts}))
-            journal.write(_as_line({"items": changes}) if changes else b"")
+            journal.write(lines)
         self._seal.write(fingerprint({table.name: table.stat()}))
         (self.folder / REMOVED).unlink(missing_ok=True)
         self._remove_tables(but=table.name)
@@ -181,42 +188,76 @@ class Journal:
                 or len(before.history) + len(items) > _MOST_CHANGES
             ):
                 return self._replace(before.changed([orjson.loads(line)["items"]]).merged())
-            with open(self._path, "r+b") as journal:
-                journal.truncate(position.end)  # a writer that was killed may have left part of a line
-                journal.seek(position.end)
-                journal.write(line)
-                journal.flush()
-                os.fsync(journal.fileno())
+            return self._append(position.end, line)
+
+    def _append(self, end: int, lines: bytes) -> None:
+        with open(self._path, "r+b") as journal:
+            journal.truncate(end)  # a writer that was killed may have left part of a line
+            journal.seek(end)
+            journal.write(lines)
+            journal.flush()
+            os.fsync(journal.fileno())
+
+    def stored(self, verify: bool = False) -> StoredJournal | None:
+        """What `read` gives, as the bytes that a backup copies."""
+        while position := self._catch_up(None if verify else self._position, verify):
+            with suppress(FileNotFoundError), open_unlinked(self._path) as journal:
+                if journal.readline() == position.first_line:  # or it was replaced in this moment
+                    table = position.header["table"]
+                    return StoredJournal(
+                        header=position.first_line,
+                        changes=journal.read(position.end - len(position.first_line)),
+                        table=table,
+                        table_size=(self.folder / table).stat().st_size,
+                        crc32=position.header["crc32"],
+                    )
+            self._position = None
         return None
 
-    def copy_from(self, source: "Journal") -> None:
-        """Becomes what `source` last read. A table that it has already is not written again."""
-        assert source._position
-        header, catalogue = source._position.header, source._position.catalogue
-        with self._locked():
-            self._ensure_table(header, catalogue.table)
-            # A first line of its own tells readers to start again.
-            facts = {"kinds": catalogue.kinds, "copy": secrets.token_hex(8)}
-            self._start_journal(self.folder / header["table"], facts, catalogue.changes)
+    def install(self, first_line: bytes, changes: bytes, write: Callable[[Path], None], *, is_mirror: bool) -> None:
+        """Becomes a copy of another. `write` is called for its table, unless that is here already.
 
-    def repair_from(self, source: "Journal") -> None:
-        """Where only its table is damaged, and `source` has that table, its own later changes stay."""
-        assert source._position
+        A mirror, which nothing else changes, appends what it lacks, so that its readers take in only that.
+        """
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / ".copied").touch()  # should the copy fail, a folder with only a lock would read as a deletion
+        with self._locked():
+            header, present = self._header_of_copy(first_line), None
+            with suppress(Damaged):
+                present = self.stored()
+            is_same_start = present is not None and present.header == first_line
+            if is_mirror and present and is_same_start and changes.startswith(present.changes):
+                return self._append(len(first_line) + len(present.changes), changes[len(present.changes) :])
+            self._ensure_table(header, write)
+            if is_same_start or not is_mirror:  # a first line of its own tells readers to start again
+                first_line = _as_line(header | {"copy": secrets.token_hex(8)})
+            return self._start_journal(self.folder / header["table"], first_line + changes)
+
+    def repair(self, first_line: bytes, write: Callable[[Path], None]) -> bool:
+        """Where only its table is damaged, and a copy with that first line has it, its own later changes stay."""
         with self._locked(), suppress(Damaged, *_UNREADABLE):
+            header = self._header_of_copy(first_line)
             with open_unlinked(self._path) as journal:
-                is_same_table = self._header(journal.readline())["table"] == source._position.header["table"]
+                is_same_table = self._header(journal.readline())["table"] == header["table"]
             if is_same_table:
-                self._ensure_table(source._position.header, source._position.catalogue.table)
-                self.read(verify=True)
-                return
+                self._ensure_table(header, write)
+                return self.read(verify=True) is not None
         with suppress(FileNotFoundError):  # it may still tell someone what the later changes were
             shutil.copy(self._path, self.folder / f"{JOURNAL}.damaged", follow_symlinks=False)
-        self.copy_from(source)
+        return False
 
-    def _ensure_table(self, header: dict[str, Any], table: pa.RecordBatch) -> None:
+    def _header_of_copy(self, first_line: bytes) -> dict[str, Any]:
+        try:
+            return self._header(first_line)
+        except _UNREADABLE:
+            raise self._damaged("the first line of its copy can't be read") from None
+
+    def _ensure_table(self, header: dict[str, Any], write: Callable[[Path], None]) -> None:
         path = self.folder / header["table"]
-        if path.is_symlink() or not path.exists() or checksum(path) != header["crc32"]:
-            write_table(path, table)
+        if not path.exists() or checksum(path) != header["crc32"]:
+            write(path)
+            if checksum(path) != header["crc32"]:
+                raise self._damaged("the table of its copy does not match its checksum")
 
 
 def _parse_change(line: bytes, header: dict[str, Any]) -> Changes:

@@ -10,13 +10,13 @@ from filelock import FileLock, Timeout
 
 from wordkin.arrays import Array
 from wordkin.errors import Conflict, Damaged, NotFound
-from wordkin.manifest import FileFacts, Manifest
+from wordkin.manifest import Manifest
 from wordkin.store.registry import INDEXES, Store, VersionEntry, check_alias, parse_ref
 from wordkin.store.state import LIVE, STATE, State, now
-from wordkin.store.version_folder import MANIFEST, folder_fingerprint, write_folder
+from wordkin.store.version_folder import folder_fingerprint, write_folder
 from wordkin.store.workspace import REQUEST, job_folder, parents_in_use
-from wordkin.system.checksums import Seal, checksum
-from wordkin.system.disk import open_unlinked, replacing, to_disk
+from wordkin.system.checksums import Seal
+from wordkin.system.disk import replacing, to_disk
 
 STAGING = ".staging"
 
@@ -27,6 +27,7 @@ class LiveMoved(Exception):
 
 def model_lock(store: Store, name: str) -> FileLock:
     """Held to change a model's aliases, or which versions it has."""
+    store.require_own()
     return FileLock(store.folder(name) / ".state.lock")
 
 
@@ -66,6 +67,7 @@ def staging_folder(store: Store, name: str) -> Iterator[Path]:
 @contextmanager
 def publishing(store: Store, name: str) -> Iterator[None]:
     """One publisher at a time, so that each is judged against the one before. It doesn't hold up a rollback."""
+    store.require_own()
     store.folder(name).mkdir(parents=True, exist_ok=True)
     with publish_lock(store, name):
         yield
@@ -110,19 +112,6 @@ def put_in_place(staging: Path, folder: Path) -> None:
     to_disk(folder.parent)
     Seal.beside(folder).write(files)
     _remove(doomed)
-
-
-def adopt_folder(store: Store, name: str, source: Path, folder: Path, files: Mapping[str, FileFacts]) -> None:
-    """Copies in a version or an index from another store, and tests the copy. No alias moves."""
-    with publishing(store, name), staging_folder(store, name) as staging:
-        staging.mkdir()
-        for file in (MANIFEST, *files):
-            with open_unlinked(source / file) as original, replacing(staging / file, mode=0o444) as copy:
-                shutil.copyfileobj(original, copy, 1 << 22)
-            if file in files and checksum(staging / file) != files[file]["crc32"]:
-                raise Damaged(f"{source / file} does not match its checksum.")
-        with model_lock(store, name):
-            put_in_place(staging, folder)
 
 
 def promote(store: Store, ref: str, alias: str = LIVE) -> VersionEntry:

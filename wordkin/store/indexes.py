@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from wordkin.arrays import Array
 from wordkin.errors import Advice, Conflict, Damaged
 from wordkin.manifest import FORMAT, IndexFacts, Manifest
-from wordkin.store.changes import adopt_folder, publishing, put_in_place, staging_folder
+from wordkin.store.changes import publishing, put_in_place, staging_folder
 from wordkin.store.registry import Store, parse_ref
 from wordkin.store.version_folder import facts_of, map_files, read_listing, write_folder
 from wordkin.version import Version
@@ -76,15 +76,3 @@ def read_index(store: Store, version: Version, verify: bool = False) -> tuple[An
         if len(manifest["files"]) == len(_ARRAYS) and type(manifest.get("probes")) is int:
             return manifest, map_files(folder, manifest["files"], version.ref, verify)
     raise Damaged(f"The approximate index of {version.ref} is damaged.", advice=advice)
-
-
-def copy_index(source: Store, target: Store, version: Version) -> bool:
-    """Where `target` has none that is sound, and `source` has."""
-    with suppress(Conflict, Damaged):
-        read_index(target, version, verify=True)
-        return False
-    with suppress(Conflict, Damaged):  # an index can be built again
-        files, name = read_index(source, version)[0]["files"], parse_ref(version.ref)[0]
-        adopt_folder(target, name, _folder(source, version), _folder(target, version), files)
-        return True
-    return False

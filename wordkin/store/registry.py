@@ -13,7 +13,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from wordkin.catalogue import JOURNAL
-from wordkin.errors import Advice, BadInput, Damaged, NotFound
+from wordkin.errors import Advice, BadInput, Conflict, Damaged, NotFound
 from wordkin.manifest import Manifest
 from wordkin.store.state import ALIAS, LIVE, STATE, Move, State
 from wordkin.store.version_folder import map_files, read_manifest
@@ -45,6 +45,7 @@ def check_alias(alias: str) -> str:
 
 
 API_KEY, INDEXES = ".api-key", "indexes"
+REPLICA = ".replica.json"  # the file by which a store says that it is a copy of a backup
 ITEMS = "items"  # the folder of a model's catalogue
 
 
@@ -80,7 +81,13 @@ class Store:
 
     @property
     def is_read_only(self) -> bool:
-        return not os.access(next(folder for folder in (self.root, *self.root.parents) if folder.exists()), os.W_OK)
+        nearest = next(folder for folder in (self.root, *self.root.parents) if folder.exists())
+        return not os.access(nearest, os.W_OK) or os.path.exists(self.root / REPLICA)
+
+    def require_own(self) -> None:
+        """Before a change, which a replica would undo."""
+        if os.path.exists(self.root / REPLICA):
+            raise Conflict(f"{self.root} is a replica, so it is read-only. Make the change on its primary.")
 
     def folder(self, name: str) -> Path:
         return _unlinked(self.root / check_name(name))

@@ -46,20 +46,26 @@ def _counters(model: str) -> list[Counter]:
     return [counter.labels(model) for counter in _RECOMMENDING]
 
 
-def exposition(jobs: int | None) -> bytes:
-    """Summed over all of the server's processes. `jobs` is None where the queue can't be reached."""
-    requests, queue = REGISTRY, CollectorRegistry()
+def exposition(jobs: int | None, lag: float | None) -> bytes:
+    """Summed over all of the server's processes. `jobs` is None where the queue can't be reached.
+
+    `lag` is None for a server that neither keeps a backup nor follows one.
+    """
+    requests, gauges = REGISTRY, CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         multiprocess.MultiProcessCollector(requests := CollectorRegistry())
-    queue.register(_Queue(jobs))
-    return generate_latest(requests) + generate_latest(queue)
+    gauges.register(_Gauges(jobs, lag))
+    return generate_latest(requests) + generate_latest(gauges)
 
 
-class _Queue(Collector):
-    def __init__(self, jobs: int | None) -> None:
-        self._jobs = jobs
+class _Gauges(Collector):
+    def __init__(self, jobs: int | None, lag: float | None) -> None:
+        self._jobs, self._lag = jobs, lag
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         yield GaugeMetricFamily("wordkin_queue_up", "Whether the job queue can be reached.", self._jobs is not None)
         if self._jobs is not None:
             yield GaugeMetricFamily("wordkin_jobs_active", "Jobs that are queued or running.", self._jobs)
+        if self._lag is not None:
+            meaning = "Time since the store and its backup were last known to be in step."
+            yield GaugeMetricFamily("wordkin_backup_lag_seconds", meaning, self._lag)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from wordkin.errors import Damaged, NotFound, WordkinError
 from wordkin.store.catalogues import StoredCatalogue
 from wordkin.store.registry import parse_ref
+from wordkin.store.state import LIVE
 from wordkin.stored_model import StoredModel
 from wordkin_app.api.lanes import Lane, SharedWork
 from wordkin_app.demo import DEMO
@@ -63,9 +64,9 @@ class ModelCache:
         except NotFound:
             self._resolved.pop(ref, None)
             self._last_served.pop(parse_ref(wanted), None)
-            if ref or not self._settings.demo:
+            if ref or not self._settings.demo or self._store.names() != [DEMO]:
                 raise
-            model = await self._load(DEMO)
+            return await self._load(DEMO)  # not remembered, since any other model ends it
         except Damaged as error:
             if (last := self._last_served.get(parse_ref(wanted))) is None:
                 raise
@@ -90,9 +91,7 @@ class ModelCache:
 
     def _open(self, ref: str) -> StoredModel:
         model = StoredModel(self._store.load(ref), self._store, self.catalogue(ref.partition("@")[0]))
-        model.index.warm()
-        if model.version.is_session_model:
-            model.view.ranker.warm()
+        model.warm()
         log("version loaded", model=model.ref)
         return model
 
@@ -134,3 +133,13 @@ class ModelCache:
     async def preload(self) -> None:
         with suppress(NotFound, Damaged):
             await self.get(None)
+
+    async def load_live(self) -> bool:
+        """Loads each model's live version, as many as it keeps, and tells whether there was any."""
+        default, live = parse_ref(self._settings.default_model)[0], []
+        for name in sorted(self._store.names(), key=lambda name: name != default):
+            with suppress(Damaged):  # a folder that can't be read spoils no other
+                live += [name] * (LIVE in self._store.state(name).aliases)
+        for name in reversed(live[: self._settings.cached_versions]):  # the default last, so that it stays
+            await self.get(name)
+        return bool(live)

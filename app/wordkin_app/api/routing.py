@@ -16,7 +16,7 @@ from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
 from wordkin.config import bad_input
-from wordkin.errors import BadInput
+from wordkin.errors import BadInput, Conflict
 from wordkin_app.api.access import Permission
 from wordkin_app.api.lanes import LaneName, while_connected
 from wordkin_app.api.problems import MEDIA_TYPE
@@ -95,6 +95,9 @@ class Route(APIRoute):
             return await refusal(scope, receive, send)
         if scope["method"] == "GET":
             return await self._answer(scope, receive, send)
+        is_change = self.policy.permission is Permission.ADMIN and scope["method"] in (self.methods or ())
+        if is_change and services.is_read_only and self.policy.lane != "jobs":  # which say that there is no queue
+            raise Conflict("This server is read-only. Make the change on its primary.")
         settings, setting, declared = services.settings, self.policy.body_limit, int(headers.get(b"content-length", 0))
         body = Body(
             receive, declared=declared, setting=setting, limit=getattr(settings, setting), timeout=settings.body_timeout

@@ -11,8 +11,9 @@ from typing import Any
 from fastapi import Request
 
 from wordkin.catalogue import Visible
-from wordkin.errors import WordkinError
+from wordkin.errors import NotFound, WordkinError
 from wordkin.queries.view import View
+from wordkin.store.backups.replica import is_still_filling
 from wordkin.store.leftovers import clear_leftovers
 from wordkin.system.disk import remove_abandoned
 from wordkin_app.api.access import Access
@@ -39,6 +40,8 @@ class Services:
         self.jobs = Jobs(settings)
         self.job_events = JobEvents(self.jobs, self.lanes["jobs"])
         self.corpora = Corpora(settings.corpora)
+        self.is_read_only = settings.store.is_read_only
+        self._is_warm = not self.is_read_only
         self._under_way = SharedWork()
         self._results: OrderedDict[Hashable, Any] = OrderedDict()
 
@@ -53,10 +56,19 @@ class Services:
                 self._results.popitem(last=False)
         return found
 
+    async def has_warmed_up(self) -> bool:
+        """A server that can't train has nothing to offer until it has loaded its live versions."""
+        if not self._is_warm and not is_still_filling(self.settings.store):
+            with suppress(NotFound):
+                self._is_warm = await self.models.load_live()
+        return self._is_warm
+
     async def keep_house(self) -> None:
         """Lets go of files that have been deleted, and clears what killed processes have left."""
         for turn in count():
             self.models.drop_deleted()
+            with suppress(WordkinError, OSError):
+                await self.has_warmed_up()  # a probe reaches only one of a server's processes
             with suppress(WordkinError, OSError):
                 await self.lanes["store"].run(
                     self._clear if turn % _CLEAR_EVERY == 0 else self.models.release_replaced()

@@ -29,7 +29,7 @@ _MODULES = {
     "items": ("items",),
     "vector_files": ("import", "export"),
     "versions": ("models", "promote", "index"),
-    "backups": ("backup", "verify", "restore"),
+    "backups": ("backup", "verify", "restore", "commits"),
 }
 
 

@@ -10,12 +10,16 @@ from wordkin_app.settings import Settings
 
 
 @click.command()
-@click.option("--demo", is_flag=True, help="Train a small model first, which answers until the default one exists.")
+@click.option("--demo", is_flag=True, help="Train a small model first, which answers until you have one of your own.")
 @click.option("--host", help="Any but loopback needs a key.  [default: 127.0.0.1]")
 @click.option("--port", type=int, help="[default: 8000]")
 @click.option("--corpora", metavar="DIR", help="The files that jobs can train on.  [default: ./corpora]")
 @click.option("--workers", type=int, help="Processes that answer requests.  [default: 1]")
 @click.option("--no-trainer", is_flag=True, help="Leave jobs to `wordkin worker`.")
+@click.option(
+    "--backup-to", metavar="URL", help="Keep this backup up to date. An empty store is first restored from it."
+)
+@click.option("--follow", metavar="URL", help="Be a read-only replica of this backup, with its copy in --models.")
 @click.option("--default-model", metavar="REF", help="Answers requests that name no model.  [default: default]")
 @shared_options
 def serve(json: bool, **flags: Any) -> None:
