@@ -113,15 +113,16 @@ def connect(
 
 
 def train(
-    corpus: "Corpus",
+    corpus: "Corpus" = None,
     model: str = "default",
     models: Folder = None,
     progress: "bool | Callable[[Progress], None]" = True,
     *,
     keep: bool = True,
+    sql: str | None = None,
     **options: Any,
 ) -> "Model":
-    """Trains on files, folders, token lists or a data frame, and returns the version that it publishes.
+    """Trains on files, folders, token lists, a data frame or the rows of `sql`, and returns the version it publishes.
 
     `model` is the name to publish under, in the store `models`. Without `keep`, the result is in no store and nothing is
     left on disk. `progress` shows a bar, or is called with each report. `options` are the fields of
@@ -139,7 +140,9 @@ def train(
         from wordkin.store.outcome import warn_of
         from wordkin.store.progress_bar import reporting
         from wordkin.store.registry import Store
+        from wordkin.tables.sql import given_or_query
 
+        corpus = given_or_query(corpus, sql)
         if (parent := options.get("continue_from")) is not None and not (keep and isinstance(parent, str)):
             parent = parent if isinstance(parent, Model) else load(parent, models)
             options["continue_from"] = _in_store(parent, Store(folder), model)
@@ -208,26 +211,37 @@ def import_vectors(
 
 
 def set_items(
-    table: Any,
+    table: Any = None,
     key_column: str | None = None,
     model: str = "default",
     models: Folder = None,
     *,
+    kinds: Mapping[str, str] | None = None,
+    title_column: str | None = None,
+    decimal: str | None = None,
+    new_ids: bool = False,
+    sql: str | None = None,
     encoding: str = "utf-8",
     delimiter: str | None = None,
     header: bool | None = None,
 ) -> "Loaded":
-    """Replaces a model's catalogue with a file or a data frame. `key_column` has the items' ids.
+    """Replaces a model's catalogue with a file, a folder of parts, a data frame or the rows of `sql`.
+
+    `key_column` has the items' ids. `kinds`, as `{"tags": "list"}`, `title_column` and `decimal` overrule what the table
+    shows. The catalogue remembers all four. With `new_ids`, its keys need not be those of the live version.
 
     >>> wordkin.set_items("items.csv", key_column="sku", model="shop")["fields"]
     {'price': 'number', 'in_stock': 'boolean'}
     """
+    from wordkin.catalogue import SchemaOptions
     from wordkin.options import table_options
     from wordkin.store.catalogues import StoredCatalogue
     from wordkin.store.registry import Store
+    from wordkin.tables.sql import given_or_query
 
+    schema = SchemaOptions(key_column, {} if kinds is None else kinds, title_column, decimal)
     options = table_options(encoding, delimiter, header)
-    return StoredCatalogue(Store(models), model).replace(table, key_column, options)
+    return StoredCatalogue(Store(models), model).replace(given_or_query(table, sql), schema, options, new_ids=new_ids)
 
 
 def update_items(items: Mapping[Any, Mapping[str, Any] | None], model: str = "default", models: Folder = None) -> None:

@@ -159,7 +159,9 @@ class ReadingOptions(StrictModel):
     customer_column: Column | None = Field(
         None, description="The column of an event log that says who a session belongs to. It may be empty for guests."
     )
-    time_format: str | None = Field(None, min_length=1, description="The time column's form, as strptime's %y-%m-%d.")
+    time_format: str | None = Field(
+        None, min_length=1, description="The time column's form, such as %y-%m-%d, for DuckDB's strptime."
+    )
     delimiter: str | None = Field(
         None,
         min_length=1,

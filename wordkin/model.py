@@ -16,7 +16,7 @@ import numpy as np
 from wordkin.arrays import Floats
 from wordkin.errors import BadInput, Unknown, UnknownWords
 from wordkin.evaluation.compare import Comparison, compare, count_needed, differences
-from wordkin.evaluation.evaluate import Analogies, Evaluation, by_name, evaluate
+from wordkin.evaluation.evaluate import Analogies, Evaluation, evaluate, named_files
 from wordkin.formats import libraries
 from wordkin.formats.writers import export_to_path
 from wordkin.manifest import Manifest
@@ -367,6 +367,7 @@ class Model:
         k: int = 10,
         last_only: bool = False,
         repeats: bool = False,
+        sql: str | None = None,
         **columns: Any,
     ) -> Evaluation:
         """Scores on `analogies` or rated `pairs`, or on files of them, among the `restrict_vocab` most frequent words.
@@ -374,24 +375,26 @@ class Model:
         Or the hit rate at `k` on later `sessions`, or on files that are event logs. `columns` are then the options that
         training takes for a log, such as `session_column`. Every item but a session's first is predicted, or with
         `last_only` its last. As in `recommend`, an item that its session already has counts only with `repeats`.
+        The rows of a DuckDB query, `sql`, can stand in for the files.
 
         >>> model.evaluate("rated.txt")["results"][0]["spearman"]
         1.0
         >>> sentence.evaluate(sessions=[["drink", "orange", "juice"]], k=2)["results"][0]["hit_rate"]
         1.0
         """
-        return evaluate(
-            self.view,
-            by_name(files),
-            analogies=analogies,
-            pairs=pairs,
-            restrict_vocab=restrict_vocab,
-            sessions=sessions,
-            log_options=columns,
-            k=k,
-            last_only=last_only,
-            repeats=repeats,
-        )
+        with named_files(files, sql, ".parquet") as paths:
+            return evaluate(
+                self.view,
+                paths,
+                analogies=analogies,
+                pairs=pairs,
+                restrict_vocab=restrict_vocab,
+                sessions=sessions,
+                log_options=columns,
+                k=k,
+                last_only=last_only,
+                repeats=repeats,
+            )
 
     def compare(
         self, new: "Model", limit: int = 100, *, words: Iterable[str] | None = None, min_count: int | None = None

@@ -74,11 +74,10 @@ def test_a_json_field_that_only_a_late_row_has_is_kept(models, tmp_path):
         ("", "no rows"),
         ("sku,price\n", "no row"),
         ("code,price\na,1\n", "Name the key_column"),
-        ("sku,price\na,1\na,2\n", "the key 'a' twice"),
+        ("sku,price\na,1\nb,cheap\n", "'cheap' in 'price', for the item 'b'"),
         ("sku,price,price\na,1,2\n", "2 columns named 'price'"),
         ("sku;price\na;1,200\nb;7\n", "thousands or decimals"),
-        ("sku,$or\na,1\n", "can't name a field"),
-        ('{"sku": "a", "size": {"w": 1}}\n', "size"),
+        ('{"sku": "a", "price": [1]}\n', "a field of number"),
     ],
 )
 def test_a_bad_table_is_refused_and_loses_nothing(models, tmp_path, text, cause):
@@ -92,6 +91,11 @@ def test_a_cell_that_makes_numbers_text_is_named(models, tmp_path):
     rows = "".join(f"{at},{at}.5,1.5E+0{at % 9}\n" for at in range(50))
     loaded = wordkin.set_items(write(tmp_path / "items.csv", f"sku,price,weight\n{rows}x,5 EUR,1\n"))
     assert loaded["fields"] == {"price": "text", "weight": "number"} and "'5 EUR'" in loaded["message"]
+
+
+def test_a_column_that_cannot_be_a_field_is_left_out_and_named(models, tmp_path):
+    loaded = wordkin.set_items(write(tmp_path / "items.csv", 'sku,$or,"Price\n(EUR)"\na,1,2\n'))
+    assert loaded["fields"] == {"Price (EUR)": "number"} and "'$or'" in loaded["message"]
 
 
 def test_a_change_is_whole_or_nothing(models, tmp_path):

@@ -120,7 +120,7 @@ def test_a_filtered_search_is_brute_force_while_the_catalogue_changes(models):
     ],
 )
 def test_a_bad_filter_is_refused_with_the_choices(compass, tmp_path, where, cause):
-    wordkin.set_items(write(tmp_path / "items.csv", shelves()))
+    wordkin.set_items(write(tmp_path / "items.csv", shelves().replace("a0i0", "near")))
     with pytest.raises(wordkin.BadInput, match=cause):
         compass.neighbors("east", where=where)
 

@@ -11,6 +11,7 @@ from wordkin.about import __version__
 from wordkin.config import TrainConfig
 from wordkin.errors import Damaged, NotFound
 from wordkin.manifest import Manifest, TokenizerSettings
+from wordkin.store.catalogues import StoredCatalogue
 from wordkin.store.outcome import Published
 from wordkin.store.publish import publish
 from wordkin.store.registry import Store
@@ -83,6 +84,7 @@ def run(store: Store, workspace: Path, report: Report) -> Published:
             corpus_pairs=sample_pairs(corpus.tokens),
             notes=corpus.notes,
         )
+        StoredCatalogue(store, request["model"]).add_note_to(outcome)
         for checkpoint in folder.glob(f"{fingerprint}*"):
             checkpoint.unlink(missing_ok=True)
     return json.loads(group.gather_bytes(json.dumps(outcome).encode())[0])

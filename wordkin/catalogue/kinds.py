@@ -78,8 +78,12 @@ def check_field_names(names: Sequence[str]) -> None:
     if len(names) > MAX_FIELDS:
         raise TooLarge(f"A catalogue has up to {MAX_FIELDS} fields, and this one would have {len(names):,}.")
     for name in names:
-        if not isinstance(name, str) or not name or name.startswith("$") or not name.isprintable():
+        if not is_field_name(name):
             raise BadInput(f"{name!r:.60} can't name a field. A name is printable text that doesn't start with $.")
+
+
+def is_field_name(name: object) -> bool:
+    return isinstance(name, str) and bool(name) and not name.startswith("$") and name.isprintable()
 
 
 def as_column(values: Sequence[Any], kind: Kind | None) -> pa.Array:

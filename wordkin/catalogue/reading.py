@@ -1,144 +1,201 @@
-"""A file or a data frame, as a catalogue's keys and fields."""
+"""A sheet as a catalogue. What the user says overrules what the catalogue remembers, and that overrules any guess."""
 
-from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from wordkin.arrays import Array, Ints
-from wordkin.catalogue.cells import from_cells, from_typed, from_values
-from wordkin.catalogue.kinds import TEXT, check_field_names
-from wordkin.catalogue.snapshot import as_table, key_index
-from wordkin.errors import BadInput, TooLarge, UnknownColumns
-from wordkin.options import TableOptions
+from wordkin.catalogue import SchemaOptions
+from wordkin.catalogue.cells import Cells, Misfit, typed_as
+from wordkin.catalogue.kinds import ELEMENTS, MAX_FIELDS, TEXT, Kind, Kinds
+from wordkin.catalogue.numbers import decimal_of
+from wordkin.catalogue.rows import fill_variants, keys_of, merge_rows, usual_key
+from wordkin.catalogue.schema import Schema
+from wordkin.catalogue.sheet import JSON, TOO_MANY, TYPED, WORKBOOK, Sheet
+from wordkin.catalogue.snapshot import as_table
+from wordkin.errors import BadInput, UnknownColumns
+from wordkin.manifest import Note
 from wordkin.system.cores import in_parallel
-from wordkin.system.limits import MAX_TOKEN
-from wordkin.tables.columns import read_columns
-from wordkin.tables.frames import FRAME, as_arrow
-from wordkin.tables.parquet import ParquetTable, as_strings, parquet_errors
-from wordkin.tables.reader import open_table
-from wordkin.tables.records import JsonTable, Number
-from wordkin.tables.table import Table, Tally, find_columns, fold
-from wordkin.text.packing import members
+from wordkin.tables.table import find_columns, fold
 
-_USUAL_KEYS = ("key", "id", "item", "item id", "sku", "product id")
+_TITLES = (r"title|name", r"(product|prod|item|article|book|movie|display)[ -]?(title|name)", "description")
+_POINT_DIALECTS = (",", JSON, TYPED)  # in which 1.200 is taken to have decimals, unless the file shows otherwise
+_LISTED = 20  # columns that a note names
 
 
 class Items(NamedTuple):
-    table: pa.RecordBatch
+    table: pa.RecordBatch  # with its schema
     left_out: Counter[str]  # rows, by reason
+    notes: list[Note]
 
 
-def read_file(path: Path, name: str, key_column: str | None, options: TableOptions) -> Items:
-    found = None
-    for member in members(path, name):
-        if found:
-            raise BadInput(f"{name} holds several files. A catalogue is one table.")
-        table = open_table(member, options, [key_column] if key_column else [], least_width=1)
-        if not isinstance(table, Table):
-            break
-        found = _read(table, key_column, options)
-    if not found:
-        raise BadInput(f"{name} has no rows.")
-    return found
+class _Field(NamedTuple):
+    column: pa.Array
+    separator: str | None = None
+    why_not_numbers: str | None = None
 
 
-def read_frame(frame: Any, key_column: str | None) -> Items:
-    return _from_arrow(FRAME, as_arrow(frame), key_column)
+def read_items(sheet: Sheet, options: SchemaOptions, before: Schema, had: Kinds, *, needs_key: bool = True) -> Items:
+    """`before` and `had` are of the catalogue that it replaces. With no key, rows are items, as in a preview."""
+    _keep_spellings(sheet, [*had, *before.asked, before.key_column or ""])
+    asked = {**before.asked, **{_column(sheet, name): kind for name, kind in options.kinds.items()}}
+    skipped = [name for name, kind in asked.items() if kind == "skip"]
+    try:
+        key = _key(sheet, options, before)
+    except UnknownColumns:
+        if needs_key or options.key_column:
+            raise
+        key = None
+    names = [name for name in sheet.columns if name != key and name not in skipped]
+    for name in sorted(names, key=lambda name: sheet.columns[name].null_count)[MAX_FIELDS:]:
+        sheet.unusable[name] = TOO_MANY
+        names.remove(name)
+    title = _title(sheet, names, options, before)
+    filled = fill_variants(sheet, key, title) if key and title else []
+    size = len(next(iter(sheet.columns.values())))
+    keys = merge_rows(sheet, keys_of(sheet, key)) if key else pa.array(map(str, range(size)), TEXT)
+
+    kinds = {name: _kind(asked.get(name), had.get(name)) for name in names}
+    if title and not kinds[title] and sheet.columns[title].type == TEXT:
+        kinds[title] = "text"
+    cells = {name: Cells(sheet.columns[name]) for name in names if _is_untyped(sheet, name)}
+    decimal = _decimal(
+        sheet, {name: one for name, one in cells.items() if kinds[name] in (None, "number")}, options, before
+    )
+
+    def read(name: str) -> _Field:
+        try:
+            return _read_field(sheet, name, cells.get(name), kinds[name], decimal or ".", before.separators.get(name))
+        except Misfit as misfit:
+            raise _refusal(sheet, name, misfit.row, keys, kinds[name], decimal) from None
+
+    fields = dict(zip(names, in_parallel(read, names), strict=True))
+    schema = Schema(
+        key_column=key,
+        title_column=title,
+        decimal=decimal or before.decimal,
+        dialect=sheet.dialect if decimal else before.dialect,
+        asked=asked,
+        separators={name: field.separator for name, field in fields.items() if field.separator},
+    )
+    table = schema.stored_in(as_table(keys, {name: field.column for name, field in fields.items()}))
+    gone = [name for name in had if name not in fields and name not in skipped]
+    notes = list(_notes(sheet, fields, skipped=skipped, filled=filled, gone=gone))
+    for name in (name for name in cells if had.get(name) == "text" and name != title and name not in asked):
+        if (shown := cells[name].kind(decimal or ".")) not in ("text", None):
+            message = (
+                f"{name} stays text, as it was, although its cells now look like a {shown}. `kinds` can change that."
+            )
+            notes.append(Note(code="stays_text", message=message))
+    return Items(table, +sheet.left_out, notes)
 
 
-def _read(table: Table, key_column: str | None, options: TableOptions) -> Items:
-    if isinstance(table, ParquetTable):
-        return _from_arrow(table.name, table.whole(), key_column)
-    if isinstance(table, JsonTable):
-        values = table.whole()
-        key_name = list(values)[_key_place(table.name, list(values), key_column)]
-        keys = pa.array([None if key is None else str(key) for key in values.pop(key_name)], TEXT)
-        return _items(table.name, keys, {name: from_values(name, _as_numbers(row)) for name, row in values.items()})
-    key_place = _key_place(table.name, table.columns, key_column, table.hint)
-    places = [place for place, name in enumerate(table.columns) if name and place != key_place]
-    names = _distinct(table.name, [table.columns[place] for place in places])
-    batches = list(read_columns(table, [key_place, *places], options.null_values, tally := Tally()))
-    if not batches:
-        raise BadInput(f"{table.name} has no rows.")
-    keys, *cells = (pa.concat_arrays([part.cast(TEXT) for part in parts]) for parts in zip(*batches, strict=True))
-    columns = in_parallel(lambda pair: from_cells(*pair), zip(names, cells, strict=True))
-    items = _items(table.name, keys, dict(zip(names, columns, strict=True)))
-    return items._replace(left_out=items.left_out + tally.left_out)
+def _keep_spellings(sheet: Sheet, known: list[str]) -> None:
+    """A heading that changes its case or its spacing still fills the field that the shop's filters name."""
+    missing = {fold(name): name for name in known if name and name not in sheet.columns}
+    spelled = {name: name if name in known else missing.pop(fold(name), name) for name in sheet.columns}
+    sheet.columns = {spelled[name]: column for name, column in sheet.columns.items()}
+    sheet.json_numbers = {spelled[name] for name in sheet.json_numbers if name in spelled}
 
 
-def _as_numbers(values: Sequence[Any]) -> list[Any]:
-    return [_as_numbers(v) if type(v) is list else v.value if type(v) is Number else v for v in values]
+def _column(sheet: Sheet, name: str) -> str:
+    names = [*sheet.columns, *sheet.unusable]
+    return names[find_columns(sheet.name, names, [name], sheet.hint)[0]]
 
 
-def _from_arrow(name: str, table: pa.Table, key_column: str | None) -> Items:
-    key_place = _key_place(name, table.column_names, key_column)
-    fields = table.remove_column(key_place)
-    for field in fields.schema:
-        if pa.types.is_struct(field.type) or pa.types.is_map(field.type):
-            raise BadInput(f"{name} has objects in {field.name!r}. A field is text, a number, a boolean or a list.")
-    with parquet_errors(name):
-        keys = pc.utf8_trim(as_strings(table[key_place].combine_chunks()).cast(TEXT), " ")
-        columns = in_parallel(lambda column: from_typed(column.combine_chunks()), fields.columns)
-    return _items(name, keys, dict(zip(_distinct(name, fields.column_names), columns, strict=True)))
+def _key(sheet: Sheet, options: SchemaOptions, before: Schema) -> str:
+    if not options.key_column:
+        return before.key_column if before.key_column and before.key_column in sheet.columns else usual_key(sheet)
+    if (key := _column(sheet, options.key_column)) in sheet.unusable:
+        raise BadInput(f"{key!r} can't be the key_column, as such columns {sheet.unusable[key]}.", option="key_column")
+    return key
 
 
-def _key_place(table: str, columns: list[str], key_column: str | None, hint: str = "") -> int:
-    if key_column:
-        return find_columns(table, columns, [key_column], hint)[0]
-    if len(usual := [place for place, name in enumerate(columns) if fold(name) in _USUAL_KEYS]) != 1:
-        choices = ", ".join(repr(name[:40]) for name in columns[:40] if name)
-        raise UnknownColumns(
-            f"Name the key_column of {table}, which has the items' ids. Its columns: {choices}.", columns
-        )
-    return usual[0]
+def _title(sheet: Sheet, names: list[str], options: SchemaOptions, before: Schema) -> str | None:
+    if options.title_column:
+        if (title := _column(sheet, options.title_column)) not in names:
+            raise BadInput(f"The title_column is one of the fields, and {title!r} is not.", option="title_column")
+        return title
+    usual = (name for pattern in _TITLES for name in names if re.fullmatch(pattern, fold(name)))
+    return before.title_column if before.title_column in names else next(usual, None)
 
 
-def _distinct(table: str, names: list[str]) -> list[str]:
-    for name, count in Counter(names).most_common(1):
-        if count > 1:
-            raise BadInput(f"{table} has {count} columns named {name!r}. Rename all but one.")
-    return names
+def _kind(asked: str | None, had: Kind | None) -> Kind | None:
+    """A field of lists that is said to be one keeps the kind of its elements."""
+    return had if asked is None or (asked == "list" and had in ELEMENTS) else asked  # type: ignore[return-value]
 
 
-def _items(table: str, keys: pa.Array, fields: dict[str, pa.Array]) -> Items:
-    """Without the rows that have no key, and those that only repeat an earlier one."""
-    check_field_names(list(fields))
-    lengths = pc.utf8_length(keys).fill_null(0).to_numpy()
-    if lengths.max(initial=0) > MAX_TOKEN:
-        raise TooLarge(f"{table} has a key of {lengths.max():,} characters, and the limit is {MAX_TOKEN:,}.")
-    is_kept = lengths > 0
-    left_out = Counter({"have no key": int((~is_kept).sum())})
-    if not is_kept.any():
-        raise BadInput(f"{table} has no row with a key.")
-    index = key_index(keys.fill_null(""))
-    again, first = _repeats(keys, index, is_kept)
-    if len(again):
-        for name, column in fields.items():
-            for row, one, other in zip(again, *(column.take(at).to_pylist() for at in (first, again)), strict=True):
-                if one != other:
-                    raise BadInput(
-                        f"{table} has the key {keys[row].as_py()!r} twice, with {name} {one!r:.40} and "
-                        f"{other!r:.40}. Keep one row for each item."
-                    )
-        is_kept[again], left_out["repeat an earlier row"] = False, len(again)
-    if is_kept.all():
-        return Items(as_table(keys, fields, index), Counter())
-    return Items(
-        as_table(keys.filter(is_kept), {name: column.filter(is_kept) for name, column in fields.items()}), +left_out
+def _is_untyped(sheet: Sheet, name: str) -> bool:
+    return sheet.dialect != TYPED and sheet.columns[name].type == TEXT and name not in sheet.json_numbers
+
+
+def _decimal(sheet: Sheet, cells: Mapping[str, Cells], options: SchemaOptions, before: Schema) -> str | None:
+    """A file with another delimiter was saved by another program, so what is remembered doesn't hold for it."""
+    if known := options.decimal or (before.decimal if before.dialect == sheet.dialect else None):
+        return known
+    if sheet.dialect == WORKBOOK:
+        return None
+    marks = dict(zip(cells, in_parallel(lambda one: one.marks, cells.values()), strict=True))
+    columns = {name: (cells[name].present, marks[name]) for name in cells if marks[name]}
+    return decimal_of(sheet.name, columns, usual="." if sheet.dialect in _POINT_DIALECTS else None)
+
+
+def _read_field(
+    sheet: Sheet, name: str, cells: Cells | None, kind: Kind | None, decimal: str, separator: str | None
+) -> _Field:
+    column = sheet.columns[name]
+    if cells is None:
+        if name in sheet.json_numbers and kind not in ("text", "list of text"):
+            column = column.cast(pa.float64() if column.type == TEXT else pa.list_(pa.float64()))
+        elif sheet.dialect == TYPED and kind == "number" and _holds_text(column):
+            return _Field(Cells(column).read(kind, decimal))
+        return _Field(typed_as(column, kind, separator), separator)
+    why_not_numbers = None
+    if kind is None:
+        kind = cells.kind(decimal)
+        if kind == "number" and sheet.dialect == JSON and cells.are_digits:  # whoever quoted those meant codes
+            kind = "text"
+        why_not_numbers = cells.why_not_numbers(decimal) if kind == "text" else None
+    separator = cells.separator_of_lists(separator) if kind in ELEMENTS else None
+    return _Field(cells.read(kind, decimal, separator), separator, why_not_numbers)
+
+
+def _holds_text(column: pa.Array) -> bool:
+    return column.type in (pa.string(), pa.string_view(), TEXT)
+
+
+def _refusal(sheet: Sheet, name: str, row: int, keys: pa.Array, kind: Kind | None, decimal: str | None) -> BadInput:
+    style = f", in one currency and with the `decimal` {decimal or '.'!r}" if kind == "number" else ""
+    return BadInput(
+        f"{sheet.name} has {sheet.columns[name][row].as_py()!r:.60} in {name!r}, for the item {keys[row].as_py()!r:.60}. "
+        f"That is a field of {kind}{style}. Correct the cell, or give the field another kind in `kinds`.",
+        option="kinds",
     )
 
 
-def _repeats(keys: pa.Array, index: Array, has_key: Array) -> tuple[Ints, Ints]:
-    """The rows whose key an earlier row has, and for each that row. Only keys that share a checksum are compared."""
-    twins = np.flatnonzero(np.diff(index >> np.uint64(32)) == 0)
-    rows = np.unique(index[np.append(twins, twins + 1)] & np.uint64(0xFFFFFFFF)).astype(int)
-    rows = rows[has_key[rows]]
-    ids = keys.take(rows).dictionary_encode().indices.to_numpy()
-    _, firsts, groups = np.unique(ids, return_index=True, return_inverse=True)
-    earliest = rows[firsts][groups]
-    return rows[earliest != rows], earliest[earliest != rows]
+def _notes(
+    sheet: Sheet, fields: Mapping[str, _Field], *, skipped: list[str], filled: list[str], gone: list[str]
+) -> Iterator[Note]:
+    for name, field in fields.items():
+        if field.why_not_numbers:
+            yield Note(code="not_numbers", message=f"{name} is text, and not numbers, because {field.why_not_numbers}.")
+    if filled:
+        yield Note(code="variants", message=f"Variants took these from their product's first row: {_some(filled)}.")
+    by_reason: dict[str, list[str]] = defaultdict(list)
+    for name, reason in sheet.unusable.items():
+        by_reason[reason] += [] if name in skipped else [name]
+    by_reason["`kinds` says to skip"] = [name for name in skipped if name in sheet.columns]
+    for reason, names in by_reason.items():
+        if names:
+            yield Note(code="columns_left_out", message=f"Left out the columns that {reason}: {_some(names)}.")
+    if gone:
+        yield Note(code="fields_gone", message=f"It no longer has these, so filters on them will fail: {_some(gone)}.")
+    for reason, count in (+sheet.left_out).items():
+        yield Note(code="left_out", message=f"Left out the rows that {reason} ({count:,}).")
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(f"{name!r:.60}" for name in names[:_LISTED]) + more

@@ -9,21 +9,17 @@ from zlib import crc32
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wordkin.arrays import Array
 from wordkin.catalogue.cells import from_typed
 from wordkin.catalogue.kinds import ELEMENTS, TEXT, TYPES, Fields, Kinds, as_column, as_typed, kind_of_type, kinds_with
+from wordkin.catalogue.schema import Schema
 from wordkin.text.keys import checksum_index
 
 Changes = Mapping[str, Fields | None]  # each item's fields as they now are, or None for one that was removed
 _OWN_COLUMNS = 2  # the keys and their index, which come before the fields
 
 
-def key_index(keys: pa.Array) -> Array:
-    return checksum_index(keys.cast(pa.large_binary()).to_numpy(zero_copy_only=False))
-
-
-def as_table(keys: pa.Array, fields: Mapping[str, pa.Array], index: Array | None = None) -> pa.RecordBatch:
-    index = key_index(keys) if index is None else index
+def as_table(keys: pa.Array, fields: Mapping[str, pa.Array]) -> pa.RecordBatch:
+    index = checksum_index(keys.cast(pa.large_binary()).to_numpy(zero_copy_only=False))
     return pa.record_batch([keys, pa.array(index), *fields.values()], names=["$key", "$index", *fields])
 
 
@@ -39,6 +35,10 @@ class Catalogue:
         self.changes: Changes = {}
         self.history: Sequence[str] = ()  # the key of each change, so that a reader can catch up from where it was
         self._index = table.column(1).to_numpy().data.cast("B").cast("Q")
+
+    @property
+    def schema(self) -> Schema:
+        return Schema.of(self.table)
 
     def changed(self, batches: Iterable[Changes]) -> Self:
         """It refuses nothing: changes are checked before they are written."""
@@ -92,19 +92,29 @@ class Catalogue:
     def changed_column(self, name: str, keys: Iterable[str]) -> pa.Array:
         return as_column([self._value(self.changes[key] or {}, name) for key in keys], self.kinds[name])
 
+    def current_column(self, name: str) -> pa.Array:
+        """With the changes in it: the items that have not changed, and then the rest."""
+        if not self.changes:
+            return self.column(name)
+        kept = self.column(name).filter(self._is_unchanged()).cast(TYPES[self.kinds[name]])
+        return pa.concat_arrays([kept, self.changed_column(name, self._present_changes())])
+
+    def _is_unchanged(self) -> pa.Array:
+        return pc.invert(pc.is_in(self.keys, pa.array(self.changes, TEXT)))
+
+    def _present_changes(self) -> list[str]:
+        return [key for key, fields in self.changes.items() if fields is not None]
+
     def merged(self, names: Iterable[str] | None = None) -> pa.RecordBatch:
         """A table that has the changes in it, of every field or of those named."""
-        is_kept = pc.invert(pc.is_in(self.keys, pa.array(self.changes, TEXT)))
-        present = [key for key, fields in self.changes.items() if fields is not None]
         fields = {}
         for name in self.kinds if names is None else names:
-            kept = self.column(name).filter(is_kept).cast(TYPES[self.kinds[name]])
-            both = pa.concat_arrays([kept, self.changed_column(name, present)])
-            values = both.flatten() if self.kinds[name] in ELEMENTS else both
-            fields[name] = (
-                both if values.null_count == len(values) else from_typed(both)
-            )  # with none, it keeps its kind
-        return as_table(pa.concat_arrays([self.keys.filter(is_kept), pa.array(present, TEXT)]), fields)
+            column = self.current_column(name).cast(TYPES[self.kinds[name]])
+            values = column.flatten() if self.kinds[name] in ELEMENTS else column
+            has_values = values.null_count < len(values)
+            fields[name] = from_typed(column) if has_values else column  # with none, it keeps its kind
+        keys = pa.concat_arrays([self.keys.filter(self._is_unchanged()), pa.array(self._present_changes(), TEXT)])
+        return self.schema.stored_in(as_table(keys, fields)) if names is None else as_table(keys, fields)
 
 
 def empty_table() -> pa.RecordBatch:

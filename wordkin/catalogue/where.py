@@ -1,22 +1,26 @@
 """Filters on a catalogue's fields, with Pinecone's and Chroma's operators. They are checked here, and run by Arrow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from rapidfuzz import process, utils
 
 from wordkin.arrays import Array
 from wordkin.catalogue.kinds import ELEMENTS, Kind, Kinds, as_column, kind_of_value
 from wordkin.errors import BadInput
+from wordkin.manifest import Note
 
 MAX_CONDITIONS, MAX_DEPTH, MAX_VALUES = 100, 8, 10_000
 _JOINS = {"$and": np.logical_and, "$or": np.logical_or}
 _ORDERS = {"$gt": pc.greater, "$gte": pc.greater_equal, "$lt": pc.less, "$lte": pc.less_equal}
 _OPPOSITES = {"$ne": "$eq", "$nin": "$in", "$not_contains": "$contains"}  # which an item with no value passes
 _MENTIONS = "mentions"  # which is not offered in filters
+_MOST_NOTES, _MOST_COMPARED, _LONGEST_COMPARED = 3, 5000, 100  # so that a note on a large catalogue stays quick
 _OF_ALL = ("$eq", "$ne", "$in", "$nin", "$exists")
 
 
@@ -118,6 +122,30 @@ def passes(where: Where, column_of: Callable[[str], pa.Array]) -> Array:
     if where.operator in _OPPOSITES:
         return ~_matches(column, _OPPOSITES[where.operator], where.values)
     return _matches(column, where.operator, where.values)
+
+
+def absent_values(where: Where, column_of: Callable[[str], pa.Array]) -> list[Note]:
+    """A note for each text that the filter asks for and that no item has, with the nearest that some item has."""
+    notes = []
+    for field, value in islice(_texts_asked_for(where), _MOST_NOTES):
+        if _matches(column := column_of(field), "$eq", (value,)).any():
+            continue
+        column = column.flatten() if pa.types.is_list(column.type) else column
+        known = column.drop_null().unique()[:_MOST_COMPARED].cast(pa.large_string()).to_pylist()
+        nearest = process.extract(
+            value, known, processor=lambda text: utils.default_process(text[:_LONGEST_COMPARED]), limit=3
+        )
+        choices = f" The nearest: {', '.join(f'{text!r:.100}' for text, _, _ in nearest)}." if nearest else ""
+        notes.append(Note(code="no_such_value", message=f"No item has {value!r:.100} in {field}.{choices}"))
+    return notes
+
+
+def _texts_asked_for(where: Where) -> Iterator[tuple[str, str]]:
+    if isinstance(where, Join):
+        for part in where.parts:
+            yield from _texts_asked_for(part)
+    elif where.operator in _OPPOSITES.values():
+        yield from ((where.field, value) for value in where.values if isinstance(value, str))
 
 
 def _matches(column: pa.Array, operator: str, values: tuple[Any, ...]) -> Array:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -16,6 +17,7 @@ from wordkin.manifest import NextItemScores
 from wordkin.options import Analogy, RatedPair
 from wordkin.queries.view import View
 from wordkin.search.sessions import latest
+from wordkin.tables.sql import given_or_query
 
 if TYPE_CHECKING:
     from wordkin.config import TrainConfig
@@ -47,7 +49,19 @@ class Evaluation(TypedDict):
     results: list[AnalogyScores | PairScores | SessionScores]
 
 
-def by_name(files: Iterable[str | os.PathLike[str] | Mapping[str, Path]]) -> dict[str, Path]:
+@contextmanager
+def named_files(
+    files: Sequence[str | os.PathLike[str] | Mapping[str, Path]], sql: str | None, suffix: str
+) -> Iterator[dict[str, Path]]:
+    """The files, or in their place the rows of `sql`, as a file with that suffix."""
+    if sql is None:
+        yield _by_name(files)
+        return
+    with given_or_query(files or None, sql).as_file(suffix) as path:
+        yield {"sql": path}
+
+
+def _by_name(files: Iterable[str | os.PathLike[str] | Mapping[str, Path]]) -> dict[str, Path]:
     """By each file's name, with its folder if two are named alike. A mapping has names already."""
     paths = [Path(file) for file in files if not isinstance(file, Mapping)]
     are_distinct = len({path.name for path in paths}) == len(paths)

@@ -121,7 +121,7 @@ def _choose_columns(
     if len(others) == 4 and not named and (are_ids or not numbers):
         return others, section_at
     words = [at for at in others if at not in numbers]
-    words = (words if len(words) > 1 else others)[:2]
+    words = (words or others)[:2]  # ids are numbers
     ratings = named[:1] or [at for at in numbers if at not in words]
     if len(words) == 2 and (len(ratings) == 1 or (ratings and not has_header)):
         return [*words, ratings[0]], None

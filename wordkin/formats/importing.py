@@ -17,9 +17,10 @@ from wordkin.formats.vector_file import VectorFile
 from wordkin.formats.wordkin_file import is_wordkin_file, read_wordkin_file
 from wordkin.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
 from wordkin.options import ImportOptions, Promotion, encoding_named
+from wordkin.store.catalogues import StoredCatalogue
 from wordkin.store.outcome import Outcome
 from wordkin.store.publish import publish
-from wordkin.store.registry import Store
+from wordkin.store.registry import Store, parse_ref
 from wordkin.store.version_folder import npy_header
 from wordkin.store.workspace import temporary_workspace
 from wordkin.system.cores import ordered_map
@@ -87,7 +88,7 @@ def _publish(store: Store, model: str, read: _Read, promote: Promotion, index: b
     if read.file.ngrams:
         facts["hashed_ngrams"], arrays["ngram_vectors"] = read.file.ngrams
     outcome = publish(store, model, read.words, arrays, facts, promote=promote, index=index)
-    return _imported(outcome, read.facts, words=len(read.words), dim=read.file.dim)
+    return _imported(store, outcome, read.facts, words=len(read.words), dim=read.file.dim)
 
 
 def import_version(
@@ -98,11 +99,12 @@ def import_version(
     facts = cast(Manifest, {name: fact for name, fact in version.manifest.items() if name not in _OF_ITS_STORE})
     outcome = publish(store, model, version.vocabulary.all, arrays, facts, promote=promote, index=index)
     return _imported(
-        outcome, ImportFacts(format="wordkin", skipped_count=0, skipped=[]), words=len(version), dim=version.dim
+        store, outcome, ImportFacts(format="wordkin", skipped_count=0, skipped=[]), words=len(version), dim=version.dim
     )
 
 
-def _imported(outcome: Outcome, facts: ImportFacts, *, words: int, dim: int) -> Imported:
+def _imported(store: Store, outcome: Outcome, facts: ImportFacts, *, words: int, dim: int) -> Imported:
+    StoredCatalogue(store, parse_ref(outcome["model"])[0]).add_note_to(outcome)
     told = cast(Outcome, {name: fact for name, fact in outcome.items() if name in Outcome.__annotations__})
     return Imported(**told, **facts, words=words, dim=dim)
 

@@ -106,9 +106,8 @@ def _key_place(table: Table, options: ImportOptions, dimensions: Sequence[int]) 
     if options.key_column:
         return table.find([options.key_column])[0]
     others = [place for place, name in enumerate(table.columns) if place not in dimensions and name != "count"]
-    named = [place for place in others if table.columns[place]] or others[:1] or [0]
-    usual = [place for place in named if fold(table.columns[place]) in _USUAL_KEYS]
-    if len(found := usual or named) > 1:
+    usual = [place for place in others if fold(table.columns[place]) in _USUAL_KEYS]
+    if len(found := usual or others or [0]) > 1:
         raise unknown_columns(f"Name the key_column of {table.name}.", table.columns, option="key_column")
     return found[0]
 

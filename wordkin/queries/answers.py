@@ -52,13 +52,13 @@ class VectorsAnswer(Answer):
 
 class RankedAnswer(Answer):
     results: list[Result]
+    notes: list[Note]
 
 
 class NeighborsAnswer(RankedAnswer):
     """`min_count` is the floor that was used, or null if there was none."""
 
     min_count: int | None
-    notes: list[Note]
 
 
 class BatchAnswer(Answer):
@@ -74,6 +74,7 @@ class Recommendation(Answer):
     results: list[Result]
     unknown: list[Unknown]
     fallback: str | None
+    notes: list[Note]
 
 
 class Recommendations(Answer):
@@ -82,6 +83,7 @@ class Recommendations(Answer):
     results: list[list[Result]]
     unknown: list[Unknown]
     fallback: list[str | None]
+    notes: list[Note]
 
 
 class SimilarityAnswer(Answer):
@@ -159,8 +161,13 @@ def _marked(answer: Document, composed: Iterable[str]) -> Document:
     return answer
 
 
+def _notes(batch: Iterable[Results]) -> list[Note]:
+    """One that several queries have, as that of their filter, stands once."""
+    return list({note["message"]: note for found in batch for note in found.notes}.values())
+
+
 def ranked(found: Results) -> RankedAnswer:
-    return _marked(RankedAnswer(model=found.model, results=results(found)), found.composed)
+    return _marked(RankedAnswer(model=found.model, results=results(found), notes=list(found.notes)), found.composed)
 
 
 def neighbors(found: Results) -> NeighborsAnswer:
@@ -179,7 +186,7 @@ def neighbors_batch(view: View, queries: Sequence[Any], found: Sequence[Results 
         model=view.ref,
         results=[None if one is None else results(one) for one in found],
         min_count=[None if one is None else one.min_count for one in found],
-        notes=[note for one in known for note in one.notes],
+        notes=_notes(known),
         unknown=view.lexicon.explain(word for word, one in zip(queries, found, strict=True) if one is None),
     )
     return _marked(answer, (word for one in known for word in one.composed))
@@ -191,6 +198,7 @@ def recommendation(found: Results) -> Recommendation:
         "results": results(found),
         "unknown": list(found.unknown),
         "fallback": found.fallback,
+        "notes": list(found.notes),
     }
     return _marked(answer, found.composed)
 
@@ -201,6 +209,7 @@ def recommendations(found: Sequence[Results]) -> Recommendations:
         results=list(map(results, found)),
         unknown=list({entry["word"]: entry for one in found for entry in one.unknown}.values()),
         fallback=[one.fallback for one in found],
+        notes=_notes(found),
     )
     return _marked(answer, (word for one in found for word in one.composed))
 
@@ -210,7 +219,7 @@ def similarity(view: View, words: Sequence[str], score: float) -> SimilarityAnsw
 
 
 def odd_one_out(found: Results) -> OddAnswer:
-    return _marked(OddAnswer(model=found.model, word=found[0].word, results=results(found)), found.composed)
+    return _marked(OddAnswer(model=found.model, word=found[0].word, results=results(found), notes=[]), found.composed)
 
 
 def vector(view: View, word: str) -> VectorAnswer:

@@ -67,6 +67,7 @@ class Search:
         self.view, self.k, self.min_count = view, k, options.get("min_count")
         self.rows = RowFilter(view.index.size)
         self.field_names: Sequence[str] = ()
+        self._where = options.get("where")
         is_open = self.min_count is None and options.get("allow") is None
         self._floor = view.version.manifest.get("floor") if is_open else None
         if options:
@@ -90,6 +91,8 @@ class Search:
             if not view.catalogue:
                 name = view.ref.partition("@")[0]
                 raise no_catalogue(BadInput, name, f"{name} has no catalogue, which `where` and `fields` need.")
+            if mismatch := view.catalogue.mismatch(view.visible):
+                raise no_catalogue(Conflict, view.ref.partition("@")[0], mismatch)
             self.field_names = view.catalogue.field_names(options.get("fields") or (), view.visible)
             if (where := options.get("where")) not in (None, {}):
                 self.rows = self.rows.within(view.catalogue.passing(where, view.visible))
@@ -152,6 +155,8 @@ class Search:
             results.new_items = [word for word, row in zip(words, rows, strict=True) if row >= len(view.version)]
         if self.field_names:
             results.fields = self.fields(words)
+        if not words and self._where and view.catalogue:
+            results.notes = view.catalogue.absent_values(self._where, view.visible)
         return results
 
     def fields(self, words: Sequence[str]) -> list[dict[str, Any]]:
@@ -166,4 +171,4 @@ class Search:
         if count and count < _FEWEST_TO_TRUST and not (version.is_log or "imported_counts" in version.arrays):
             times = "once" if count == 1 else f"{count} times"
             message = f"{word!r} occurs only {times} in the corpus, which is too few for this list to be trusted."
-            results.notes = [Note(code="rare_word", message=message, word=word)]
+            results.notes = [*results.notes, Note(code="rare_word", message=message, word=word)]

@@ -15,7 +15,8 @@ from wordkin.catalogue import Item, Visible, only_visible
 from wordkin.catalogue.item_features import features_of
 from wordkin.catalogue.kinds import TEXT, Fields
 from wordkin.catalogue.snapshot import Catalogue
-from wordkin.catalogue.where import Where, check_field, mentioning, parse_where, passes
+from wordkin.catalogue.where import Where, absent_values, check_field, mentioning, parse_where, passes
+from wordkin.manifest import Note
 from wordkin.queries.lexicon import Lexicon, NewItems
 from wordkin.search.index import Index
 from wordkin.search.row_filter import RowFilter
@@ -24,6 +25,7 @@ from wordkin.text.keys import Keys, as_key, as_list
 from wordkin.version import Version
 
 _FILTER_BYTES, _MOST_FILTERS = 1 << 26, 1000  # that are remembered
+_FEWEST_SHARED = 0.05  # of the keys of a version or of its catalogue, whichever has fewer
 
 
 class _Filtered(NamedTuple):
@@ -40,6 +42,8 @@ class JoinedCatalogue:
         self.lexicon = own  # with the new items
         self.catalogue = Catalogue(table)
         self._own_places, unmatched = _join(own, self.catalogue.keys)  # for each row, or -1
+        self._shared = int((self._own_places >= 0).sum())
+        self._notes: dict[Where, list[Note]] = {}
         self._places = self._own_places  # with those of the new items
         self._changed_keys: dict[int, str] = {}  # by row
         self._filtered: dict[Where, _Filtered] = {}
@@ -58,7 +62,7 @@ class JoinedCatalogue:
         """`catalogue` has the same table, and as many changes or more."""
         keys = list(dict.fromkeys(catalogue.history[len(self.catalogue.history) :]))
         later, rows = copy(self), self._own.rows(keys)
-        later.catalogue = catalogue
+        later.catalogue, later._notes = catalogue, {}
         later._changed_keys = self._changed_keys | {
             row: key for key, row in zip(keys, rows, strict=True) if row is not None
         }
@@ -80,6 +84,20 @@ class JoinedCatalogue:
             vectors, self.new_signatures = map(np.array, zip(*(self._new[key] for key in keys), strict=True))
             self.lexicon = Lexicon(self._version, NewItems(keys, Index.of(vectors)))
             self._places = np.append(self._places, [self._new_places.get(key, -1) for key in keys]).astype(np.int32)
+
+    def mismatch(self, visible: Visible) -> str | None:
+        """Says so where it is not of this version's items, so that no filter could mean anything."""
+        shared = self._shared + len(self._changed_keys) + len(self._new)
+        return _mismatch(self._version, self.catalogue, shared, self._own_places, shows_keys=visible is None)
+
+    def absent_values(self, where: object, visible: Visible) -> list[Note]:
+        """Why a filter may have passed nothing."""
+        parsed = parse_where(where, only_visible(self.catalogue.kinds, visible))
+        if (notes := self._notes.get(parsed)) is None:
+            if len(self._notes) > _MOST_FILTERS:
+                self._notes.clear()
+            notes = self._notes[parsed] = absent_values(parsed, self.catalogue.current_column)
+        return notes
 
     def passing(self, where: object, visible: Visible) -> RowFilter:
         """Over the rows of `lexicon`. An item that the catalogue lacks passes no filter."""
@@ -150,6 +168,25 @@ def _composed(version: Version, items: Iterable[Mapping[str, Any]]) -> tuple[Flo
         starts.append(len(rows))
     features = np.array(starts), np.array(rows, int)
     return unseen_vectors(version.arrays, *features), signatures(*features)
+
+
+def mismatch_with(version: Version, catalogue: Catalogue) -> str | None:
+    """Says so where the two have almost no key in common. Items that would be new to the version don't count."""
+    places, _ = _join(Lexicon(version), catalogue.merged([]).column(0) if catalogue.changes else catalogue.keys)
+    return _mismatch(version, catalogue, int((places >= 0).sum()), places, shows_keys=True)
+
+
+def _mismatch(version: Version, catalogue: Catalogue, shared: int, places: Ints, *, shows_keys: bool) -> str | None:
+    """`places` is negative for each row of the version that the catalogue lacks."""
+    if shared >= _FEWEST_SHARED * min(len(version), len(catalogue.table) + len(catalogue.changes)) or not len(
+        catalogue
+    ):
+        return None
+    fault = f"The catalogue's keys are not those of {version.ref}: they have {shared:,} in common."
+    if not shows_keys:
+        return fault
+    ours, theirs = version.vocabulary.at([int(places.argmin())])[0], catalogue.merged([]).column(0)[0].as_py()
+    return f"{fault} The catalogue has keys such as {theirs!r:.60}, and the model such as {ours!r:.60}."
 
 
 def _join(lexicon: Lexicon, keys: pa.Array) -> tuple[Ints, Ints]:

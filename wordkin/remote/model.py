@@ -1,11 +1,13 @@
 """A server's model, with the methods of a local one. `wordkin.model` documents them."""
 
-import io
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, Self, Unpack, cast
+from tempfile import TemporaryDirectory
+from typing import IO, Any, Self, Unpack, cast
 
 import numpy as np
 import orjson
@@ -14,7 +16,7 @@ from wordkin.arrays import Floats
 from wordkin.config import TrainConfig
 from wordkin.errors import BadInput, Unknown, UnknownWords, system_errors
 from wordkin.evaluation.compare import Comparison
-from wordkin.evaluation.evaluate import Analogies, Evaluation, by_name
+from wordkin.evaluation.evaluate import Analogies, Evaluation, named_files
 from wordkin.formats.writers import format_for, write_pieces
 from wordkin.manifest import Manifest
 from wordkin.options import SEARCH_OPTIONS, RatedPair, SearchOptions, check_search_options, search_options
@@ -34,9 +36,11 @@ from wordkin.store.runs import Corpus
 from wordkin.store.state import LIVE
 from wordkin.store.trainer_process import Progress
 from wordkin.tables.frames import as_arrow, is_frame
-from wordkin.text.decoding import read_text
+from wordkin.tables.reader import text_of
+from wordkin.tables.sql import Query as SqlQuery
+from wordkin.tables.sql import given_or_query
 from wordkin.text.keys import as_key, as_list, is_key
-from wordkin.text.packing import require_file
+from wordkin.text.packing import members, require_file
 
 _BATCH, _RESULTS = 10_000, 1_000_000  # the server's limits on one request
 _HISTORIES = 100  # in one request, which keeps it within the limit on a body
@@ -61,6 +65,10 @@ def _search(k: int, options: SearchOptions) -> dict[str, Any]:
     return {"k": min(k, _BATCH), **_sendable(options)}
 
 
+def _text(path: Path, encoding: str) -> str:
+    return "".join(block for member in members(path) for block in text_of(member, encoding))
+
+
 def _results(answer: Mapping[str, Any]) -> Results:
     found = parse_results(answer["results"], answer["model"])
     for fact in {"min_count", "fallback", "unknown", "composed", "notes"} & answer.keys():
@@ -73,13 +81,33 @@ def _each_result(answers: Iterable[Mapping[str, Any]], asked: Iterable[Sequence[
     named = iter(asked)
     for answer in answers:
         unknown, composed = {entry["word"]: entry for entry in answer["unknown"]}, set(answer.get("composed", ()))
-        notes = {note["word"]: note for note in answer.get("notes", ())}
+        notes = {note["word"]: note for note in answer.get("notes", ()) if "word" in note}
+        of_filter = [note for note in answer.get("notes", ()) if "word" not in note]
         for at, (results, words) in enumerate(zip(answer["results"], map(dict.fromkeys, named), strict=False)):
             own = {fact: answer[fact][at] for fact in ("min_count", "fallback") if fact in answer}
             own["unknown"] = [unknown[word] for word in words if word in unknown]
             own["composed"] = [word for word in words if word in composed]
-            own["notes"] = [notes[word] for word in words if word in notes]
+            own["notes"] = ([] if results else of_filter) + [notes[word] for word in words if word in notes]
             yield None if results is None else _results({"model": answer["model"], "results": results, **own})
+
+
+@contextmanager
+def _upload(table: Any) -> Iterator[IO[bytes]]:
+    """A file, a folder of parts, a data frame or a query's rows, as one file."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "table.json")
+        if isinstance(table, SqlQuery):
+            table.write(path)
+        elif is_frame(table):
+            import pyarrow.parquet  # noqa: PLC0415 (54 ms)
+
+            pyarrow.parquet.write_table(as_arrow(table), path)
+        elif os.path.isdir(table):
+            path = Path(shutil.make_archive(str(path), "zip", table))
+        else:
+            require_file(path := Path(table))
+        with path.open("rb") as file:
+            yield file
 
 
 class RemoteModel:
@@ -297,10 +325,12 @@ class RemoteModel:
         k: int = 10,
         last_only: bool = False,
         repeats: bool = False,
+        sql: str | None = None,
         **columns: Any,
     ) -> Evaluation:
         encoding = columns.pop("encoding", "utf-8")
-        texts = {name: read_text(path, encoding) for name, path in by_name(files).items()}
+        with named_files(files, sql, ".json") as paths:
+            texts = {name: _text(path, encoding) for name, path in paths.items()}
         asked = {"restrict_vocab": restrict_vocab, "sessions": None if sessions is None else list(map(_keys, sessions))}
         given = {name: value for name, value in asked.items() if value is not None}
         return self._post(
@@ -348,20 +378,24 @@ class RemoteModel:
         progress: bool | Callable[[Progress], None] = True,
         *,
         server_corpus: str | None = None,
+        sql: str | None = None,
         **options: Any,
     ) -> "RemoteModel":
         """As `wordkin.train`, on the server and under this model's name. Returns the version that it publishes.
 
-        `corpus` is sent from here. `server_corpus` names a file in the server's corpora folder instead.
+        `corpus` is sent from here, as are the rows of `sql`. `server_corpus` names a file in the server's corpora folder instead.
         """
-        job = self.submit(corpus, server_corpus=server_corpus, **options)
+        job = self.submit(corpus, server_corpus=server_corpus, sql=sql, **options)
         with reporting(progress) as report:
             status = job.wait(report)
         warn_of(cast(Outcome, status), options.get("promote", "auto"))
         return RemoteModel(self._connection, status["model"])
 
-    def submit(self, corpus: Corpus | None = None, *, server_corpus: str | None = None, **options: Any) -> Job:
+    def submit(
+        self, corpus: Corpus | None = None, *, server_corpus: str | None = None, sql: str | None = None, **options: Any
+    ) -> Job:
         """As `train`, but it returns as soon as the job is queued."""
+        corpus = corpus if sql is None else given_or_query(corpus, sql)
         with system_errors():
             name = self._model and self._model.partition("@")[0]
             return jobs.submit(self._connection, name, corpus, server_corpus, TrainConfig.parse(options))
@@ -369,16 +403,14 @@ class RemoteModel:
     def job(self, id: str) -> Job:
         return Job(self._connection, id)
 
-    def set_items(self, table: Any, key_column: str | None = None, **options: Any) -> dict[str, Any]:
+    def set_items(
+        self, table: Any = None, key_column: str | None = None, *, sql: str | None = None, **options: Any
+    ) -> dict[str, Any]:
         """As `wordkin.set_items`, for this model."""
-        if is_frame(table):
-            import pyarrow.parquet  # noqa: PLC0415 (54 ms)
-
-            pyarrow.parquet.write_table(as_arrow(table), buffer := io.BytesIO())
-            return self._connection.ask("PUT", self._items, content=buffer.getvalue(), key_column=key_column)
-        require_file(Path(table))
-        with open(table, "rb") as file:
-            return self._connection.ask("PUT", self._items, content=file, key_column=key_column, **options)
+        if (kinds := options.get("kinds")) is not None:
+            options["kinds"] = orjson.dumps(dict(kinds)).decode()
+        with _upload(given_or_query(table, sql)) as content:
+            return self._connection.ask("PUT", self._items, content=content, key_column=key_column, **options)
 
     def update_items(self, items: Mapping[Any, Mapping[str, Any] | None]) -> None:
         """As `wordkin.update_items`, for this model."""

@@ -17,9 +17,10 @@ from wordkin.store.trainer_process import Progress, TrainerProcess
 from wordkin.store.workspace import temporary_workspace
 from wordkin.system.disk import replacing
 from wordkin.tables.frames import FRAME, as_arrow, as_token, is_frame
+from wordkin.tables.sql import QUERY, Query
 
 Paths = str | os.PathLike[str] | list[str] | list[os.PathLike[str]]
-Corpus = Paths | Iterable[Iterable[str | int]] | Iterable[Mapping[str, Any]] | Any  # the last is a data frame
+Corpus = Paths | Iterable[Iterable[str | int]] | Iterable[Mapping[str, Any]] | Query | Any  # the last is a data frame
 
 
 def train(
@@ -46,6 +47,8 @@ def write_corpus(workspace: Path, corpus: Any, config: TrainConfig) -> list[Sour
     """Its files, which for a table in memory are written here. None for lists of tokens, which become SENTENCES."""
     if files := _files(corpus):
         return files
+    if isinstance(corpus, Query):
+        return [Source(path=corpus.write(workspace / "query.parquet").name, name=QUERY)]
     if is_frame(corpus):
         return [write_frame(workspace, corpus, config.columns)]
     if isinstance(corpus, Mapping) or not hasattr(corpus, "__iter__"):

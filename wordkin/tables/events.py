@@ -1,6 +1,5 @@
 """An event log as sessions: each one's items in order, with their times. DuckDB sorts it, on disk where it is large."""
 
-import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,18 +15,15 @@ import pyarrow.compute as pc
 from wordkin.arrays import Array, Ints
 from wordkin.config import ReadingOptions
 from wordkin.errors import BadInput, WordkinError
-from wordkin.system.cores import cores, ordered_map
-from wordkin.system.limits import memory_limit
+from wordkin.system.cores import ordered_map
 from wordkin.tables.columns import read_columns
 from wordkin.tables.fillers import placeholders, without_fillers
 from wordkin.tables.reader import open_table
+from wordkin.tables.sql import scratch_database
 from wordkin.tables.table import Column, Table, Tally, fold
 from wordkin.tables.times import sort_key
 from wordkin.text.packing import members
 
-_MEMORY = 10**9  # past it, DuckDB works on disk
-_LEAST_MEMORY = 250e6  # with which it can still sort on disk
-_MOST_THREADS = 4  # each takes a share of that memory
 _BATCH = 1 << 20  # sorted events
 _EPOCH = 3e8, 4e9  # seconds since 1970 that are taken for dates: 1979 to 2096
 _FEWEST_PASTED = 1000  # rows, whose two halves are never alike by chance
@@ -315,18 +311,8 @@ def _calendar_seconds(database: duckdb.DuckDBPyConnection) -> str | None:
 
 @contextmanager
 def _database(spill: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    shutil.rmtree(spill, ignore_errors=True)  # from an attempt that was killed
-    spill.mkdir()
-    settings: dict[str, Any] = {
-        "memory_limit": f"{min(_MEMORY, max(memory_limit() // 2, _LEAST_MEMORY))}B",
-        "threads": min(cores(), _MOST_THREADS),
-    }
-    settings |= {"temp_directory": str(spill), "autoinstall_known_extensions": False}
     try:
-        with duckdb.connect(config=settings) as database:
-            database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        with scratch_database(spill, autoinstall_known_extensions=False) as database:
             yield database
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise WordkinError(f"The event log could not be sorted: {error}") from None
-    finally:
-        shutil.rmtree(spill, ignore_errors=True)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from wordkin.errors import BadInput
 from wordkin.tables.table import Column
 
-_WHOLE = r"^-?\d+(\.0+)?$|^\d(\.\d+)?[eE]\+\d{2,3}$"
+_WHOLE = r"^-?\d+(\.0+)?$|^\d(\.\d+)?[eE]\+\d{2,3}$|^\D*$"  # or a word for a missing one
 _SCIENTIFIC = r"^\d([.,]\d+)?[eE]\+\d{2,3}$"
 _FLOAT_DIGITS = 16
 

@@ -74,8 +74,8 @@ class _Reading(NamedTuple):
 
     @property
     def is_punctuation(self) -> bool:
-        """Whether its delimiter is used as a sentence uses it: with a space after it."""
-        text = "".join(self.lines)
+        """Whether its delimiter is used as a sentence uses it: with a space after it, and outside quotation marks."""
+        text = re.sub(r'"[^"]*"', "", "".join(self.lines))
         return self.delimiter in ",;" and 2 * text.count(self.delimiter + " ") > text.count(self.delimiter)
 
     def columns_matching(self, pattern: re.Pattern[str]) -> int:

@@ -42,10 +42,9 @@ class JsonTable(Table):
         cells = (record.get(self.columns[place]) for _, record in self._sample)
         return isinstance(next((cell for cell in cells if cell is not None), None), list)
 
-    def whole(self) -> dict[str, list[Any]]:
-        """Every field that any row has, with its values as they were parsed."""
-        records = [record for _, record in self._records]
-        return {name: [record.get(name) for record in records] for name in dict.fromkeys(chain.from_iterable(records))}
+    def whole(self) -> list[dict[str, Any]]:
+        """With their values as they were parsed."""
+        return [record for _, record in self._records]
 
     def read(self, places: Sequence[int]) -> Iterator[list[Column]]:
         kinds = [(self.columns[place], self.holds_lists(place)) for place in places]

@@ -15,7 +15,8 @@ from wordkin_app.cli.output import load, model_option, note, printable, shared_o
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=Path)
+@click.argument("files", nargs=-1, type=Path)
+@click.option("--sql", metavar="QUERY", help="A DuckDB query, whose rows are the table, in place of FILES.")
 @click.option("--restrict-vocab", default=RESTRICT_VOCAB, show_default=True, help="Use only the most frequent words.")
 @click.option("--session-column", help="With it and --item-column, the files are event logs of later sessions.")
 @click.option("--item-column")
@@ -33,6 +34,7 @@ from wordkin_app.cli.output import load, model_option, note, printable, shared_o
 @shared_options
 def evaluate(
     files: tuple[Path, ...],
+    sql: str | None,
     restrict_vocab: int,
     k: int,
     last_only: bool,
@@ -43,9 +45,11 @@ def evaluate(
     **flags: Any,
 ) -> None:
     """Score a version on files of analogies or rated pairs, or on logs of later sessions."""
+    if not files and sql is None:
+        raise click.UsageError("Missing argument 'FILES...', or --sql.")
     log_options = {name: value for name, value in flags.items() if value not in (None, ())}
     evaluation = load(model, models).evaluate(
-        *files, restrict_vocab=restrict_vocab, k=k, last_only=last_only, repeats=repeats, **log_options
+        *files, sql=sql, restrict_vocab=restrict_vocab, k=k, last_only=last_only, repeats=repeats, **log_options
     )
     show(json, evaluation, lambda: table(_scores(evaluation)))
     for result in () if json else evaluation["results"]:

@@ -16,6 +16,7 @@ from wordkin.store import runs
 from wordkin.store.progress_bar import training_bar
 from wordkin.store.registry import Store
 from wordkin.store.trainer_process import TrainerProcess
+from wordkin.tables.sql import given_or_query
 from wordkin.text.decoding import read_text
 from wordkin_app.cli.output import model_option, shared_options, show, with_advice
 
@@ -75,17 +76,27 @@ class _GroupedHelp(click.Command):
 
 
 @click.command(cls=_GroupedHelp)
-@click.argument("corpus", nargs=-1, required=True)
+@click.argument("corpus", nargs=-1)
+@click.option("--sql", metavar="QUERY", help="A DuckDB query, whose rows are the table, in place of CORPUS.")
 @model_option
 @shared_options
 @click.pass_obj
 def train(
-    trainer: TrainerProcess, /, corpus: tuple[str, ...], model: str, models: str | None, json: bool, **flags: Any
+    trainer: TrainerProcess,
+    /,
+    corpus: tuple[str, ...],
+    sql: str | None,
+    model: str,
+    models: str | None,
+    json: bool,
+    **flags: Any,
 ) -> None:
     """Train on files or folders, and publish a version.
 
     A run that was interrupted goes on from its checkpoint when the same command is given again.
     """
+    if not corpus and sql is None:
+        raise click.UsageError("Missing argument 'CORPUS...', or --sql.")
     flags["stop_words"] = [word for given in flags["stop_words"] for word in _stop_words(given)] or None
     flags["checks"] = [check for path in flags["checks"] for check in _checks(Path(path))] or None
     flags["feature_columns"] = [name.strip() for given in flags["feature_columns"] for name in given.split(",")] or None
@@ -94,7 +105,15 @@ def train(
     # `torchrun` sets these. Only its first rank speaks.
     ranks, speaks = os.environ.get("WORLD_SIZE", "1") != "1", os.environ.get("RANK", "0") == "0"
     with training_bar() if speaks else nullcontext() as report:
-        outcome = runs.train(trainer, Store(models), model, list(corpus), config, on_progress=report, ranks=ranks)
+        outcome = runs.train(
+            trainer,
+            Store(models),
+            model,
+            given_or_query(list(corpus) or None, sql),
+            config,
+            on_progress=report,
+            ranks=ranks,
+        )
     if speaks:
         outcome["message"] = with_advice(outcome)
         show(json, {"state": "succeeded", **outcome}, lambda: outcome["message"])

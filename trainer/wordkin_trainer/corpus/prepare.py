@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -105,16 +106,17 @@ def prepare(
         )
     features = read_features(workspace / FEATURES, corpus.ids, tokenizer, parent) if catalogue and corpus.ids else None
     as_read = corpus.tokens.copy() if config.is_log else None  # for the keys of the items that are dropped
-    vocabulary = choose_vocabulary(
-        corpus,
-        min_count=min_count,
-        max_vocab=config.max_vocab,
-        stop_words=stop_words,
-        parent=parent,
-        described=features.keys if features else (),
-        group=sharing,
-        ties_by_word=config.ordered is False,
-    )
+    with _telling_of_left_out(tally):
+        vocabulary = choose_vocabulary(
+            corpus,
+            min_count=min_count,
+            max_vocab=config.max_vocab,
+            stop_words=stop_words,
+            parent=parent,
+            described=features.keys if features else (),
+            group=sharing,
+            ties_by_word=config.ordered is False,
+        )
     if as_read is not None:
         timeline = timeline._replace(rare_keys=list(map(corpus.words.__getitem__, as_read[corpus.tokens == DROPPED])))
     if timeline.seconds is not None:
@@ -138,6 +140,18 @@ def prepare(
         timeline=timeline,
         notes=notes,
     )
+
+
+@contextmanager
+def _telling_of_left_out(tally: Tally) -> Iterator[None]:
+    """Where too little is left to train on, the rows that were left out are the likelier cause."""
+    try:
+        yield
+    except BadInput as error:
+        causes = [f"{count:,} of {tally.rows:,} rows {reason}." for reason, count in (+tally.left_out).most_common(3)]
+        if isinstance(error, TooLarge) or not causes:
+            raise
+        raise BadInput(" ".join([*causes, "Check the columns that were named.", error.message])) from None
 
 
 def _read_lines(

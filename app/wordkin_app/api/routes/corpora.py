@@ -1,6 +1,6 @@
 """The files that jobs can train on."""
 
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from fastapi import Query, Request, Response
 from fastapi.responses import FileResponse
@@ -8,6 +8,8 @@ from typing_extensions import TypedDict
 
 from wordkin.errors import Conflict
 from wordkin.options import table_options
+from wordkin.store.catalogues import Loaded
+from wordkin.store.registry import check_name
 from wordkin.tables.preview import Preview, preview
 from wordkin_app.api.bodies import (
     FILE,
@@ -15,6 +17,7 @@ from wordkin_app.api.bodies import (
     reply,
 )
 from wordkin_app.api.receiving import save_body
+from wordkin_app.api.routes.items import DecimalMark, KeyColumn, KindsJson, TitleColumn, schema_options
 from wordkin_app.api.routing import UPLOAD, new_router
 from wordkin_app.api.services import services
 from wordkin_app.corpora import Corpus
@@ -24,6 +27,10 @@ router = new_router("corpora")
 
 class CorpusList(TypedDict):
     corpora: list[Corpus]
+
+
+class FilePreview(Preview):
+    catalogue: NotRequired[Loaded]
 
 
 @router.get("/corpora", response_model=CorpusList)
@@ -50,16 +57,31 @@ def download(request: Request, name: str) -> Response:
     return FileResponse(services(request).corpora.find(name), media_type="application/octet-stream", filename=name)
 
 
-@router.get("/corpora/{name}/preview", response_model=Preview)
+@router.get("/corpora/{name}/preview", response_model=FilePreview)
 def first_rows(
     request: Request,
     name: str,
     encoding: str = "utf-8",
     delimiter: Annotated[str | None, Query(max_length=8)] = None,
     header: bool | None = None,
+    catalogue: Annotated[
+        str | None, Query(description="A model's name: also show what its catalogue would become.")
+    ] = None,
+    key_column: KeyColumn = None,
+    kinds: KindsJson = "{}",
+    title_column: TitleColumn = None,
+    decimal: DecimalMark = None,
 ) -> Response:
-    """Its columns and its first rows, as training would read them."""
-    return reply(preview(services(request).corpora.find(name), name, table_options(encoding, delimiter, header)))
+    """Its columns and its first rows, as training would read them. As a `catalogue`, the whole file is read."""
+    path, options = services(request).corpora.find(name), table_options(encoding, delimiter, header)
+    first = preview(path, name, options)
+    shown = FilePreview(columns=first["columns"], rows=first["rows"])
+    if catalogue is not None:
+        stored = services(request).models.catalogue(check_name(catalogue))
+        shown["catalogue"] = stored.preview(
+            path, schema_options(key_column, kinds, title_column, decimal), options, name
+        )
+    return reply(shown)
 
 
 @router.delete("/corpora/{name}", status_code=204)

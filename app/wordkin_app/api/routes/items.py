@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any
 
+import orjson
 from fastapi import Query, Request, Response
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from wordkin.catalogue import Item
+from wordkin.catalogue import Item, SchemaOptions
 from wordkin.config import StrictModel
+from wordkin.errors import BadInput
 from wordkin.options import table_options
 from wordkin.store.catalogues import CatalogueSummary, Loaded, StoredCatalogue
 from wordkin.store.registry import check_name
@@ -59,22 +61,42 @@ def _catalogue(request: Request, name: str) -> StoredCatalogue:
     return services(request).models.catalogue(check_name(name))
 
 
+KeyColumn = Annotated[str | None, Query(description="The column of the items' ids, as the log has them.")]
+KindsJson = Annotated[str, Query(description='JSON, as {"tags": "list"}. Also text, number, boolean and skip.')]
+TitleColumn = Annotated[str | None, Query(description="The field that people know an item by.")]
+DecimalMark = Annotated[str | None, Query(description="The mark before decimals: a point or a comma.")]
+
+
+def schema_options(key_column: str | None, kinds: str, title_column: str | None, decimal: str | None) -> SchemaOptions:
+    try:
+        return SchemaOptions(key_column, orjson.loads(kinds), title_column, decimal)
+    except orjson.JSONDecodeError:
+        raise BadInput('`kinds` is JSON, as {"tags": "list"}.', option="kinds") from None
+
+
 @router.put("/models/{name}/items", response_model=Loaded, openapi_extra=FILE_BODY)
 @UPLOAD
 def replace(
     request: Request,
     name: str,
-    key_column: Annotated[str | None, Query(description="The column of the items' ids, as the log has them.")] = None,
+    key_column: KeyColumn = None,
+    kinds: KindsJson = "{}",
+    title_column: TitleColumn = None,
+    decimal: DecimalMark = None,
+    new_ids: Annotated[
+        bool, Query(description="Take it although the live version has almost none of its keys.")
+    ] = False,
     encoding: str = "utf-8",
     delimiter: Annotated[str | None, Query(max_length=8)] = None,
     header: bool | None = None,
 ) -> Response:
     """The body is a table, which replaces the catalogue in one step."""
     catalogue, options = _catalogue(request, name), table_options(encoding, delimiter, header)
+    schema = schema_options(key_column, kinds, title_column, decimal)
     with temporary_workspace(catalogue.store) as workspace:
         save_body(request, workspace / "upload", sync=False)
         with services(request).importing:
-            return reply(catalogue.replace(workspace / "upload", key_column, options, name="The upload"))
+            return reply(catalogue.replace(workspace / "upload", schema, options, new_ids=new_ids, name="The upload"))
 
 
 @router.patch("/models/{name}/items", response_model=Changed)
@@ -93,7 +115,7 @@ def remove(request: Request, name: str) -> None:
 @router.get("/models/{name}/items", response_model=CatalogueSummary)
 @Policy(Permission.READ)
 def summary(request: Request, name: str) -> Response:
-    """How many items it has, and each field's kind."""
+    """How many items it has, and its schema."""
     return reply(_catalogue(request, name).summary(visible_fields(request)))
 
 
