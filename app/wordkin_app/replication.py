@@ -15,7 +15,7 @@ from wordkin.store.backups.opening import holds_backup, names_to_copy
 from wordkin.store.backups.places import open_place
 from wordkin.store.backups.replica import Replica
 from wordkin.store.backups.transfers import Pending, Transfers
-from wordkin.store.backups.writing import Writer
+from wordkin.store.backups.writing import Stranger, Writer
 from wordkin.store.registry import INDEXES, ITEMS, Store
 from wordkin.store.state import STATE
 from wordkin.stored_model import StoredModel
@@ -41,13 +41,10 @@ def lag(store: Store) -> float | None:
 def start_backing_up(store: Store, url: str) -> None:
     """An empty store is first restored. A stranger is refused now, since nothing that it took on would be kept."""
     place = open_place(url, apart_from=store)
-    restoring = store.root / _RESTORING
-    if restoring.exists() or (not names_to_copy(store) and holds_backup(place)):
-        log("the store is empty, so it is restored first", backup=place.url)
-        _touch(restoring)
-        restore(url, store, rewind=True, versions="kept")
-        restoring.unlink()
     writer = Writer(store, place, in_background=True)
+    if (store.root / _RESTORING).exists() or (not names_to_copy(store) and holds_backup(place)):
+        log("the store is empty, so it is restored first", backup=place.url)
+        _restore_first(store, url, writer)
     seen: object = None
 
     def back_up(is_full: bool) -> bool:
@@ -66,6 +63,19 @@ def start_backing_up(store: Store, url: str) -> None:
     with suppress(Pending):
         Transfers(patience=_PATIENCE_AT_START).finish("check", check)
     _keep_in_step(store, back_up, "the backup")
+
+
+def _restore_first(store: Store, url: str, writer: Writer) -> None:
+    _touch(store.root / _RESTORING)
+    try:
+        restore(url, store, rewind=True, versions="kept")
+    except Damaged as error:
+        try:
+            writer.base()  # which passes if the aliases and the catalogues have all arrived
+        except Stranger:
+            raise error from None
+        log("some old versions could not be restored", "error", cause=error.message)
+    (store.root / _RESTORING).unlink()
 
 
 def _stamps(store: Store) -> list[object]:

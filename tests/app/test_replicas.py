@@ -78,6 +78,20 @@ def test_a_server_that_cannot_do_its_part_refuses_to_start(bucket, models, monke
     assert "403" in refusal("--backup-to", bucket)  # it is empty, and can't know what to restore
 
 
+def test_a_new_primary_starts_without_a_damaged_version_unless_an_alias_names_it(store, tmp_path):
+    plant(store.root, COMPASS)
+    backups.back_up(store, backup := tmp_path / "backup")
+    vectors = [backup / f"default/{number}/vectors.npy" for number in (1, 2)]
+    vectors[0].unlink()
+    vectors[1].rename(tmp_path / "aside")
+    primary = server_in(tmp_path / "new", "--backup-to", backup)
+    with pytest.raises(RuntimeError, match=r"2/vectors\.npy is missing"):
+        primary.start()
+    (tmp_path / "aside").rename(vectors[1])
+    with primary:  # on a store that is half restored
+        assert answer(primary) == ("default@2", 1)
+
+
 class Follower:
     """A replica in this process, which is stepped by hand."""
 

@@ -26,6 +26,7 @@ from wordkin.store.backups.transfers import Pending, Transfers
 from wordkin.store.catalogues import StoredCatalogue
 from wordkin.store.changes import delete_versions, model_lock, save_state
 from wordkin.store.registry import REPLICA, Store
+from wordkin.store.state import STATE, State
 from wordkin.system.disk import read_unlinked, replacing
 
 LINGER = 60  # seconds that a version stays after its last alias has left it, for clients that ask it by number
@@ -140,15 +141,14 @@ class Replica:
     def _update_aliases(self, name: str, model: SavedModel) -> None:
         if not model.versions:
             return
+        if not (self._store.folder(name) / STATE).exists():
+            self._save_state(name, State())  # a version with no state would read as damage
         named = {f"{name}@{n}": saved for n, saved in model.versions.items() if n in model.state.aliases.values()}
         if missing := {ref: saved for ref, saved in named.items() if not self._has(ref, saved)}:
             self._transfers.finish((name, "versions"), partial(self._fetch, missing))
         if model.catalogue and not self._store.has_catalogue(name):
             raise Pending  # a query that filters would fail
-        self._store.folder(name).mkdir(exist_ok=True)
-        with model_lock(self._store, name):
-            if self._aliases_differ(name, model):
-                save_state(self._store, name, model.state)
+        self._save_state(name, model.state)
         if not self._transfers.is_running((name, "versions")):
             self._remove_unnamed(name, model)
 
@@ -157,10 +157,13 @@ class Replica:
             return self._loaded.get(ref) == saved and bool(self._store.load(ref))
         return False
 
-    def _aliases_differ(self, name: str, model: SavedModel) -> bool:
+    def _save_state(self, name: str, state: State) -> None:
         with suppress(Damaged):
-            return self._store.state(name) != model.state
-        return True
+            if (self._store.folder(name) / STATE).exists() and self._store.state(name) == state:
+                return
+        self._store.folder(name).mkdir(exist_ok=True)
+        with model_lock(self._store, name):
+            save_state(self._store, name, state)
 
     def _fetch(self, versions: dict[str, SavedVersion]) -> None:
         for ref, saved in versions.items():
