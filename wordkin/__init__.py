@@ -79,7 +79,7 @@ def __getattr__(name: str) -> Any:
 
 
 def load(ref: str | os.PathLike[str] = "default", models: Folder = None) -> "Model":
-    """Opens `name`, `name@3` or `name@alias`, or the path of a file that `model.save` wrote.
+    """Opens `name`, `name@3` or `name@alias`, or the path or URL of a file that `model.save` wrote.
 
     The store is `models`, or else `WORDKIN_MODELS`, or else `./models`.
 
@@ -88,6 +88,7 @@ def load(ref: str | os.PathLike[str] = "default", models: Folder = None) -> "Mod
     """
     from wordkin.formats.wordkin_file import SUFFIX, read_wordkin_file
     from wordkin.model import Model
+    from wordkin.store.downloads import downloaded
     from wordkin.store.registry import NAME, Store
     from wordkin.stored_model import StoredModel
 
@@ -96,7 +97,8 @@ def load(ref: str | os.PathLike[str] = "default", models: Folder = None) -> "Mod
         is_stored = re.fullmatch(NAME, ref) and store.versions(ref)
         if is_stored or not (ref.endswith(SUFFIX) or os.path.isfile(ref)):
             return StoredModel(store.load(ref), store)
-    return Model(read_wordkin_file(Path(ref), os.fspath(ref)))
+    with downloaded(ref) as path:
+        return Model(read_wordkin_file(Path(path), os.fspath(path)))
 
 
 def connect(
@@ -122,7 +124,7 @@ def train(
     sql: str | None = None,
     **options: Any,
 ) -> "Model":
-    """Trains on files, folders, token lists, a data frame or the rows of `sql`, and returns the version it publishes.
+    """Trains on files, folders, URLs, token lists, a data frame or the rows of `sql`, and returns the version it publishes.
 
     `model` is the name to publish under, in the store `models`. Without `keep`, the result is in no store and nothing is
     left on disk. `progress` shows a bar, or is called with each report. `options` are the fields of
@@ -137,6 +139,7 @@ def train(
         from wordkin.config import TrainConfig
         from wordkin.model import Model
         from wordkin.store import runs
+        from wordkin.store.downloads import downloaded
         from wordkin.store.outcome import warn_of
         from wordkin.store.progress_bar import reporting
         from wordkin.store.registry import Store
@@ -147,8 +150,8 @@ def train(
             parent = parent if isinstance(parent, Model) else load(parent, models)
             options["continue_from"] = _in_store(parent, Store(folder), model)
         config = TrainConfig.parse(options)
-        with reporting(progress) as report:
-            outcome = runs.train(trainer, Store(folder), model, corpus, config, on_progress=report)
+        with downloaded(corpus, progress=progress is True) as local, reporting(progress) as report:
+            outcome = runs.train(trainer, Store(folder), model, local, config, on_progress=report)
         trained = load(outcome["model"], folder) if keep else Model(Store(folder).load(outcome["model"]))
     warn_of(outcome, config.promote)
     return trained
@@ -189,6 +192,7 @@ def import_vectors(
     """
     from wordkin.formats.importing import import_file, import_keyed_vectors
     from wordkin.options import ImportOptions
+    from wordkin.store.downloads import downloaded
     from wordkin.store.outcome import warn_of
     from wordkin.store.registry import Store
 
@@ -201,7 +205,8 @@ def import_vectors(
         vector_column=vector_column,
     )
     if isinstance(path, str | os.PathLike):
-        outcome = import_file(Store(models), model, Path(path), promote=promote, options=options)
+        with downloaded(path) as local:
+            outcome = import_file(Store(models), model, Path(local), promote=promote, options=options)
     else:
         outcome = import_keyed_vectors(Store(models), model, path, promote=promote, index=index)
     if skipped := outcome["skipped"]:
@@ -236,12 +241,14 @@ def set_items(
     from wordkin.catalogue import SchemaOptions
     from wordkin.options import table_options
     from wordkin.store.catalogues import StoredCatalogue
+    from wordkin.store.downloads import downloaded
     from wordkin.store.registry import Store
     from wordkin.tables.sql import given_or_query
 
     schema = SchemaOptions(key_column, {} if kinds is None else kinds, title_column, decimal)
     options = table_options(encoding, delimiter, header)
-    return StoredCatalogue(Store(models), model).replace(given_or_query(table, sql), schema, options, new_ids=new_ids)
+    with downloaded(given_or_query(table, sql)) as local:
+        return StoredCatalogue(Store(models), model).replace(local, schema, options, new_ids=new_ids)
 
 
 def update_items(items: Mapping[Any, Mapping[str, Any] | None], model: str = "default", models: Folder = None) -> None:

@@ -29,6 +29,7 @@ from wordkin.queries.recommend import History, ItemKey, checked_count, checked_h
 from wordkin.remote import jobs
 from wordkin.remote.connection import Connection, segment
 from wordkin.remote.jobs import Job
+from wordkin.store.downloads import downloaded
 from wordkin.store.indexes import Indexed
 from wordkin.store.outcome import Outcome, warn_of
 from wordkin.store.progress_bar import reporting
@@ -385,7 +386,8 @@ class RemoteModel:
 
         `corpus` is sent from here, as are the rows of `sql`. `server_corpus` names a file in the server's corpora folder instead.
         """
-        job = self.submit(corpus, server_corpus=server_corpus, sql=sql, **options)
+        with downloaded(corpus, progress=progress is True) as local:
+            job = self.submit(local, server_corpus=server_corpus, sql=sql, **options)
         with reporting(progress) as report:
             status = job.wait(report)
         warn_of(cast(Outcome, status), options.get("promote", "auto"))
@@ -396,9 +398,9 @@ class RemoteModel:
     ) -> Job:
         """As `train`, but it returns as soon as the job is queued."""
         corpus = corpus if sql is None else given_or_query(corpus, sql)
-        with system_errors():
+        with system_errors(), downloaded(corpus) as local:
             name = self._model and self._model.partition("@")[0]
-            return jobs.submit(self._connection, name, corpus, server_corpus, TrainConfig.parse(options))
+            return jobs.submit(self._connection, name, local, server_corpus, TrainConfig.parse(options))
 
     def job(self, id: str) -> Job:
         return Job(self._connection, id)
@@ -409,7 +411,7 @@ class RemoteModel:
         """As `wordkin.set_items`, for this model."""
         if (kinds := options.get("kinds")) is not None:
             options["kinds"] = orjson.dumps(dict(kinds)).decode()
-        with _upload(given_or_query(table, sql)) as content:
+        with downloaded(given_or_query(table, sql)) as local, _upload(local) as content:
             return self._connection.ask("PUT", self._items, content=content, key_column=key_column, **options)
 
     def update_items(self, items: Mapping[Any, Mapping[str, Any] | None]) -> None:

@@ -1,19 +1,18 @@
 """A model's catalogue."""
 
-from pathlib import Path
-
 import click
 
 from wordkin.catalogue import KINDS, SchemaOptions
 from wordkin.options import table_options
 from wordkin.store.catalogues import StoredCatalogue
+from wordkin.store.downloads import downloaded
 from wordkin.store.registry import Store, parse_ref
 from wordkin.tables.sql import given_or_query
 from wordkin_app.cli.output import model_option, printable, shared_options, show, table
 
 
 @click.command()
-@click.argument("file", type=Path, required=False)
+@click.argument("file", required=False)
 @click.option("--sql", metavar="QUERY", help="A DuckDB query, in place of FILE.")
 @click.option("--key-column", metavar="NAME", help="The column of the items' ids, as the log has them.")
 @click.option("--kind", "kinds", multiple=True, metavar="NAME=KIND", help=f"{', '.join(KINDS)}. Repeat it for each.")
@@ -27,7 +26,7 @@ from wordkin_app.cli.output import model_option, printable, shared_options, show
 @model_option
 @shared_options
 def items(
-    file: Path | None,
+    file: str | None,
     sql: str | None,
     key_column: str | None,
     kinds: tuple[str, ...],
@@ -47,7 +46,8 @@ def items(
     if file or sql is not None:
         schema = SchemaOptions(key_column, dict(kind.rpartition("=")[::2] for kind in kinds), title_column, decimal)
         options = table_options(encoding, delimiter, header)
-        loaded = catalogue.replace(given_or_query(file, sql), schema, options, new_ids=new_ids)
+        with downloaded(given_or_query(file, sql)) as local:
+            loaded = catalogue.replace(local, schema, options, new_ids=new_ids)
         show(json, loaded, lambda: printable(loaded["message"]))
     elif key is not None:
         item = catalogue.item(key)

@@ -13,6 +13,7 @@ from wordkin.config import OPTION_GROUPS, TrainConfig
 from wordkin.errors import BadInput
 from wordkin.evaluation.questions import read_questions
 from wordkin.store import runs
+from wordkin.store.downloads import downloaded
 from wordkin.store.progress_bar import training_bar
 from wordkin.store.registry import Store
 from wordkin.store.trainer_process import TrainerProcess
@@ -91,7 +92,7 @@ def train(
     json: bool,
     **flags: Any,
 ) -> None:
-    """Train on files or folders, and publish a version.
+    """Train on files, folders or URLs, and publish a version.
 
     A run that was interrupted goes on from its checkpoint when the same command is given again.
     """
@@ -104,16 +105,9 @@ def train(
     config = TrainConfig.parse({name: value for name, value in flags.items() if value is not None})
     # `torchrun` sets these. Only its first rank speaks.
     ranks, speaks = os.environ.get("WORLD_SIZE", "1") != "1", os.environ.get("RANK", "0") == "0"
-    with training_bar() if speaks else nullcontext() as report:
-        outcome = runs.train(
-            trainer,
-            Store(models),
-            model,
-            given_or_query(list(corpus) or None, sql),
-            config,
-            on_progress=report,
-            ranks=ranks,
-        )
+    given = given_or_query(list(corpus) or None, sql)
+    with downloaded(given, progress=speaks) as local, training_bar() if speaks else nullcontext() as report:
+        outcome = runs.train(trainer, Store(models), model, local, config, on_progress=report, ranks=ranks)
     if speaks:
         outcome["message"] = with_advice(outcome)
         show(json, {"state": "succeeded", **outcome}, lambda: outcome["message"])

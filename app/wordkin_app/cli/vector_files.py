@@ -8,13 +8,14 @@ import click
 from wordkin.formats.importing import import_file
 from wordkin.formats.writers import FORMATS
 from wordkin.options import ImportOptions, Promotion, SearchOptions
+from wordkin.store.downloads import downloaded
 from wordkin.store.progress_bar import bar
 from wordkin.store.registry import Store
 from wordkin_app.cli.output import load, model_option, note, search_flags, shared_options, show, with_advice
 
 
 @click.command("import")
-@click.argument("file", type=Path)
+@click.argument("file")
 @click.option("--promote", type=click.Choice(["auto", "always", "never"]), default="auto", show_default=True)
 @click.option("--encoding", default="utf-8", show_default=True, help="Of the keys.")
 @click.option("--member", metavar="NAME", help="The file to take, of an archive that has several.")
@@ -27,7 +28,7 @@ from wordkin_app.cli.output import load, model_option, note, search_flags, share
 @model_option
 @shared_options
 def import_vectors(
-    file: Path,
+    file: str,
     promote: Promotion,
     encoding: str,
     member: str | None,
@@ -49,8 +50,8 @@ def import_vectors(
         key_column=key_column,
         vector_column=vector_column,
     )
-    with bar("reading") as progress:
-        done = import_file(Store(models), model, file, promote=promote, options=options, on_progress=progress)
+    with downloaded(file) as local, bar("reading") as progress:
+        done = import_file(Store(models), model, Path(local), promote=promote, options=options, on_progress=progress)
     done["message"] = with_advice(done)
     show(
         json, done, lambda: f"Read {done['words']:,} words of dim {done['dim']} as {done['format']}. {done['message']}"
