@@ -21,21 +21,23 @@ def decode(name: str, blocks: Iterable[bytes], encoding: str = "utf-8", errors: 
                 line += text.count("\n", 0, text.index("\0"))
                 raise BadInput(
                     f"{name}, line {line}: a NUL byte. This is not text, or `encoding` must name its kind, "
-                    "such as utf-16-le."
+                    "such as utf-16-le.",
+                    option="encoding",
                 )
             line += text.count("\n")
             yield text
     except UnicodeError as error:
         if encoding in ("utf-16", "utf-32") and "BOM" in str(error):
             raise BadInput(
-                f"{name} has no byte-order mark. Set `encoding` to {encoding}-le or {encoding}-be."
+                f"{name} has no byte-order mark. Set `encoding` to {encoding}-le or {encoding}-be.", option="encoding"
             ) from None
         cause = str(error)
         if isinstance(error, UnicodeDecodeError):
             line += newlines.decode(error.object[: error.start].decode(error.encoding, "replace"), True).count("\n")
             cause = f"byte 0x{error.object[error.start]:02x} is not {error.encoding} text"
         raise BadInput(
-            f"{name}, line {line}: {cause}. If the file is text, name its `encoding`, such as cp1252 or cp949."
+            f"{name}, line {line}: {cause}. If the file is text, name its `encoding`, such as cp1252 or cp949.",
+            option="encoding",
         ) from None
     yield newlines.decode("", True)
 

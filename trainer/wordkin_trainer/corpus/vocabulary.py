@@ -59,7 +59,9 @@ def choose_vocabulary(
     if not seen.any():
         raise BadInput(f"Every word is a stop word ({size}). Remove some stop words or add text.")
     if not seen[chosen].any():
-        raise BadInput(f"No word occurs {min_count} times or more ({size}). Lower min_count or add text.")
+        raise BadInput(
+            f"No word occurs {min_count} times or more ({size}). Lower min_count or add text.", option="min_count"
+        )
 
     rows = np.full(len(seen), DROPPED, np.int32)
     rows[chosen] = np.arange(len(chosen))
