@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -153,8 +154,22 @@ class JoinedCatalogue:
     def find(self, text: str, limit: int, visible: Visible) -> list[Item]:
         """The items that have a vector and whose text has every word of `text`, the most frequent first."""
         kinds = only_visible(self.catalogue.kinds, visible)
-        rows = self._passing(where).passing()[:limit].tolist() if (where := mentioning(text, kinds)) else []
-        return [Item(key=key, fields=self._fields(key, list(kinds)) or {}) for key in self.lexicon.keys_at(rows)]
+        keys = self.keys_with_vectors(where, limit) if (where := mentioning(text, kinds)) else []
+        return [Item(key=key, fields=self._fields(key, list(kinds)) or {}) for key in keys]
+
+    def keys_with_vectors(self, where: Where, limit: int | None = None) -> list[str]:
+        """Of the items that pass, the most frequent first."""
+        return self.lexicon.keys_at(self._passing(where).passing()[:limit].tolist())
+
+    def keys_without_vectors(self, where: Where) -> list[str]:
+        """Of the items that pass, in the catalogue's order."""
+        catalogue = self.catalogue
+        is_wanted = np.append(passes(where, catalogue.column), False)
+        is_wanted[self._places] = False
+        keys = [key for key in catalogue.keys.filter(is_wanted[:-1]).to_pylist() if key not in catalogue.changes]
+        changed = [key for key, fields in catalogue.changes.items() if fields is not None]
+        keys += compress(changed, passes(where, lambda name: catalogue.changed_column(name, changed)))
+        return [key for key in keys if self.lexicon.row(key) is None]
 
 
 def _composed(version: Version, items: Iterable[Mapping[str, Any]]) -> tuple[Floats, Array]:

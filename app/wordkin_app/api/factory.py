@@ -19,13 +19,25 @@ from wordkin.about import __version__
 from wordkin.system.processes import exit_with_parent
 from wordkin_app.api.middleware import RequestMiddleware
 from wordkin_app.api.problems import Problem
-from wordkin_app.api.routes import corpora, embeddings, evaluation, items, models, pages, queries, status, training
+from wordkin_app.api.routes import (
+    corpora,
+    embeddings,
+    evaluation,
+    item_search,
+    items,
+    models,
+    pages,
+    queries,
+    status,
+    training,
+)
 from wordkin_app.api.services import Services
 from wordkin_app.logs import log, start_logging
 from wordkin_app.settings import GRACE, Settings
 
 _SWITCH_INTERVAL = 0.0001  # seconds
-_ROUTE_MODULES = queries, embeddings, status, items, training, corpora, models, evaluation, pages  # the busiest first
+# The busiest first.
+_ROUTE_MODULES = queries, embeddings, status, items, item_search, training, corpora, models, evaluation, pages
 
 
 class App(FastAPI):
