@@ -45,7 +45,7 @@ def marks_that_fit(cells: pa.Array) -> list[str]:
 
 def other_currency(numbers: pa.Array) -> tuple[int, int] | None:
     """The places of an amount in the commonest currency and of one in another. A bare number is in none, but for 0."""
-    if not pc.match_substring_regex(numbers, r"[^-\d.,]").true_count:
+    if not numbers.buffers()[2].to_pybytes().strip(b"-0123456789.,"):  # which is far quicker than a pattern
         return None
     signs = pc.struct_field(pc.extract_regex(numbers, f"(?P<sign>{_CURRENCY})"), 0).fill_null("")
     signs = pc.if_else(pc.equal(numbers, "0"), None, signs).dictionary_encode().indices
