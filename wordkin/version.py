@@ -19,6 +19,7 @@ ARRAYS: dict[str, tuple[str, tuple[str, ...]]] = {
     "contexts": ("<f4", ("offsets", "words", "dim")),
     "context_bias": ("<f4", ("words",)),
     "centre": ("<f4", ("dim",)),
+    "whitening": ("<f4", ("dim", "dim")),
     "tree": ("<i4", ("nodes",)),
     "recent": ("<f4", ("words",)),
     "idle_days": ("<f4", ("words",)),

@@ -129,9 +129,8 @@ def test_phrases_become_tokens_that_queries_find_as_typed(train):
     model = train(with_phrases(), phrases=True, epochs=2)
     assert {word for word, _ in model.words() if "_" in word} == {"new_york", "new_york_city"}
     assert (model.count("New York City"), model.count("new  york")) == (222, 112)
-    assert model.embed("New York City!") @ model.vector("new_york_city") == pytest.approx(
-        np.linalg.norm(model.vector("new_york_city"))
-    )
+    assert model.ids("New York City!") == [model.keys.index("new_york_city")]
+    assert model.embed("New York City!") == pytest.approx(model.embed([["new_york_city"]])[0])
     continued = train("we like new york city\n", continue_from="default")
     assert continued.count("new york city") == 223
 

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pandas
 import pytest
+import scipy.linalg
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
@@ -15,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import wordkin
-from tests.support import COMPASS, plant, topical, write
+from tests.support import COMPASS, as_text, plant, topical, write
 from wordkin.sklearn import Vectorizer
 
 
@@ -38,6 +39,18 @@ def test_a_batch_is_pooled_as_each_text_alone_and_as_the_formula_says(train):
     assert model.ids("Pa-\nid zzz (C++)") == [model.keys.index("paid"), model.keys.index("c++")]
     with pytest.raises(wordkin.NoKnownWords, match='unknown="zero"'):
         model.embed(texts)
+
+
+def test_a_version_with_decay_pools_whitened_unit_vectors_also_once_it_is_rotated(train):
+    for seed in (1, 2):
+        model = train(as_text(topical()), dim=8, epochs=2, seed=seed, weight_decay=1)
+    shares = model.version.counts / model.version.counts.sum()
+    weights, units = 1e-3 / (1e-3 + shares), model.matrix / np.linalg.norm(model.matrix, axis=1)[:, None]
+    covariance = units.T * (shares * weights) @ units
+    whitening = np.linalg.inv(scipy.linalg.sqrtm(covariance + 0.02 * np.trace(covariance) / 8 * np.eye(8)))
+    rows = model.ids(text := "t0w1 t0w2 t3w4 t0w1")
+    expected = (weights * -np.log(shares))[rows] @ units[rows] @ whitening
+    assert model.embed(text) == pytest.approx(expected / np.linalg.norm(expected), abs=1e-4)
 
 
 def test_one_capital_does_not_spoil_an_import_and_an_exact_key_wins(models, tmp_path):

@@ -1,4 +1,8 @@
-"""One vector for a text: its known words, pooled, with frequent words weighted down (Arora et al., 2017)."""
+"""One vector for a text: its known words, pooled, with frequent words weighted down (Arora et al., 2017).
+
+Weight decay shortens rare words' vectors and folds them onto the chief axes, yet those words are what tells texts apart. So a
+version that had decay stores a whitening. Its words are pooled as unit vectors, weighted by their information too, and the sum is whitened.
+"""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -8,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from wordkin.arrays import Floats, normalized
+from wordkin.arrays import Floats, Ints, normalized
 from wordkin.errors import Advice, BadInput, NoKnownWords
 from wordkin.queries.view import View
 from wordkin.system.cores import check_stop
@@ -21,6 +25,10 @@ ForUnknown = Literal["error", "zero", "placeholder"]  # what a text with no know
 _HALF_WEIGHT = 1e-3  # a word with this share of the corpus weighs half as much as a rare one; the paper's value
 _LONGEST_PHRASE = 4  # words, which is what training's two passes can join
 _CHUNK, _TEXTS_AT_ONCE = 4096, 4096  # rows gathered at once, and texts, which bound the memory that is needed
+_WHITENED_WORDS, _RIDGE = (
+    30_000,
+    0.02,
+)  # the most frequent; a share of the mean variance, so that no empty axis blows up
 
 
 class Pooled(NamedTuple):
@@ -58,12 +66,28 @@ def known_rows(view: View, text: Text) -> list[int]:
     return [row for row in map(reader.rows.__getitem__, reader.with_phrases(reader.tokens([text])[0])) if row >= 0]
 
 
+def fit_whitening(vectors: Floats, counts: Ints) -> Floats:
+    """It gives every axis the same variance over the corpus. It is symmetric, so an embedding stays on its version's own axes."""
+    shares = counts[:_WHITENED_WORDS] / counts.sum()
+    rows = normalized(vectors[:_WHITENED_WORDS]) * np.sqrt(shares * _weight(shares))[:, None]
+    variances, axes = np.linalg.eigh(rows.T @ rows)
+    return (axes / np.sqrt(variances / (variances.mean() or 1) + _RIDGE) @ axes.T).astype(np.float32)
+
+
+def _weight(shares: Floats) -> Floats:
+    return _HALF_WEIGHT / (_HALF_WEIGHT + shares)
+
+
 def _sums(view: View, reader: "_TokenReader", texts: list[list[str]]) -> Floats:
     version, tokens = view.version, list(chain.from_iterable(texts))
     rows = np.fromiter(map(reader.rows.__getitem__, tokens), np.int64, len(tokens))
     weights = (rows >= 0).astype(float)  # so an unknown word adds nothing of the row that -1 stands for
+    whitening = version.arrays.get("whitening")
     if version.counts is not None:
-        weights *= _HALF_WEIGHT / (_HALF_WEIGHT + version.counts[rows] / version.total_count)
+        weights *= _weight(version.counts[rows] / version.total_count)
+        if whitening is not None:
+            information = np.log(version.total_count / np.maximum(version.counts[rows], 1))
+            weights *= information * version.arrays["search.scales"][rows]
     sums, starts, take = np.zeros((len(texts), version.dim)), [0, *accumulate(map(len, texts))], version.matrix.take
     for total, (start, stop) in zip(sums, pairwise(starts), strict=True):
         for at in range(start, stop, _CHUNK):
@@ -75,8 +99,9 @@ def _sums(view: View, reader: "_TokenReader", texts: list[list[str]]) -> Floats:
         entries = {token: view.lexicon.find(token) for token in {tokens[place] for place in unseen.tolist()}}
         for place, text in zip(unseen.tolist(), np.searchsorted(starts, unseen, "right") - 1, strict=True):
             if entry := entries[tokens[place]]:
-                sums[text] += entry.vector
-    return sums
+                is_plain = whitening is None  # otherwise it counts as a word that was seen once
+                sums[text] += entry.vector if is_plain else np.log(version.total_count) * normalized(entry.vector)
+    return sums if whitening is None else sums @ whitening
 
 
 class _Rows(dict[str, int]):

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from wordkin.about import __version__
 from wordkin.arrays import Array, Ints
 from wordkin.errors import Damaged, NotFound
-from wordkin.manifest import FORMAT, CheckResult, Manifest, Note, safeguard_result
+from wordkin.manifest import FORMAT, CheckResult, Manifest, Note, is_of_log, safeguard_result
 from wordkin.options import Promotion
+from wordkin.queries.pooling import fit_whitening
 from wordkin.search import codes
 from wordkin.store.align import align, why_refresh
 from wordkin.store.changes import LiveMoved, add_version, publishing
@@ -63,8 +64,10 @@ def publish(
         while True:
             live = _live(store, name)
             manifest = _manifest(words, arrays, facts, live.version, rotate=rotate)
-            search = keys.pack("words", words) | codes.build(arrays["vectors"])
-            new = Version(f"{name}@new", manifest, arrays | search)
+            derived = keys.pack("words", words) | codes.build(arrays["vectors"])
+            if facts.get("config", {}).get("weight_decay") and "counts" in arrays and not is_of_log(facts):
+                derived["whitening"] = fit_whitening(arrays["vectors"], arrays["counts"])
+            new = Version(f"{name}@new", manifest, arrays | derived)
             if corpus_pairs is not None:
                 manifest["fitness"] = assess(new, live.version, corpus_pairs)
             faults = [*objections, *live.faults, *_lineage_faults(store, name, manifest, live.number)]
@@ -74,7 +77,7 @@ def publish(
                 built, manifest["index"] = make_index(new)
                 save_index(store, new, built, manifest["index"])
             try:
-                number = add_version(store, name, manifest, {**given, **search}, judged_against=live.number)
+                number = add_version(store, name, manifest, {**given, **derived}, judged_against=live.number)
                 return outcome(f"{name}@{number}", manifest, notes)
             except LiveMoved:
                 detail = "Someone changed the live version while this one was being judged, and their choice stands."
