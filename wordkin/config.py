@@ -220,7 +220,7 @@ class Word2VecOptions(StrictModel):
         5, ge=1, le=1000, description="The farthest that a context word lies, each way.", json_schema_extra=_COMMON
     )
     negatives: int | None = Field(
-        None, ge=0, le=100, description="Noise words for each true pair. Unset: 5, or more for a small corpus of text."
+        None, ge=0, le=100, description="Noise words for each true pair. Unset: 20 with near passes, and otherwise 5."
     )
     sample: float | None = Field(
         None, ge=0, lt=1, description="Thin out words above this share; 0 is off. Unset: picked from the corpus's size."
