@@ -103,6 +103,13 @@ def test_a_field_of_text_stays_so_and_says_when_it_looks_like_more(load):
     assert "x stays text" in load(as_csv(["sale", "new, sale"]))["message"] and column("x") == ["sale", "new, sale"]
 
 
+def test_a_known_field_may_have_only_missing_values_or_come_as_typed_text(load):
+    load(as_csv([5, 6]))
+    assert load(as_csv(["N/A", "N/A"]))["fields"] == {"x": "number"} and column("x") == [None, None]
+    wordkin.set_items(pa.table({"sku": ["a", "a"], "x": pa.array([None, "2.5"], pa.string_view())}))
+    assert column("x") == [2.5]
+
+
 def test_two_currencies_are_named(load):
     assert "'5 USD' and '4 EUR' are not in one currency" in load(as_csv(["5 USD", "6 USD", "4 EUR"]))["message"]
 

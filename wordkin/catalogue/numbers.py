@@ -49,6 +49,8 @@ def other_currency(numbers: pa.Array) -> tuple[int, int] | None:
         return None
     signs = pc.struct_field(pc.extract_regex(numbers, f"(?P<sign>{_CURRENCY})"), 0).fill_null("")
     signs = pc.if_else(pc.equal(numbers, "0"), None, signs).dictionary_encode().indices
+    if signs.null_count == len(signs):
+        return None
     is_usual = pc.equal(signs, pc.mode(signs)[0]["mode"])
     return (is_usual.index(True).as_py(), is_usual.index(False).as_py()) if is_usual.false_count else None
 

@@ -149,7 +149,7 @@ def _read_field(
     if cells is None:
         if name in sheet.json_numbers and kind not in ("text", "list of text"):
             column = column.cast(pa.float64() if column.type == TEXT else pa.list_(pa.float64()))
-        elif sheet.dialect == TYPED and kind == "number" and _holds_text(column):
+        elif sheet.dialect == TYPED and kind == "number" and column.type == TEXT:
             return _Field(Cells(column).read(kind, decimal))
         return _Field(typed_as(column, kind, separator), separator)
     why_not_numbers = None
@@ -160,10 +160,6 @@ def _read_field(
         why_not_numbers = cells.why_not_numbers(decimal) if kind == "text" else None
     separator = cells.separator_of_lists(separator) if kind in ELEMENTS else None
     return _Field(cells.read(kind, decimal, separator), separator, why_not_numbers)
-
-
-def _holds_text(column: pa.Array) -> bool:
-    return column.type in (pa.string(), pa.string_view(), TEXT)
 
 
 def _refusal(sheet: Sheet, name: str, row: int, keys: pa.Array, kind: Kind | None, decimal: str | None) -> BadInput:

@@ -73,6 +73,8 @@ def fill_variants(sheet: Sheet, key: str, title: str) -> list[str]:
         return []
     if not np.array_equal(pc.equal(products[1:], products[:-1]).to_numpy(zero_copy_only=False), is_later[1:]):
         return []
+    if not _are_distinct(products.filter(~is_later)):
+        return []
     first_rows, filled = np.flatnonzero(~is_later)[np.cumsum(~is_later) - 1], []
     for name, column in sheet.columns.items():
         has_value = _has_value(column)

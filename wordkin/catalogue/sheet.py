@@ -24,6 +24,7 @@ from wordkin.text.packing import members
 
 TYPED, JSON, WORKBOOK = "typed", "json", "xlsx"  # the dialects that have no delimiter
 TOO_MANY = f"are the emptiest, past the limit of {MAX_FIELDS} fields"
+_TEXT_TYPES = (pa.string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
 _OBJECTS = "hold lists of objects"
 
 
@@ -133,8 +134,7 @@ def _add_typed(sheet: Sheet, name: str, column: pa.Array) -> None:
         sheet.add(name, pa.array(lists, pa.list_(TEXT)))
     else:
         try:
-            is_binary = pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
-            sheet.add(name, as_strings(column) if is_binary else column)
+            sheet.add(name, column.cast(TEXT) if kind in _TEXT_TYPES else column)
         except pa.ArrowInvalid:
             sheet.unusable[name] = "hold bytes that are not text"
 
@@ -189,7 +189,7 @@ def _add_values(sheet: Sheet, name: str, values: list[Any]) -> None:
     if not has_lists and types <= {bool}:
         sheet.add(name, pa.array(values))
         return
-    if types == {Number} and all(len(one) < 16 or abs(one.value) <= LARGEST_NUMBER for one in scalars if one):
+    if types == {Number} and all(len(one) < 16 or abs(float(one)) < LARGEST_NUMBER for one in scalars if one):
         sheet.json_numbers.add(name)
     try:
         column = pa.array(values, pa.list_(TEXT) if has_lists else TEXT)

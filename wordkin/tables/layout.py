@@ -125,7 +125,8 @@ def basket_delimiter(lines: list[str], options: TableOptions) -> str | None:
     for reading in [_read(lines, options.delimiter)] if options.delimiter else _readings(lines)[:1]:
         rows = [row.cells[: row.filled] for row in reading.rows]
         is_ragged = Counter(map(len, rows)).most_common(1)[0][1] < _REGULAR * len(rows) and all(map(all, rows))
-        is_data = options.header is False or (options.header is None and set(rows[0]) & set(chain(*rows[1:])))
+        recurring = set(rows[0]) & set(chain.from_iterable(row for row in rows if row != rows[0]))
+        is_data = options.header is False or (options.header is None and recurring)
         if is_ragged and is_data and not reading.is_punctuation and not reading.rows[0].has({"text"}):
             return reading.delimiter if len(reading.delimiter) == 1 else None
     return None

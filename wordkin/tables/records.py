@@ -23,10 +23,6 @@ _BETWEEN = re.compile(r"[\s,\[\]]*")
 class Number(str):
     """A number as it was typed, since it may be an id."""
 
-    @property
-    def value(self) -> int | float:
-        return int(self) if self.lstrip("-").isdigit() else float(self)
-
 
 _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False)
 
