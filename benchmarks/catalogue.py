@@ -33,7 +33,9 @@ def _train(bench, name, log, seed, columns):
 
 
 def _scores(model, cases):
-    found = model.evaluate(sessions=[case for case in cases if len(case) > 1], last_only=True)["results"][0]
+    found = model.evaluate(sessions=[case for case in cases if len(case) > 1], last_only=True, repeats=True)["results"][
+        0
+    ]
     return found["hit_rate"], found["baselines"]["counts"]["hit_rate"]
 
 

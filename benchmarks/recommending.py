@@ -41,7 +41,7 @@ def next_item(bench):
 
 
 def _scores(model, cases, k):
-    return model.evaluate(sessions=cases, k=k, last_only=True)["results"][0]
+    return model.evaluate(sessions=cases, k=k, last_only=True, repeats=True)["results"][0]
 
 
 def _by_neighbors(model, cases, k):

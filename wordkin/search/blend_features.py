@@ -26,7 +26,9 @@ FEATURES = (
 SESSION, LAST, POPULAR, RECENT, FOLLOWS, REPEAT, REPEAT_LAST, REPEAT_RECENCY = range(len(FEATURES))
 VECTOR_ITEMS, FOLLOWED_ITEMS = 20, 10  # of an ordered session that count; older ones have faded to nearly nothing
 # The first of those that a history adds, which `history_features` describes.
-TASTE, OWN, OWN_SESSION, OWN_POPULAR, OWN_RECENT, OWN_FOLLOWS = range(len(FEATURES), len(FEATURES) + 6)
+TASTE, OWN, OWN_SESSION, OWN_POPULAR, OWN_RECENT, OWN_FOLLOWS, OWN_TREND, OWN_COUNT = range(
+    len(FEATURES), len(FEATURES) + 8
+)
 _SMOOTHING = 2  # followers that every item is taken to have had, so that one that was seen once proves little
 _RARE_SHARE = 1 / 300  # of an item's followers; far under it, following counts for nothing
 _AHEAD = 4  # candidates whose vectors are fetched ahead
@@ -179,6 +181,8 @@ def candidates(
                 features[place, OWN_POPULAR] = is_own * features[place, POPULAR]
                 features[place, OWN_RECENT] = is_own * features[place, RECENT]
                 features[place, OWN_FOLLOWS] = is_own * features[place, FOLLOWS]
+                trend = features[place, RECENT] - features[place, POPULAR]
+                features[place, OWN_TREND] = features[place, OWN_COUNT] * trend
         found.starts[session + 1] = size
     return Candidates(found.starts, found.rows[:size], features[:size])
 

@@ -8,7 +8,7 @@ from wordkin.search.blend_features import FEATURES, Candidates, place_among, vec
 from wordkin.search.sessions import Histories
 from wordkin.system.simd import kernel
 
-# The order of the first six is `blend_features.candidates`'s, which fills in those that need more than the history.
+# The order of the first eight is `blend_features.candidates`'s, which fills in those that need more than the history.
 HISTORY_FEATURES = (
     "taste",  # the cosine with the mean of the customer's items
     "own",  # 1 for an item of the history
@@ -16,19 +16,21 @@ HISTORY_FEATURES = (
     "own_popular",
     "own_recent",
     "own_follows",
+    "own_trend",  # `own_count` times `recent` - `popular`: a habit ends with its item's season
     "own_count",  # log of the number of their sessions that had it
     "own_slow",  # log of the share of their sessions that had it, in which older ones fade slowly
     "own_medium",  # the same with quicker fading
     "own_quick",
     "own_since",  # log of the number of sessions since the last that had it
-    "own_last",  # 1 if that is the latest
+    "own_first",  # the same, since the first
     "own_sessions",  # log of the number of their sessions
     "own_loyalty",  # log of the number of sessions in which a customer who has had the item has it
     "own_new_loyalty",  # the same, divided by this customer's number, since their own count soon tells more
+    "own_old_loyalty",  # the same, times `own_count`
 )
 WIDTH = len(FEATURES) + len(HISTORY_FEATURES)
-OWN, COUNT, SLOW, MEDIUM, QUICK, SINCE, LAST, SESSIONS, LOYALTY, NEW_LOYALTY = (
-    len(FEATURES) + at for at in (1, *range(6, len(HISTORY_FEATURES)))
+OWN, COUNT, SLOW, MEDIUM, QUICK, SINCE, FIRST, SESSIONS, LOYALTY, NEW_LOYALTY, OLD_LOYALTY = (
+    len(FEATURES) + at for at in (1, *range(7, len(HISTORY_FEATURES)))
 )
 _FADINGS = (0.98, 0.9, 0.6)  # for each session
 _RARE_SHARE = 0.03  # of a customer's sessions; far under it, a share counts for nothing
@@ -58,24 +60,25 @@ def own_items(histories: Histories, loyalty: Floats, vectors: Floats, new_vector
     counted_at = np.full(len(rows), -1)  # for each place, the age of the session that last had its item
     weights, totals = np.empty(len(_FADINGS)), np.empty(len(_FADINGS))
     for customer in range(len(tastes)):
-        begin, age, sessions = size, -1, 0
+        begin, age, sessions, log_sessions = size, -1, 0, 0.0
         slots = np.full(4 << int(np.log2(starts[customer + 1] - starts[customer] + 1)), -1)
         totals[:] = 0
         for at in range(starts[customer], starts[customer + 1]):
             if ages[at] != age:
                 age, sessions = ages[at], sessions + 1
+                log_sessions = np.log(sessions)
                 for speed, fading in enumerate(_FADINGS):
                     weights[speed] = fading ** float(sessions - 1)
                     totals[speed] += weights[speed]
             place, size = place_among(rows[at], slots, found.rows, features, size)
             if counted_at[place] < 0:
-                features[place, SINCE], features[place, LAST] = np.log(sessions), sessions == 1
+                features[place, SINCE] = log_sessions
             if counted_at[place] != age:
-                counted_at[place] = age
+                counted_at[place], features[place, FIRST] = age, log_sessions
                 features[place, COUNT] += 1
                 for speed in range(len(weights)):
                     features[place, SLOW + speed] += weights[speed]
-        taste, log_sessions = tastes[customer], np.log(max(sessions, 1))
+        taste = tastes[customer]
         for place in range(begin, size):
             row, own = found.rows[place], features[place]
             vector, weight = vector_at(vectors, new_vectors, row), own[SLOW]
@@ -84,6 +87,7 @@ def own_items(histories: Histories, loyalty: Floats, vectors: Floats, new_vector
             own[OWN], own[SESSIONS] = 1, log_sessions
             own[LOYALTY] = loyalty[row] if row < len(loyalty) else 0
             own[NEW_LOYALTY], own[COUNT] = own[LOYALTY] / own[COUNT], np.log(own[COUNT])
+            own[OLD_LOYALTY] = own[LOYALTY] * own[COUNT]
             for speed in range(len(weights)):
                 own[SLOW + speed] = np.log(1 + own[SLOW + speed] / (totals[speed] * _RARE_SHARE))
         taste /= np.sqrt((taste * taste).sum() + 1e-300)
