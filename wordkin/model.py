@@ -9,14 +9,14 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 import numpy as np
 
 from wordkin.arrays import Floats
 from wordkin.errors import BadInput, Unknown, UnknownWords
 from wordkin.evaluation.compare import Comparison, compare, count_needed, differences
-from wordkin.evaluation.evaluate import Analogies, Evaluation, evaluate, named_files
+from wordkin.evaluation.evaluate import LOG_OPTIONS, Analogies, Evaluation, evaluate, named_files
 from wordkin.formats import libraries
 from wordkin.formats.writers import export_to_path
 from wordkin.manifest import Manifest
@@ -306,6 +306,25 @@ class Model:
         """
         return recommend(self._search(k, options), sessions, histories, repeats=repeats)
 
+    def recommend_all(
+        self, log: Any, output: str | os.PathLike[str] | None = None, k: int = 10, repeats: bool = False, **options: Any
+    ) -> Any:
+        """A list for every customer of a `log`, from their history in it: `customer`, `rank`, `item` and `score`.
+
+        The log is files or a data frame. `options` are a search's, and the log's columns where those differ from
+        training's. With no `customer_column`, each session gets a list. `output` is a Parquet or CSV file, which is
+        written in bounded memory. Without one, it returns an Arrow table.
+
+        >>> rows = [{"visit": 1, "sku": "drink"}, {"visit": 1, "sku": "orange"}]
+        >>> sentence.recommend_all(rows, k=1, session_column="visit", item_column="sku")["item"].to_pylist()
+        ['juice']
+        """
+        from wordkin.formats.customer_lists import recommend_all  # noqa: PLC0415 (Arrow and DuckDB)
+
+        columns = {name: options.pop(name) for name in LOG_OPTIONS if name in options}
+        search = self._search(k, cast(SearchOptions, options))
+        return recommend_all(search, log, None if output is None else Path(output), columns, repeats=bool(repeats))
+
     def similarity(self, a: str | Sequence[str], b: str | Sequence[str]) -> float:
         """The cosine of two words, or of the means of two lists of words.
 
@@ -419,7 +438,8 @@ class Model:
         """Writes the vectors in another tool's format, and returns the files written. The name can tell the `format`.
 
         The format `neighbors` is a table of each word's `k` nearest, as Parquet or CSV. It takes a search's
-        options, and has a column for each of `fields`.
+        options, and has a column for each of `fields`. `recommendations` is the same table of what `recommend` gives
+        for each item.
 
         >>> model.export("vectors.bin")
         ['vectors.bin']

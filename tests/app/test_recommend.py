@@ -1,10 +1,13 @@
 """The route and the command give what Python gives."""
 
 import io
+import json
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 import wordkin
 from tests.support import LOG, as_log, browsing, run, run_json, words_of, write
@@ -83,3 +86,31 @@ def test_the_table_of_neighbours_comes_over_http(server, model):
         2 * len(model),
         words_of(model.neighbors(table["word"][0].as_py(), 2)),
     )
+
+
+def test_a_history_gives_the_same_through_each_interface(server, model):
+    history, flags = [["a5i1", "gone"], ["a6i1", "a5i1"]], ("--model", "shop", "--models", server.models)
+    one = ask(server, history=history).json()
+    assert (
+        words_of(one["results"]) == words_of(model.recommend(history=history)) and one["results"][0]["word"] == "a5i1"
+    )
+    assert run_json("recommend", "--history", json.dumps(history), *flags) == one
+    asked = {"sessions": [[], ["a1i1"], []], "histories": [history, history, None]}
+    with wordkin.connect(server.url, model="shop") as remote:
+        for found, expected in zip(remote.recommend_batch(**asked), model.recommend_batch(**asked), strict=True):
+            assert (found, found.fallback, list(found.unknown)) == (expected, expected.fallback, expected.unknown)
+
+
+def test_the_metrics_have_the_live_version_and_count_fallbacks_and_unknown_items(server, job):
+    def metrics():
+        families = text_string_to_metric_families(server.get("/metrics").text)
+        return Counter(
+            {one.name: one.value for family in families for one in family.samples if one.labels == {"model": "shop"}}
+        )
+
+    before = metrics()
+    ask(server, sessions=[["a1i1", "gone"], []])
+    ask(server, items=["gone"])
+    after, names = metrics(), ("recommendations", "recommendation_fallbacks", "session_items", "unknown_items")
+    assert [(after - before)[f"wordkin_{name}_total"] for name in names] == [3, 2, 3, 2]
+    assert after["wordkin_live_version"] == 1 and after["wordkin_live_version_age_seconds"] > 0

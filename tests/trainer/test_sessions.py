@@ -196,3 +196,9 @@ def test_bad_input_is_refused_and_publishes_nothing(train_log, sessions, options
         train_log(sessions, **options)
     with pytest.raises(wordkin.NotFound):
         wordkin.load()
+
+
+def test_a_run_of_one_epoch_has_a_report_in_both_modes(train_log):
+    """Every other event is a reload, which only the figure with repeats counts."""
+    holdout = train_log([np.repeat(items, 2).tolist() for items in browsing()], epochs=1).manifest["holdout"]
+    assert holdout["with_repeats"]["cases"] > 2 * holdout["cases"] > 0 and holdout["hit_rate"] > 0.9

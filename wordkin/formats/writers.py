@@ -32,6 +32,8 @@ FormatName = Literal[
     "synonyms-table",
     "neighbors",
     "neighbors-csv",
+    "recommendations",
+    "recommendations-csv",
 ]
 
 
@@ -125,14 +127,20 @@ def _whole(version: Version) -> Iterator[bytes]:
     return (drain.take() for _ in wordkin_file.write_wordkin_file(version, drain))
 
 
-def _neighbors(search: Search, as_csv: bool) -> Iterator[bytes]:
+def _lists(search: Search, *, recommending: bool, as_csv: bool) -> Iterator[bytes]:
+    from wordkin.formats.ranked_tables import RankedTable, nearest, shown_beside  # noqa: PLC0415 (Arrow)
+
+    table = RankedTable(search, owner="word", item="neighbor", for_spreadsheets=as_csv)
+    yield from table_pieces(table.schema, table.of_every_word(shown_beside if recommending else nearest), as_csv=as_csv)
+
+
+def table_pieces(schema: Any, batches: Iterable[Any], *, as_csv: bool) -> Iterator[bytes]:
+    """Arrow's batches as a file of CSV, or else of Parquet."""
     from pyarrow import csv, parquet  # noqa: PLC0415 (Arrow)
 
-    from wordkin.formats.neighbor_table import NeighborTable  # noqa: PLC0415
-
-    table, drain = NeighborTable(search, for_spreadsheets=as_csv), _Drain()
-    with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(drain, table.schema) as file:
-        for batch in table.batches():
+    drain = _Drain()
+    with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(drain, schema) as file:
+        for batch in batches:
             file.write_batch(batch)
             yield drain.take()
     yield drain.take()
@@ -149,6 +157,12 @@ def _of_version(write: Callable[..., Iterator[bytes]], **options: Any) -> Callab
     return lambda search: write(search.view.version, **options)
 
 
+def _of_lists(suffix: str, *, recommending: bool) -> Format:
+    return Format(
+        suffix, "", partial(_lists, recommending=recommending, as_csv=suffix.endswith(".csv")), is_search=True
+    )
+
+
 FORMATS: dict[str, Format] = {
     "word2vec-binary": Format(".bin", " \n", _of_version(_word2vec, encode=partial(map, np.ndarray.tobytes))),
     "word2vec-text": Format(".txt", " \t\n\r\v\f", _of_version(_word2vec, encode=partial(_as_text, separator=b" "))),
@@ -158,8 +172,10 @@ FORMATS: dict[str, Format] = {
     "synonyms": Format(".synonyms.txt", "", _of_version(synonyms.rules, wide=False)),
     "synonyms-wide": Format(".synonyms-wide.txt", "", _of_version(synonyms.rules, wide=True)),
     "synonyms-table": Format(".synonyms.csv", "", _of_version(synonyms.table)),
-    "neighbors": Format(".neighbors.parquet", "", partial(_neighbors, as_csv=False), is_search=True),
-    "neighbors-csv": Format(".neighbors.csv", "", partial(_neighbors, as_csv=True), is_search=True),
+    "neighbors": _of_lists(".neighbors.parquet", recommending=False),
+    "neighbors-csv": _of_lists(".neighbors.csv", recommending=False),
+    "recommendations": _of_lists(".recommendations.parquet", recommending=True),
+    "recommendations-csv": _of_lists(".recommendations.csv", recommending=True),
 }
 
 
@@ -170,7 +186,7 @@ def export(view: View, format: str, k: int, options: SearchOptions) -> Iterator[
     if not FORMATS[format].is_search and (
         given := [name for name in options if name != "new_items" and options.get(name)]
     ):
-        raise BadInput(f"`{given[0]}` is for the format `neighbors`.", option=given[0])
+        raise BadInput(f"`{given[0]}` is for the format `neighbors` or `recommendations`.", option=given[0])
     for character in FORMATS[format].forbidden:
         if (key := view.version.vocabulary.first_holding(character)) is not None:
             raise Conflict(
@@ -190,7 +206,7 @@ def format_for(path: Path, format: str | None) -> str:
             f"No format has the suffix {suffix}. End the name in one of {endings}, or name a format: {', '.join(FORMATS)}.",
             option="format",
         )
-    return "neighbors-csv" if format == "neighbors" and plain.endswith(".csv") else format or "word2vec-binary"
+    return f"{format}-csv" if f"{format}-csv" in FORMATS and plain.endswith(".csv") else format or "word2vec-binary"
 
 
 def export_to_path(view: View, path: Path, format: str | None, k: int, options: SearchOptions) -> list[str]:

@@ -22,7 +22,7 @@ from wordkin.search.blend_features import (
     Candidates,
     Followers,
 )
-from wordkin.search.history_features import HISTORY_FEATURES, own_items, usual_history_blends
+from wordkin.search.history_features import HISTORY_FEATURES, own_items, relate_to_sessions, usual_history_blends
 from wordkin.search.index import Index, JoinedIndex
 from wordkin.search.rankers import Ranker
 from wordkin.search.ranking import Ranked, best, dots, without_empty_places
@@ -74,6 +74,8 @@ class BlendRanker(Ranker):
         if "feature_vectors" in arrays:  # they count as the rarest items do, since the weights were fitted on no rarer
             self.first_unseen = seen = int(np.flatnonzero(arrays["counts"])[-1]) + 1
             self._popularity[seen:] = self._popularity[seen - 1 - seen // 20 : seen].mean(0)
+        if self._takes_history:  # these weigh an own item against others, which must not shift as the log grows
+            self._popularity -= np.average(self._popularity[:-1], 0, arrays["counts"])
         self._prior = self._popularity[:-1] @ self._weights[[POPULAR, RECENT]]
         self._cosines = [SESSION, LAST, TASTE] if self._takes_history else [SESSION, LAST]
         self._cosine_weights = self._weights[self._cosines]
@@ -103,7 +105,7 @@ class BlendRanker(Ranker):
         if self._index:
             self._index.warm()
         self.top(Sessions.of([[0]]), 1, RowFilter(len(self._prior)), repeats=False)
-        own_items(Histories.of([[[0]]]), self._loyalty, self._vectors, self._new_vectors)
+        self.with_history(has_items=True).queries(Sessions.of([[0]], Histories.of([[[0]]])))
 
     def queries(self, sessions: Sessions, fading: float | None = None) -> Queries:
         fading = self._fading if fading is None else float(fading)
@@ -115,6 +117,7 @@ class BlendRanker(Ranker):
         if not self._takes_history:
             return Queries(sessions, fading, vectors, _NO_HISTORY)
         own, vectors[:, -1] = own_items(sessions.histories, self._loyalty, self._vectors, self._new_vectors)
+        relate_to_sessions(own, sessions.histories, sessions.starts, sessions.rows, self._vectors, self._new_vectors)
         return Queries(sessions, fading, vectors, own)
 
     def scan(self, queries: Queries, k: int, row_filter: RowFilter) -> Ints:

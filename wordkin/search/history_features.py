@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wordkin.arrays import Floats
+from wordkin.arrays import Floats, Ints
 from wordkin.manifest import Blend, HistoryBlends
 from wordkin.search.blend_features import FEATURES, Candidates, place_among, vector_at
 from wordkin.search.sessions import Histories
@@ -27,12 +27,16 @@ HISTORY_FEATURES = (
     "own_loyalty",  # log of the number of sessions in which a customer who has had the item has it
     "own_new_loyalty",  # the same, divided by this customer's number, since their own count soon tells more
     "own_old_loyalty",  # the same, times `own_count`
+    "own_together",  # log of how often their earlier sessions had it with the items of this one
+    "own_nearest",  # its highest cosine with an item of this session, cubed, as for another flavour of the same thing
 )
 WIDTH = len(FEATURES) + len(HISTORY_FEATURES)
-OWN, COUNT, SLOW, MEDIUM, QUICK, SINCE, FIRST, SESSIONS, LOYALTY, NEW_LOYALTY, OLD_LOYALTY = (
+OWN, COUNT, SLOW, MEDIUM, QUICK, SINCE, FIRST, SESSIONS, LOYALTY, NEW_LOYALTY, OLD_LOYALTY, TOGETHER, NEAREST = (
     len(FEATURES) + at for at in (1, *range(7, len(HISTORY_FEATURES)))
 )
 _FADINGS = (0.98, 0.9, 0.6)  # for each session
+_NEAREST_ITEMS = 100  # of a session, the latest
+_RARELY_TOGETHER = 0.03
 _RARE_SHARE = 0.03  # of a customer's sessions; far under it, a share counts for nothing
 
 # What a version gets that has had no customers to fit on.
@@ -93,3 +97,44 @@ def own_items(histories: Histories, loyalty: Floats, vectors: Floats, new_vector
         taste /= np.sqrt((taste * taste).sum() + 1e-300)
         found.starts[customer + 1] = size
     return Candidates(found.starts, found.rows[:size], features[:size]), tastes
+
+
+@kernel
+def relate_to_sessions(
+    own: Candidates, histories: Histories, starts: Ints, rows: Ints, vectors: Floats, new_vectors: Floats
+) -> None:
+    """Fills in the features of the `own` items that rest on each customer's present session."""
+    features, places = own.features, np.empty(len(histories.rows), np.int64)
+    as_cue = np.zeros(len(own.rows))  # for an item of the session: the less often they have it, the more it tells
+    for customer in range(len(starts) - 1):
+        session, begin, end = (
+            rows[starts[customer] : starts[customer + 1]],
+            own.starts[customer],
+            own.starts[customer + 1],
+        )
+        if not len(session):
+            continue
+        slots, size = np.full(4 << int(np.log2(end - begin + 1)), -1), begin
+        for at in range(histories.starts[customer], histories.starts[customer + 1]):  # in the order that made `own`
+            places[at], size = place_among(histories.rows[at], slots, own.rows, features[:, :0], size)
+        for place in range(begin, end):
+            vector, nearest = vector_at(vectors, new_vectors, own.rows[place]), np.float32(0)
+            for row in session[:_NEAREST_ITEMS]:
+                other, cosine = vector_at(vectors, new_vectors, row), np.float32(0)
+                for d in range(len(vector)):
+                    cosine += vector[d] * other[d]
+                if row == own.rows[place]:
+                    as_cue[place] = 1 / (1 + np.exp(features[place, COUNT]))
+                else:
+                    nearest = max(nearest, cosine)
+            features[place, NEAREST] = nearest**3
+        first, stop = histories.starts[customer], histories.starts[customer + 1]
+        while first < stop:
+            last, overlap = first, 0.0
+            while last < stop and histories.ages[last] == histories.ages[first]:
+                overlap, last = overlap + as_cue[places[last]], last + 1
+            for at in range(first, last):
+                features[places[at], TOGETHER] += overlap / (last - first)
+            first = last
+        for place in range(begin, end):
+            features[place, TOGETHER] = np.log(1 + features[place, TOGETHER] / _RARELY_TOGETHER)

@@ -1,14 +1,20 @@
-"""Prometheus metrics. A label is a route's pattern and never a word, so their number is bounded."""
+"""Prometheus metrics. A label is a route's pattern or a model's name, and never a word, so their number is bounded."""
 
 import os
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import cache
+from pathlib import Path
 
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from wordkin.errors import WordkinError
 from wordkin.queries.filters import Results
+from wordkin.store.registry import Store
 
 _SECONDS = Histogram(
     "wordkin_request_seconds",
@@ -23,6 +29,7 @@ _RECOMMENDING = (
     Counter("wordkin_session_items", "The distinct items of the sessions that it was asked about.", ["model"]),
     Counter("wordkin_unknown_items", "Those that the version didn't know.", ["model"]),
 )
+_OF_STORE = CollectorRegistry()
 
 
 def observe(method: str, route: str, status: int, seconds: float) -> None:
@@ -55,7 +62,29 @@ def exposition(jobs: int | None, lag: float | None) -> bytes:
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         multiprocess.MultiProcessCollector(requests := CollectorRegistry())
     gauges.register(_Gauges(jobs, lag))
-    return generate_latest(requests) + generate_latest(gauges)
+    return generate_latest(requests) + generate_latest(gauges) + generate_latest(_OF_STORE)
+
+
+@cache
+def watch_live_versions(root: Path) -> None:
+    _OF_STORE.register(_LiveVersions(Store(root)))
+
+
+class _LiveVersions(Collector):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        numbers = GaugeMetricFamily("wordkin_live_version", "The number of the live version.", labels=["model"])
+        ages = GaugeMetricFamily("wordkin_live_version_age_seconds", "Time since it was made.", labels=["model"])
+        with suppress(OSError):
+            for name in self._store.names():
+                with suppress(WordkinError):  # none is live, or it is damaged
+                    _, number = self._store.resolve(name)
+                    numbers.add_metric([name], number)
+                    if manifest := self._store.describe(f"{name}@{number}")["manifest"]:
+                        ages.add_metric([name], time.time() - datetime.fromisoformat(manifest["created"]).timestamp())
+        yield from (numbers, ages)
 
 
 class _Gauges(Collector):

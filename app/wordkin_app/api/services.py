@@ -20,6 +20,7 @@ from wordkin_app.api.access import Access
 from wordkin_app.api.batching import SearchBatcher
 from wordkin_app.api.job_events import JobEvents
 from wordkin_app.api.lanes import Result, SharedWork, new_lanes
+from wordkin_app.api.metrics import watch_live_versions
 from wordkin_app.api.model_cache import ModelCache
 from wordkin_app.corpora import Corpora
 from wordkin_app.jobs.queue import Jobs
@@ -36,6 +37,7 @@ class Services:
         self.lanes = new_lanes()
         self.importing = threading.Semaphore(2)  # held to read an upload once it has arrived
         self.models = ModelCache(settings, self.lanes["store"])
+        watch_live_versions(settings.store.root)
         self.batcher = SearchBatcher()
         self.jobs = Jobs(settings)
         self.job_events = JobEvents(self.jobs, self.lanes["jobs"])

@@ -11,22 +11,14 @@ from wordkin.evaluation.compare import ENOUGH_TEXT, Comparison
 from wordkin.evaluation.evaluate import Evaluation
 from wordkin.evaluation.scores import RESTRICT_VOCAB, Coverage
 from wordkin.manifest import CustomerScore, RankingScores
-from wordkin_app.cli.output import load, model_option, note, printable, shared_options, show, table
+from wordkin_app.cli.output import load, log_flags, model_option, note, printable, shared_options, show, table
 
 
 @click.command()
 @click.argument("files", nargs=-1, type=Path)
 @click.option("--sql", metavar="QUERY", help="A DuckDB query, whose rows are the table, in place of FILES.")
 @click.option("--restrict-vocab", default=RESTRICT_VOCAB, show_default=True, help="Use only the most frequent words.")
-@click.option("--session-column", help="With it and --item-column, the files are event logs of later sessions.")
-@click.option("--item-column")
-@click.option("--time-column")
-@click.option("--customer-column")
-@click.option("--time-format")
-@click.option("--delimiter")
-@click.option("--header/--no-header", default=None)
-@click.option("--null-values", multiple=True)
-@click.option("--encoding")
+@log_flags
 @click.option("-k", "--k", default=10, show_default=True, help="The length of the list that should hold the next item.")
 @click.option("--last-only", is_flag=True, help="Predict only each session's last item.")
 @click.option("--repeats", is_flag=True, help="Also predict items that their session already has, as papers do.")
@@ -42,12 +34,11 @@ def evaluate(
     model: str,
     models: str | None,
     json: bool,
-    **flags: Any,
+    log_options: dict[str, Any],
 ) -> None:
-    """Score a version on files of analogies or rated pairs, or on logs of later sessions."""
+    """Score a version on files of analogies or rated pairs, or with --session-column and --item-column on later logs."""
     if not files and sql is None:
         raise click.UsageError("Missing argument 'FILES...', or --sql.")
-    log_options = {name: value for name, value in flags.items() if value not in (None, ())}
     evaluation = load(model, models).evaluate(
         *files, sql=sql, restrict_vocab=restrict_vocab, k=k, last_only=last_only, repeats=repeats, **log_options
     )

@@ -8,6 +8,7 @@ import click
 import orjson
 
 from wordkin.errors import worded
+from wordkin.evaluation.evaluate import LOG_OPTIONS
 from wordkin.options import SEARCH_OPTIONS, search_options
 from wordkin.queries.answers import dumps
 from wordkin.store.outcome import Outcome
@@ -54,6 +55,22 @@ def search_flags(command: Callable[..., None]) -> Callable[..., None]:
         elif kind is dict:
             settings |= {"type": orjson.loads, "metavar": "JSON"}
         click.option(flag, **settings)(with_options)
+    return with_options
+
+
+def log_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """The options by which training reads an event log. The command gets those that are given as `log_options`."""
+
+    @wraps(command)
+    def with_options(**flags: Any) -> None:
+        given = {name: value for name in LOG_OPTIONS if (value := flags.pop(name)) not in (None, ())}
+        command(log_options=given, **flags)
+
+    for name in reversed(LOG_OPTIONS):
+        flag = "--header/--no-header" if name == "header" else "--" + name.replace("_", "-")
+        click.option(flag, default=None, multiple=name == "null_values", help="As in `train`, for an event log.")(
+            with_options
+        )
     return with_options
 
 

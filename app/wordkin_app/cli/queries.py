@@ -14,7 +14,7 @@ from wordkin.queries.analogies import Method, Term
 from wordkin.queries.neighbors import Query
 from wordkin.queries.pooling import ForUnknown
 from wordkin.text.decoding import read_text
-from wordkin_app.cli.output import load, model_option, note, search_flags, shared_options, show, table
+from wordkin_app.cli.output import load, log_flags, model_option, note, search_flags, shared_options, show, table
 
 k_option = click.option("-k", "--k", default=10, type=click.IntRange(1), show_default=True, help="How many results.")
 
@@ -145,12 +145,20 @@ def analogy(
 @query("recommend")
 @click.argument("items", nargs=-1)
 @click.option("--history", type=orjson.loads, metavar="JSON", help="The customer's earlier sessions, as [[1, 2], [3]].")
+@click.option(
+    "--log", multiple=True, type=Path, help="Make a list for every customer of this log. Repeat it for each file."
+)
+@click.option("--output", type=Path, help="For --log: a .parquet or .csv file.")
+@log_flags
 @click.option("--repeats", is_flag=True, help="Let the session's own items be recommended.")
 @k_option
 @search_flags
 def recommend(
     items: tuple[str, ...],
     history: Any,
+    log: tuple[Path, ...],
+    output: Path | None,
+    log_options: dict[str, Any],
     repeats: bool,
     k: int,
     options: SearchOptions,
@@ -158,11 +166,19 @@ def recommend(
     models: str | None,
     json: bool,
 ) -> None:
-    """List what may come next after some items, the oldest first."""
+    """List what may come next after some items, the oldest first, or for every customer of a log."""
+    if log or output or log_options:
+        if not (log and output) or items or history is not None:
+            raise click.UsageError("Give items and any --history, or else --log and --output with any of its columns.")
+        (version := load(model, models)).recommend_all(log, output, k, repeats, **options, **log_options)
+        if json:
+            return show(json, {"model": version.ref, "files": [str(output)]}, str)
+        return note(f"Wrote the lists of {version.ref} to {output}.")
     answer = answers.recommendation(load(model, models).recommend(items, k, repeats, history=history, **options))
     _answer(json, answer, lambda: _ranked(answer["results"]))
     if answer["fallback"] and not json:
         note("No item is known, so these are the popular ones.")
+    return None
 
 
 @query("similarity")

@@ -31,11 +31,20 @@ _USUAL = {
     "repeat_recency": 0.5,
 }
 # How far from the start a weight is expected to lie, where that isn't 1.
-_SPREADS = {"session": 4, "last": 4, "repeat": 4, "repeat_last": 2, "taste": 4, "own": 4, "own_session": 4}
+_SPREADS = {
+    "session": 4,
+    "last": 4,
+    "repeat": 4,
+    "repeat_last": 2,
+    "taste": 4,
+    "own": 4,
+    "own_session": 4,
+    "own_nearest": 4,
+}
 _INHERITED_SPREAD = 0.05  # of those, where the start was fitted on a parent's log, which is often far longer
 _LEAST = {"session": 1.0, "last": 0.0, "follows": 0.0, "taste": 0.1}  # which the search's exactness rests on
 _OF_REPEATS = "repeat", "repeat_last", "repeat_recency"
-_OF_SESSION = "session", "last", "follows", "own_session", "own_follows", *_OF_REPEATS
+_OF_SESSION = "session", "last", "follows", "own_session", "own_follows", "own_together", "own_nearest", *_OF_REPEATS
 _FADINGS = (0.4, 0.55, 0.7, 0.85, 0.95)
 _SCANNED = 50  # candidates of each case, beside its own items and their followers
 _MOST_CANDIDATES = 400  # of a case, the best by the first guess

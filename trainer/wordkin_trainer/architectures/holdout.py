@@ -1,19 +1,14 @@
 """Holds out the ends of a log's latest sessions. Half of them pick a run's settings, and the other half report on it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
-from wordkin.arrays import Array, Ints
-from wordkin.evaluation.next_item import LONGEST_PREFIX, Cases, Contestant, Episode, score_episodes
-from wordkin.manifest import HoldoutScores, Manifest
-from wordkin.search.blend import BlendRanker
-from wordkin.search.rankers import PopularRanker, Ranker
-from wordkin.search.row_filter import RowFilter
+from wordkin.arrays import Ints
+from wordkin.evaluation.next_item import LONGEST_PREFIX, Episode
 from wordkin.search.sessions import LONGEST_HISTORY
-from wordkin_trainer.architectures.blend_fit import fit_blend, usual_blend
 from wordkin_trainer.corpus.logs import NO_TIMELINE, Timeline, session_bounds
 from wordkin_trainer.corpus.tokens import DROPPED
 from wordkin_trainer.corpus.vocabulary import Vocabulary
@@ -100,12 +95,3 @@ def _sessions_before(customers: Ints | None, sessions: int) -> Ints:
 def epochs_held_out(epochs: int) -> int:
     """Of a run whose length is set. The last third take in the held-out events."""
     return max(1, epochs - max(1, epochs // 3))
-
-
-def report_with_baselines(model: Ranker, arrays: Mapping[str, Array], holdout: Holdout, *, ordered: bool) -> Manifest:
-    """For word2vec. The counts get the same tuning as a session model does."""
-    blend = fit_blend(arrays, Cases.of(holdout.tuning), usual_blend(ordered=ordered, with_vectors=False))
-    contestant = Contestant(model, PopularRanker(arrays["counts"]), RowFilter(len(arrays["counts"])))
-    baselines = {"popular": contestant.popularity, "counts": BlendRanker(arrays, blend)}
-    served, repeating = (score_episodes(contestant, baselines, holdout.report, k=K, repeats=on) for on in (False, True))
-    return Manifest(counts_blend=blend, holdout=HoldoutScores(**served, with_repeats=repeating))

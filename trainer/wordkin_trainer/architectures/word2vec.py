@@ -18,9 +18,9 @@ from wordkin.text import keys
 from wordkin_trainer.architectures.architecture import Architecture
 from wordkin_trainer.architectures.blend_fit import usual_blend
 from wordkin_trainer.architectures.continuing import blend_parts, blend_rows, blend_vectors
-from wordkin_trainer.architectures.holdout import epochs_held_out, hold_out, report_with_baselines
+from wordkin_trainer.architectures.holdout import epochs_held_out, hold_out
+from wordkin_trainer.architectures.report import report
 from wordkin_trainer.architectures.word2vec_picks import pick_floor, pick_options, takes_near_passes
-from wordkin_trainer.corpus.followers import log_arrays
 from wordkin_trainer.corpus.vocabulary import Vocabulary
 from wordkin_trainer.loop import TrainingLoop
 from wordkin_trainer.model.objectives import Hyperparameters, NegativeSampling, Objective, Softmax
@@ -114,14 +114,14 @@ class Word2VecArchitecture(Architecture):
         corpus, weights = self.corpus, loop.weights
         if not self.config.is_log:
             return Manifest()
-        if not (holdout := hold_out(corpus.tokens, corpus.facts["tokens"])):
+        if not (holdout := hold_out(corpus.tokens, corpus.facts["tokens"], corpus.timeline)):
             return Manifest(counts_blend=usual_blend(ordered=True, with_vectors=False))
         with holdout.hidden(corpus.tokens, corpus.vocabulary) as vocabulary:
             loop.train(self.sampler(vocabulary, epochs_held_out(self.total_epochs(tuned=0))))
             if self.parent:
                 weights = weights._replace(w_in=weights.w_in.copy(), w_out=weights.w_out.copy())
             arrays = self.arrays(weights, vocabulary)
-        return report_with_baselines(ContextRanker(arrays), arrays, holdout, ordered=True)
+        return report(ContextRanker(arrays), arrays, holdout, corpus, parent=self.parent, live=self.live)
 
     def total_epochs(self, tuned: int) -> int:
         """A log with one epoch gets a second, since its report must come before it sees the held-out events."""
@@ -162,7 +162,7 @@ class Word2VecArchitecture(Architecture):
         if centre is not None:
             arrays["context_bias"] += np.vecdot(arrays["contexts"][0], centre)
         if self.config.is_log:
-            arrays |= log_arrays(self.corpus.tokens, vocabulary, self.parent, ordered=True)
+            arrays |= self.log_arrays(vocabulary)
         return arrays
 
     def blend_contexts(self, arrays: dict[str, Array], inherited: Floats, vocabulary: Vocabulary) -> None:

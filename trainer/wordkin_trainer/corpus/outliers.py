@@ -39,23 +39,21 @@ class Outliers:
             self._bound_items()
 
     def _bound_sessions(self, names: Names) -> None:
-        """Each keeps one event of each item, and no more of them than a usual session has."""
+        """They are left out whole, since even a few events would tie a bot's item to the pages that it was sent to."""
         tokens = self._corpus.tokens
         starts, ends = session_bounds(tokens)
         lengths, repeats = ends - starts, _most_repeats(tokens, len(ends), len(self._corpus.counts))
         found = np.flatnonzero(_is_outsized(lengths, _LONG_SESSION) | _is_outsized(repeats, _MANY_REPEATS))
         if not len(found):
             return
-        is_kept, most = np.ones(len(tokens), bool), _usual(lengths)
+        is_kept = np.ones(len(tokens), bool)
         for start, end in zip(starts[found], ends[found], strict=True):
-            firsts = np.sort(np.unique(tokens[start:end], return_index=True)[1])
             is_kept[start:end] = False
-            is_kept[start + firsts[:most]] = True
         self._keep(is_kept, "overfill one session")
         message = (
-            f"{_listed('session', names, found, lengths, 'events')} far longer or more repetitive than the rest, as a "
-            f"bot's or a placeholder's is. Each counts for {most:,} events at most, and for one of each item."
+            f"{_listed('session', names, found, lengths, 'events')} left out as far longer or more repetitive than "
         )
+        message += "the rest, which a bot or a placeholder may cause."
         self.notes.append(Note(code="outsized_session", message=message))
 
     def _bound_items(self) -> None:

@@ -62,8 +62,8 @@ def _hide_private_facts(entry: VersionEntry, visible: Visible) -> None:
         return
     config, gate = manifest["config"], manifest["gate"]
     config["feature_columns"] = [name for name in config.get("feature_columns", ()) if name in visible]
-    gate["checks"] = [check for check in gate["checks"] if check["name"] != "size"]
-    for fact in ("corpus", "inherited_tokens", "blend", "counts_blend"):
+    gate["checks"] = [check for check in gate["checks"] if check["name"] not in ("size", "match")]
+    for fact in ("corpus", "inherited_tokens", "blend", "history_blends", "counts_blend", "match"):
         manifest.pop(fact, None)  # type: ignore[misc]
 
 
