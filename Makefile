@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PIP := .venv/bin/python -m pip install --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: run test lint lock
+.PHONY: run test lint lock image-test arm-test
 
 run: .venv/installed
 	@echo "==> Starting Wordkin. The first start trains a demo model, and then it serves on http://localhost:8000"
@@ -15,6 +15,13 @@ lint: .venv/installed-dev
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports --no-cache
+
+# With Docker where it has an engine, and else with buildah. docs/deploying.md says what these two need.
+image-test: .venv/installed-dev
+	.venv/bin/python -m tests.deployment.image
+
+arm-test: .venv/installed
+	PYTHON=.venv/bin/python tests/deployment/arm.sh
 
 # Records the versions in .venv. Triton and CUDA's libraries are left to torch, whose build for a GPU names its own.
 lock:

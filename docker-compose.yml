@@ -1,7 +1,7 @@
-# docker compose up                                   the demo, on http://127.0.0.1:8000
+# docker compose up --wait                            the demo, on http://127.0.0.1:8000
 # docker compose exec api wordkin key                 the key that requests need
 # docker compose up --scale trainer=3                 three jobs at a time
-# docker compose --profile gpu up --scale trainer=0   a trainer with a GPU instead
+# docker compose --profile gpu up --scale trainer=0   a trainer with a GPU instead, on NVIDIA's driver 580 or newer
 
 x-environment: &environment
   WORDKIN_DATABASE_URL: postgresql://wordkin@postgres/wordkin
@@ -25,8 +25,10 @@ x-wordkin: &wordkin
 x-trainer: &trainer
   <<: *wordkin
   command: worker
+  # A trainer has no port, and its container ends with it. This asks whether it can reach the store and the queue.
   healthcheck:
-    disable: true
+    test: test -w /data/models && python -c "import socket; socket.create_connection(('postgres', 5432), 5)"
+    interval: 10s
   # Between containers it is this that puts serving first, and not the process's own priority.
   cpu_shares: 16
 

@@ -48,6 +48,7 @@ GROUPS = {
     "memory": "overload",
     "trials": "trials",
     "kills": "trials",
+    "replicas": "replicas",
     "soak": "soak",
     "chart": "chart",
 }

@@ -62,11 +62,17 @@ def choose_engine(objective: str, *, device: str, reference: bool) -> type[Engin
     return engine.on_gpu() if on_gpu and kind == "autograd" else engine
 
 
+_OLDEST_DRIVERS = {"11": "450", "12": "525", "13": "580"}  # by CUDA's major version
+
+
 def _select_gpu(needs_triton: bool) -> None:
     import torch  # noqa: PLC0415 (1.4 s)
 
     if not torch.cuda.is_available():
-        cause = "PyTorch finds no GPU" if torch.version.cuda else "this build of PyTorch has no CUDA"
+        cause = "this build of PyTorch has no CUDA"
+        if cuda := torch.version.cuda:
+            driver = _OLDEST_DRIVERS.get(cuda.partition(".")[0], "of that release")
+            cause = f"PyTorch finds no GPU. Its CUDA {cuda} needs NVIDIA's driver {driver} or newer"
         raise BadInput(f"device is cuda, but {cause}. Use device cpu, or see docs/scaling.md.")
     if needs_triton and not find_spec("triton"):
         raise BadInput("device is cuda, but Triton is not installed. Install it, or set engine to torch.")
