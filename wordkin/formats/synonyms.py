@@ -69,7 +69,7 @@ def _term(version: Version, word: str) -> str:
 
 
 MOST_WORDS = 100_000  # the most frequent
-NEAREST = 100  # neighbours, among which a word's variants are looked for
+NEAREST = 200  # neighbours, among which a word's variants are looked for; weight decay puts many past the 100th
 _WIDE_NEAREST, _WIDE_SCORE = 3, 0.7
 _FUNCTION_WORDS = 100  # the most frequent, of a large vocabulary
 _BATCH = 4096  # words
