@@ -23,6 +23,7 @@ from wordkin.store.safeguards import describe
 _CAUTIONS = {
     "refresh_vectors",
     "ruined",
+    "keys_differ",
     "left_out",
     "outsized_session",
     "outsized_item",
