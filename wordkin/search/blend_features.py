@@ -26,8 +26,8 @@ FEATURES = (
 SESSION, LAST, POPULAR, RECENT, FOLLOWS, REPEAT, REPEAT_LAST, REPEAT_RECENCY = range(len(FEATURES))
 VECTOR_ITEMS, FOLLOWED_ITEMS = 20, 10  # of an ordered session that count; older ones have faded to nearly nothing
 # The first of those that a history adds, which `history_features` describes.
-TASTE, OWN, OWN_SESSION, OWN_POPULAR, OWN_RECENT, OWN_FOLLOWS, OWN_TREND, OWN_COUNT = range(
-    len(FEATURES), len(FEATURES) + 8
+TASTE, NEAREST, OWN, OWN_SESSION, OWN_POPULAR, OWN_RECENT, OWN_FOLLOWS, OWN_TREND, OWN_NEAREST, OWN_COUNT = range(
+    len(FEATURES), len(FEATURES) + 10
 )
 _SMOOTHING = 2  # followers that every item is taken to have had, so that one that was seen once proves little
 _RARE_SHARE = 1 / 300  # of an item's followers; far under it, following counts for nothing
@@ -149,6 +149,11 @@ def candidates(
             for entry in range(start, stop):
                 place, size = place_among(followers.rows[entry], slots, found.rows, features, size)
                 features[place, FOLLOWS] += share * followers.counts[entry]
+                if len(own.starts):
+                    followed, cosine = vector_at(vectors, new_vectors, rows[at]), np.float32(0)
+                    for d in range(len(followed)):
+                        cosine += followed[d] * vectors[followers.rows[entry], d]
+                    features[place, NEAREST] = max(features[place, NEAREST], cosine**3)
             weight, total_weight = weight * fading, total_weight + weight
         for place in range(begin, size):
             features[place, FOLLOWS] = np.log(1 + features[place, FOLLOWS] / (total_weight * _RARE_SHARE))
@@ -158,6 +163,7 @@ def candidates(
                 place, size = place_among(own.rows[entry], slots, found.rows, features, size)
                 for feature in range(OWN, width):
                     features[place, feature] = own.features[entry, feature]
+                features[place, NEAREST] = features[place, OWN_NEAREST]
         for row in scanned[session]:
             if row >= 0:
                 size = place_among(row, slots, found.rows, features, size)[1]

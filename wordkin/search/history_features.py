@@ -1,4 +1,4 @@
-"""The features that a customer's history adds to a blend. All but `taste` are zero for an item that they never had."""
+"""The features that a customer's history adds to a blend. Those named `own` are zero for an item that they never had."""
 
 import numpy as np
 
@@ -8,15 +8,17 @@ from wordkin.search.blend_features import FEATURES, Candidates, place_among, vec
 from wordkin.search.sessions import Histories
 from wordkin.system.simd import kernel
 
-# The order of the first eight is `blend_features.candidates`'s, which fills in those that need more than the history.
+# The order of the first ten is `blend_features.candidates`'s, which fills in those that need more than the history.
 HISTORY_FEATURES = (
     "taste",  # the cosine with the mean of the customer's items
+    "nearest",  # the highest cosine, cubed, with an item of the session that it follows; for an own item, with any
     "own",  # 1 for an item of the history
     "own_session",  # these four are the features `session`, `popular`, `recent` and `follows` again, for such an item
     "own_popular",
     "own_recent",
     "own_follows",
     "own_trend",  # `own_count` times `recent` - `popular`: a habit ends with its item's season
+    "own_nearest",  # `nearest` again. It is high for another flavour of the same thing.
     "own_count",  # log of the number of their sessions that had it
     "own_slow",  # log of the share of their sessions that had it, in which older ones fade slowly
     "own_medium",  # the same with quicker fading
@@ -28,11 +30,10 @@ HISTORY_FEATURES = (
     "own_new_loyalty",  # the same, divided by this customer's number, since their own count soon tells more
     "own_old_loyalty",  # the same, times `own_count`
     "own_together",  # log of how often their earlier sessions had it with the items of this one
-    "own_nearest",  # its highest cosine with an item of this session, cubed, as for another flavour of the same thing
 )
 WIDTH = len(FEATURES) + len(HISTORY_FEATURES)
-OWN, COUNT, SLOW, MEDIUM, QUICK, SINCE, FIRST, SESSIONS, LOYALTY, NEW_LOYALTY, OLD_LOYALTY, TOGETHER, NEAREST = (
-    len(FEATURES) + at for at in (1, *range(7, len(HISTORY_FEATURES)))
+OWN, NEAREST, COUNT, SLOW, MEDIUM, QUICK, SINCE, FIRST, SESSIONS, LOYALTY, NEW_LOYALTY, OLD_LOYALTY, TOGETHER = (
+    len(FEATURES) + at for at in (2, *range(8, len(HISTORY_FEATURES)))
 )
 _FADINGS = (0.98, 0.9, 0.6)  # for each session
 _NEAREST_ITEMS = 100  # of a session, the latest

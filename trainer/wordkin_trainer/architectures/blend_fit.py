@@ -40,11 +40,28 @@ _SPREADS = {
     "own": 4,
     "own_session": 4,
     "own_nearest": 4,
+    "nearest": 4,
 }
 _INHERITED_SPREAD = 0.05  # of those, where the start was fitted on a parent's log, which is often far longer
-_LEAST = {"session": 1.0, "last": 0.0, "follows": 0.0, "taste": 0.1}  # which the search's exactness rests on
+_LEAST = {
+    "session": 1.0,
+    "last": 0.0,
+    "follows": 0.0,
+    "nearest": 0.0,
+    "taste": 0.1,
+}  # which the search's exactness rests on
 _OF_REPEATS = "repeat", "repeat_last", "repeat_recency"
-_OF_SESSION = "session", "last", "follows", "own_session", "own_follows", "own_together", "own_nearest", *_OF_REPEATS
+_OF_SESSION = (
+    "session",
+    "last",
+    "follows",
+    "own_session",
+    "own_follows",
+    "nearest",
+    "own_together",
+    "own_nearest",
+    *_OF_REPEATS,
+)
 _FADINGS = (0.4, 0.55, 0.7, 0.85, 0.95)
 _SCANNED = 50  # candidates of each case, beside its own items and their followers
 _MOST_CANDIDATES = 400  # of a case, the best by the first guess
