@@ -3,14 +3,14 @@ import os
 import re
 import subprocess
 import sys
+from itertools import cycle, permutations
 from pathlib import Path
 
 import pyarrow.parquet
 
-import wordkin
 from docs import options
 from tests.harness.processes import WORDKIN, Server
-from tests.support import as_text, browsing, shelves, topical, words_of
+from tests.support import as_text, browsing, shelves, topical
 from wordkin.store import backups
 from wordkin.store.registry import Store
 from wordkin_app.settings import Settings
@@ -34,27 +34,30 @@ def run_page(name, folder, address=""):
 
 
 def test_the_guide_for_a_shop_runs(tmp_path):
-    teacups = {"a0i0": "22423", "a0i1": "22699", "a0i2": "22697", "a0i3": "22698", "a1i0": "85123A"}
+    colours = {"22423": "TALL", "22699": "ROSES", "22697": "GREEN", "22698": "PINK"}
+    teacups = cycle(permutations(colours, 3))  # every tenth order
     rows = [
-        f"{at},{teacups.get(item, item)},{1291191960 + 60 * at}\n"
+        f"{at},{item},{1291191960 + 60 * at},{at % 300}\n".replace("a1i0", "85123A")
         for at, items in enumerate(browsing(3000))
-        for item in items
+        for item in (items if at % 10 else next(teacups))
     ]
     for name, part in {"orders.csv": rows[:-2000], "this-week.csv": rows[-2000:]}.items():
-        (tmp_path / name).write_text("invoice,sku,at\n" + "".join(part))
-    products = shelves().replace("kind0 thing", "REGENCY TEACUP")
-    (tmp_path / "products.csv").write_text(re.sub(r"a\d+i\d+", lambda item: teacups.get(item[0], item[0]), products))
+        (tmp_path / name).write_text("invoice,sku,at,customer\n" + "".join(part))
+    products = "".join(f"{sku},{colour} REGENCY TEACUP,3,True\n" for sku, colour in colours.items())
+    (tmp_path / "products.csv").write_text(shelves().replace("a1i0", "85123A") + products)
     with Server(tmp_path, "--no-trainer") as server:
         printed = run_page("docs/recommending.md", tmp_path, server.url)
-    loaded, trained, similar, asked, python, served, with_new, _, weekly, rolled_back = printed
-    assert "240 items" in loaded and trained.startswith("shop@1 is live.") and "plain counts" in trained
-    assert similar.count("kind1 thing") == asked.count("REGENCY TEACUP") == 3
-    assert all(item in python for item in asked.split()[::4]) and "22698" not in served
-    assert json.loads(served)["results"][0]["fields"] == {"title": "REGENCY TEACUP"}
-    assert with_new.count("REGENCY TEACUP") == 3  # ten others have that title and real sales, so it may not lead them
-    assert "24001" in words_of(wordkin.load("shop@1", tmp_path / "models").recommend(["22423", "22699"], k=11))
-    assert pyarrow.parquet.read_table(tmp_path / "similar.parquet").num_rows == 241 * 20
+    loaded, trained, similar, asked, python, served, with_new, _, weekly, rolled_back, customers, for_you = printed
+    assert "244 items" in loaded and trained.startswith("shop@1 is live.") and "plain counts" in trained
+    assert (similar.count("kind1 thing"), asked.count("REGENCY TEACUP")) == (3, 2)
+    assert all(line.split()[0] in python for line in asked.splitlines()) and "22698" not in served
+    assert json.loads(served)["results"][0]["fields"] == {"title": "GREEN REGENCY TEACUP"}
+    assert re.search(r"^24001 .* BLUE REGENCY TEACUP AND SAUCER +\(new\)$", with_new, re.MULTILINE)
+    assert pyarrow.parquet.read_table(tmp_path / "similar.parquet").num_rows == 245 * 20
     assert "hit rate@10" in weekly and "shop@2 is live." in weekly and rolled_back.startswith("shop@1 is live.")
+    assert "neither had seen" in weekly and "shop@3 is live." in customers and "customer's history" in customers
+    assert pyarrow.parquet.read_table(tmp_path / "for-you.parquet").num_rows == 300 * 10
+    assert "85123A" in for_you.splitlines()[1]
 
 
 def test_the_guide_for_site_search_runs(tmp_path):

@@ -35,6 +35,7 @@ LOG_OPTIONS = (
     "null_values",
     "encoding",
 )
+_NAME_THE_COLUMNS = "To score on an event log, name the session_column and the item_column."
 
 Analogies = Sequence[Analogy] | Mapping[str, Sequence[Analogy]]  # a list, or lists by section
 
@@ -91,7 +92,7 @@ def evaluate(
         if log_options:
             logs[name] = _episodes_of_log(view, name, path, log_options, last_only)
         else:
-            sets[name] = read_questions(path, name)
+            sets[name] = _read_questions(view, path, name)
     if analogies:
         sections = analogies if isinstance(analogies, Mapping) else {"": analogies}
         sets["analogies"] = Questions({title: list(part) for title, part in sections.items()}, [])
@@ -107,6 +108,15 @@ def evaluate(
     return evaluation
 
 
+def _read_questions(view: View, path: Path, name: str) -> Questions:
+    try:
+        return read_questions(path, name)
+    except BadInput as error:
+        if not view.version.is_session_model:
+            raise
+        raise BadInput(f"{error.message} {_NAME_THE_COLUMNS}", option="session_column") from None
+
+
 def _score_questions(
     view: View, sets: Mapping[str, Questions], restrict_vocab: int | None
 ) -> list[AnalogyScores | PairScores]:
@@ -118,8 +128,7 @@ def _score_questions(
         result["columns"] = list(questions.columns)
     if view.version.is_session_model and not any(result["covered"] for result in results):
         raise BadInput(
-            f"No analogy or rated pair has items that {view.ref} knows. "
-            "To score it on an event log, name the session_column and the item_column.",
+            f"No analogy or rated pair has items that {view.ref} knows. {_NAME_THE_COLUMNS}",
             option="session_column",
         )
     return results
