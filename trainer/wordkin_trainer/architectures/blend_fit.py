@@ -43,13 +43,8 @@ _SPREADS = {
     "nearest": 4,
 }
 _INHERITED_SPREAD = 0.05  # of those, where the start was fitted on a parent's log, which is often far longer
-_LEAST = {
-    "session": 1.0,
-    "last": 0.0,
-    "follows": 0.0,
-    "nearest": 0.0,
-    "taste": 0.1,
-}  # which the search's exactness rests on
+# The search's exactness rests on these.
+_LEAST = {"session": 1.0, "last": 0.0, "follows": 0.0, "nearest": 0.0, "taste": 0.1}
 _OF_REPEATS = "repeat", "repeat_last", "repeat_recency"
 _OF_SESSION = (
     "session",
@@ -140,9 +135,9 @@ class _Fitter:
         is_kept, scores = np.ones(len(found.rows), bool), found.features @ self._prior
         scores[found.features[:, REPEAT] > 0] = np.inf
         sizes = np.diff(found.starts)
-        for start, size in zip(
-            found.starts[:-1][sizes > _MOST_CANDIDATES], sizes[sizes > _MOST_CANDIDATES], strict=True
-        ):
+        # The first guess for plain counts is too poor to choose by: it would cost them a quarter of their hits on baskets.
+        is_cut = (sizes > _MOST_CANDIDATES) & any(self._start["weights"].get(name) for name in ("session", "taste"))
+        for start, size in zip(found.starts[:-1][is_cut], sizes[is_cut], strict=True):
             is_kept[start + np.argpartition(-scores[start : start + size], _MOST_CANDIDATES)[_MOST_CANDIDATES:]] = False
         return is_kept & np.repeat(np.diff(kept_starts(found.starts, is_kept & is_target)) > 0, sizes)
 
