@@ -33,6 +33,7 @@ def serve(settings: Settings) -> None:
         start_backing_up(settings.store, settings.backup_to)  # before a key is made, as a folder's backup has one
     if settings.needs_key:
         settings.admin_key()
+        settings.note_key_in_use()
         log("requests need a key, which `wordkin key` shows")
     if settings.follow:
         start_following(settings.store, settings.follow)

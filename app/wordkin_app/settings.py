@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import suppress
 from functools import cached_property
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
@@ -12,11 +13,12 @@ from pydantic import ByteSize, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from wordkin.config import bad_input
-from wordkin.errors import BadInput
+from wordkin.errors import BadInput, NotFound
 from wordkin.store.registry import API_KEY, REF, Store
 from wordkin.system.disk import replacing
 
 GRACE = 17  # seconds that open requests get after SIGTERM, so that the server is gone within 20
+_KEY_OVERRULED = f"{API_KEY}.overruled"  # marks a kept key that the server was last started without
 
 
 class Settings(BaseSettings):
@@ -79,6 +81,29 @@ class Settings(BaseSettings):
                     with replacing(path, mode=0o600) as file:
                         file.write(secrets.token_hex(24).encode())
         return path.read_text().strip()
+
+    def note_key_in_use(self) -> None:
+        """For `existing_key`, which may run where the server's variables are not set."""
+        mark = self.store.root / _KEY_OVERRULED
+        with suppress(OSError):  # the store may be read-only
+            if self.api_key and (self.store.root / API_KEY).exists():
+                mark.touch()
+            else:
+                mark.unlink(missing_ok=True)
+
+    def existing_key(self) -> str:
+        """As `admin_key`, but it makes none: a server that is running would refuse that one."""
+        if self.api_key:
+            return self.api_key.get_secret_value()
+        root = self.models.absolute()
+        if (root / _KEY_OVERRULED).exists():
+            raise NotFound(f"The server of {root} was started with WORDKIN_API_KEY, and takes that key alone.")
+        if not ((root / API_KEY).exists() and (key := (root / API_KEY).read_text().strip())):
+            raise NotFound(
+                f"{root} holds no key. A server makes one when it starts, unless it needs none or is given "
+                "WORDKIN_API_KEY. If its store is elsewhere, name it with --models."
+            )
+        return key
 
 
 def plain_address(host: str) -> IPv4Address | IPv6Address:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.harness.processes import Server, wait_for
 from tests.support import COMPASS, plant, run, write
+from wordkin_app.settings import Settings
 
 ADMIN, READER = "admin-secret", "reader-secret"
 OPEN = {"/health", "/ready"}
@@ -62,6 +63,19 @@ def test_without_a_key_no_page_and_no_proxy_gets_in(server, headers):
 def test_the_servers_own_page_gets_in(server):
     for host in (f"localhost:{server.port}", f"[::1]:{server.port}"):
         assert server.get("/models", headers={"Host": host, "Origin": f"http://{host}"}).status_code == 200
+
+
+def test_the_key_command_shows_no_key_that_the_server_refuses(guarded, tmp_path):
+    for folder in (guarded.folder, tmp_path):
+        refused = run("key", cwd=folder)
+        assert refused.returncode and not refused.stdout and "holds no key" in refused.stderr
+    assert not (guarded.models / ".api-key").exists() and not (tmp_path / "models").exists()
+
+    write(tmp_path / "models" / ".api-key", "made-earlier")
+    with Server(tmp_path, "--no-trainer", api_key=ADMIN):
+        assert "was started with WORDKIN_API_KEY" in run("key", cwd=tmp_path).stderr
+    Settings(models=tmp_path / "models").note_key_in_use()  # as a server with no such variable does
+    assert run("key", cwd=tmp_path).stdout.strip() == "made-earlier"
 
 
 def test_bound_wider_it_makes_a_private_key_and_can_allow_public_reads(tmp_path):

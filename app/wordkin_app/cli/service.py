@@ -45,5 +45,5 @@ def worker(with_parent: bool, models: str | None, json: bool) -> None:
 @shared_options
 def key(models: str | None, json: bool) -> None:
     """Show the server's admin key."""
-    secret = Settings.from_flags(models=models).admin_key()
+    secret = Settings.from_flags(models=models).existing_key()
     show(json, {"key": secret}, lambda: secret)
