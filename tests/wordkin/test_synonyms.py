@@ -3,8 +3,10 @@ import csv
 import numpy as np
 import pytest
 
+import wordkin
 from tests.harness import lucene
 from tests.support import LOG, as_log, browsing, plant, run, write
+from wordkin.version import Version
 
 STEMS = ["cell", "gene", "virus", "protein", "tissue", "enzyme", "receptor", "vessel", "organ"]
 SAFE = [*((stem, f"{stem}s") for stem in STEMS), ("k-ras", "kras"), ("copd", "chronic_obstructive_pulmonary_disease")]
@@ -51,6 +53,14 @@ def test_wider_rules_come_with_a_table(pairs, tmp_path):
     assert float(rows["doctor", "physician"]["score"]) == pytest.approx(
         pairs.similarity("doctor", "physician"), abs=1e-4
     )
+
+
+@pytest.mark.parametrize("count", [29, 30])
+def test_with_weight_decay_rare_words_get_no_rule_for_being_near(pairs, tmp_path, count):
+    manifest, counts = pairs.manifest | {"config": {"weight_decay": 1}}, np.full(len(pairs), count)
+    decayed = wordkin.Model(Version("decayed", manifest, pairs.version.arrays | {"counts": counts}))
+    wide = exported(decayed, tmp_path / "wide.txt", "synonyms-wide")
+    assert wide == (exported(pairs, tmp_path / "all.txt", "synonyms-wide") if count == 30 else both_ways(SAFE))
 
 
 @pytest.mark.skipif(not lucene.IS_INSTALLED, reason="needs Lucene and a JDK")

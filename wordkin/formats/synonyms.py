@@ -71,6 +71,7 @@ def _term(version: Version, word: str) -> str:
 MOST_WORDS = 100_000  # the most frequent
 NEAREST = 200  # neighbours, among which a word's variants are looked for; weight decay puts many past the 100th
 _WIDE_NEAREST, _WIDE_SCORE = 3, 0.7
+_WIDE_COUNT = 30  # with weight decay, rarer words lie close to whatever stood beside them
 _FUNCTION_WORDS = 100  # the most frequent, of a large vocabulary
 _BATCH = 4096  # words
 
@@ -97,7 +98,9 @@ def find_pairs(version: Version, *, wide: bool) -> list[Pair]:
         pair: (c.kind, rank) for pair, (c, rank) in changes.items() if len(stems[c.pattern]) >= stems_needed(c, most)
     }
     if wide:
-        found = {pair: ("neighbor", rank) for pair, rank in _mutual(nearest, initials >= 0)} | found
+        has_decay = version.manifest.get("config", {}).get("weight_decay")
+        is_trusted = np.arange(len(words)) < (version.words_seen(_WIDE_COUNT) if has_decay else len(words))
+        found = {pair: ("neighbor", rank) for pair, rank in _mutual(nearest, is_trusted & (initials >= 0))} | found
     pairs = np.array(sorted(found), int).reshape(-1, 2)
     scores = np.vecdot(*(version.unit_vectors(side) for side in pairs.T)).round(4).tolist()
     return [
