@@ -1,6 +1,8 @@
 """What may come next in a session, belong in a basket, or be in a customer's next session."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,19 +34,19 @@ def recommend(
         [()] * len(asked) if histories is None else checked_count(list(map(checked_history, histories)), len(asked))
     )
     missing: list[list[str]] = [[] for _ in asked]
-    rows = [_known_rows(view, items, unknown) for items, unknown in zip(asked, missing, strict=True)]
-    past = [
-        [known for items in history if (known := _known_rows(view, items, unknown))]
-        for history, unknown in zip(earlier, missing, strict=True)
-    ]
+    rows = [[row for row in own if row >= 0] for own in map(partial(_rows, view), asked, missing)]
+    past = None
     if any(earlier):
         require_session_model(view, option="history")
-    found = ranked(search, Sessions.of(rows, Histories.of(past) if any(past) else None), repeats=bool(repeats))
+        flat = (list(chain.from_iterable(reversed(history))) for history in earlier)
+        past = Histories.shaped_like(earlier, chain(*map(partial(_rows, view), flat, missing)))
+    found = ranked(search, Sessions.of(rows, past), repeats=bool(repeats))
+    has_past = np.diff(past.starts).tolist() if past else [0] * len(asked)
     answers = []
     for at, items in enumerate(asked):
         # No item is composed from its n-grams here, so only new items can be composed.
         results = search.results(found[at], items if view.lexicon.new_items else ())
-        results.min_count, results.fallback = search.min_count, None if rows[at] or past[at] else "popular"
+        results.min_count, results.fallback = search.min_count, None if rows[at] or has_past[at] else "popular"
         # With no close spellings: those of an id mean nothing, and take long to find.
         results.unknown = view.lexicon.explain(missing[at], suggest=False) if missing[at] else []
         answers.append(results)
@@ -72,13 +74,13 @@ def require_session_model(view: View, option: str) -> None:
         )
 
 
-def _known_rows(view: View, items: list[str], unknown: list[str]) -> Sequence[int]:
-    """The others are added to `unknown`."""
+def _rows(view: View, items: list[str], unknown: list[str]) -> Sequence[int]:
+    """An item that has none gets -1, and is added to `unknown`."""
     rows = view.lexicon.rows(items)
     if None not in rows:
         return rows  # type: ignore[return-value]
     unknown += [item for item, row in zip(items, rows, strict=True) if row is None]
-    return [row for row in rows if row is not None]
+    return [-1 if row is None else row for row in rows]
 
 
 def _checked(items: Iterable[ItemKey]) -> list[str]:
@@ -95,7 +97,11 @@ def checked_count(histories: list[Any], sessions: int) -> list[Any]:
 
 
 def checked_history(history: History | None) -> Sequence[list[str]]:
-    sessions = [] if history is None else as_list(history)
-    if any(type(session) is not list and is_key(session) for session in sessions):
+    if history is None:
+        return ()
+    sessions = as_list(history)
+    if set(map(type, sessions)) <= {list} and max(map(len, sessions), default=0) <= MAX_SESSION:
+        return latest(sessions)  # as JSON gives it, which needs no copies
+    if any(map(is_key, sessions)):
         raise BadInput("A history is a list of sessions, each of which is a list of items.", option="history")
     return latest(list(map(_checked, sessions)))

@@ -32,7 +32,7 @@ HISTORY_FEATURES = (
     "own_together",  # log of how often their earlier sessions had it with the items of this one
 )
 WIDTH = len(FEATURES) + len(HISTORY_FEATURES)
-OWN, NEAREST, COUNT, SLOW, MEDIUM, QUICK, SINCE, FIRST, SESSIONS, LOYALTY, NEW_LOYALTY, OLD_LOYALTY, TOGETHER = (
+OWN, OWN_NEAREST, COUNT, SLOW, MEDIUM, QUICK, SINCE, FIRST, SESSIONS, LOYALTY, NEW_LOYALTY, OLD_LOYALTY, TOGETHER = (
     len(FEATURES) + at for at in (2, *range(8, len(HISTORY_FEATURES)))
 )
 _FADINGS = (0.98, 0.9, 0.6)  # for each session
@@ -118,17 +118,23 @@ def relate_to_sessions(
         slots, size = np.full(4 << int(np.log2(end - begin + 1)), -1), begin
         for at in range(histories.starts[customer], histories.starts[customer + 1]):  # in the order that made `own`
             places[at], size = place_among(histories.rows[at], slots, own.rows, features[:, :0], size)
-        for place in range(begin, end):
-            vector, nearest = vector_at(vectors, new_vectors, own.rows[place]), np.float32(0)
-            for row in session[:_NEAREST_ITEMS]:
-                other, cosine = vector_at(vectors, new_vectors, row), np.float32(0)
-                for d in range(len(vector)):
-                    cosine += vector[d] * other[d]
-                if row == own.rows[place]:
+        # Transposed, so that the inner loop is long and has no sum across lanes.
+        columns, cosines = np.empty((vectors.shape[1], end - begin), np.float32), np.empty(end - begin, np.float32)
+        for at in range(end - begin):
+            vector = vector_at(vectors, new_vectors, own.rows[begin + at])
+            for d in range(len(vector)):
+                columns[d, at] = vector[d]
+        for row in session[:_NEAREST_ITEMS]:
+            vector, cosines[:] = vector_at(vectors, new_vectors, row), 0
+            for d in range(len(vector)):
+                value, column = vector[d], columns[d]
+                for at in range(len(cosines)):
+                    cosines[at] += value * column[at]
+            for place in range(begin, end):
+                if own.rows[place] == row:
                     as_cue[place] = 1 / (1 + np.exp(features[place, COUNT]))
                 else:
-                    nearest = max(nearest, cosine)
-            features[place, NEAREST] = nearest**3
+                    features[place, OWN_NEAREST] = max(features[place, OWN_NEAREST], cosines[place - begin] ** 3)
         first, stop = histories.starts[customer], histories.starts[customer + 1]
         while first < stop:
             last, overlap = first, 0.0
@@ -138,4 +144,5 @@ def relate_to_sessions(
                 features[places[at], TOGETHER] += overlap / (last - first)
             first = last
         for place in range(begin, end):
-            features[place, TOGETHER] = np.log(1 + features[place, TOGETHER] / _RARELY_TOGETHER)
+            if features[place, TOGETHER]:
+                features[place, TOGETHER] = np.log(1 + features[place, TOGETHER] / _RARELY_TOGETHER)

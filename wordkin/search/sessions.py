@@ -1,6 +1,6 @@
 """What a ranker is asked about: batches of sessions as rows, each perhaps with its customer's history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import accumulate, chain
 from typing import NamedTuple, TypeVar
 
@@ -25,12 +25,17 @@ class Histories(NamedTuple):
     @classmethod
     def of(cls, histories: Sequence[Sequence[Sequence[int]]]) -> "Histories":
         """From each customer's sessions, the oldest first. A negative row is an unknown item, and is left out."""
-        sessions = [session for history in histories for session in reversed(history)]
-        ages = np.array([age for history in histories for age in range(len(history))], np.int64)
-        starts = np.array([0, *accumulate(sum(map(len, history)) for history in histories)])
-        rows = np.fromiter(chain.from_iterable(sessions), np.int64, starts[-1])
+        rows = chain.from_iterable(chain.from_iterable(map(reversed, histories)))
+        return cls.shaped_like(histories, rows)
+
+    @classmethod
+    def shaped_like(cls, histories: Sequence[Sequence[Sized]], newest_first: Iterable[int]) -> "Histories":
+        """From the rows of all their sessions, each customer's latest session first."""
+        sizes = np.fromiter(map(len, chain.from_iterable(map(reversed, histories))), np.int64)
+        ages = np.fromiter(chain.from_iterable(map(range, map(len, histories))), np.int64).repeat(sizes)
+        starts = np.append(0, np.cumsum(sizes))[[0, *accumulate(map(len, histories))]]
+        rows = np.fromiter(newest_first, np.int64, starts[-1])
         is_known = rows >= 0
-        ages = ages.repeat(list(map(len, sessions))) if sessions else ages
         return (
             cls(starts, rows, ages)
             if is_known.all()
@@ -95,6 +100,8 @@ def kept_starts(starts: Ints, is_kept: Array) -> Ints:
 
 def latest(history: Sequence[Session]) -> Sequence[Session]:
     """The sessions of a history that count: its latest that aren't empty, until they have `LONGEST_HISTORY` items."""
+    if all(sizes := list(map(len, history))) and sum(sizes) <= LONGEST_HISTORY:
+        return history
     kept, items = [], 0
     for session in reversed(history):
         if items >= LONGEST_HISTORY:
