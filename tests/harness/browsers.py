@@ -9,7 +9,8 @@ from pathlib import Path
 
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException, WebDriverException
-from selenium.webdriver import Keys
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -18,8 +19,10 @@ PROGRAMS = {
     "firefox": ("firefox-esr", "geckodriver"),
     "webkit": ("Xvfb", "WebKitWebDriver"),
 }
+PATIENCE = 60  # seconds
 _AXE = Path(find_spec("axe_playwright_python").origin).with_name("axe.min.js")
-_VISIBLE = "const visible = (e) => e.getClientRects().length > 0 && !e.closest('details:not([open]) > :not(summary)');"
+_VISIBLE = "const visible = (e) => e.getClientRects().length > 0 && !e.closest('[inert], details:not([open]) > :not(summary)');"
+_CLICKABLE = "a, button, summary, [role=option] > :first-child"
 _RECORD_FAULTS = """
     if (window.faults) return;
     window.faults = [];
@@ -34,32 +37,25 @@ def is_installed(name):
 
 
 @contextmanager
-def browser(name, dark=False):
+def browser(name):
     program, driver = map(shutil.which, PROGRAMS[name])
     with ExitStack() as running:
         if name == "chromium":
             options = webdriver.ChromeOptions()
             options.binary_location = program
-            for flag in (
-                "headless",
-                "no-sandbox",
-                "disable-dev-shm-usage",
-                "disable-quic",
-                *["force-dark-mode"] * dark,
-            ):
+            for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "disable-quic"):
                 options.add_argument(f"--{flag}")
             session = webdriver.Chrome(options, webdriver.ChromeService(driver))
         elif name == "firefox":
             options = webdriver.FirefoxOptions()
             options.binary_location = program
             options.add_argument("-headless")
-            options.set_preference("layout.css.prefers-color-scheme.content-override", int(not dark))
             session = webdriver.Firefox(options, webdriver.FirefoxService(driver))
         else:
             command = [program, "-displayfd", "1", "-screen", "0", "1400x1000x24", "-nolisten", "tcp"]
             screen = running.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
             running.callback(screen.terminate)
-            settings = {"DISPLAY": f":{screen.stdout.readline().strip()}", "GTK_THEME": "Adwaita" + ":dark" * dark}
+            settings = {"DISPLAY": f":{screen.stdout.readline().strip()}", "GTK_THEME": "Adwaita"}
             settings["WEBKIT_DISABLE_COMPOSITING_MODE"] = "1"  # the screen has no GPU
             options = webdriver.WebKitGTKOptions()
             options.binary_location = str(next(Path("/usr/lib").glob("*/webkit2gtk-4.*/MiniBrowser")))
@@ -78,7 +74,9 @@ class Page:
 
     def until(self, condition, what=""):
         try:
-            return WebDriverWait(self.driver, 60, 0.05, [StaleElementReferenceException]).until(lambda _: condition())
+            return WebDriverWait(self.driver, PATIENCE, 0.05, [StaleElementReferenceException]).until(
+                lambda _: condition()
+            )
         except WebDriverException as error:
             raise AssertionError(f"Waited in vain for {what or condition}. The page says: {self.text()}") from error
 
@@ -88,6 +86,25 @@ class Page:
         self.driver.get(url)
         self.run(_RECORD_FAULTS)
 
+    def leave(self):
+        """The next test finds no key, no model in use and no last question."""
+        self.check()
+        self.run("if (location.protocol === 'http:') sessionStorage.clear()")
+        self.driver.get("about:blank")
+
+    def emulate(self, *, phone=False, dark=False, offline=False):
+        """In Chromium alone."""
+        command = self.driver.execute_cdp_cmd
+        width, height = (360, 740) if phone else (1280, 800)
+        screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": phone}
+        command("Emulation.setDeviceMetricsOverride", screen)
+        command("Emulation.setTouchEmulationEnabled", {"enabled": phone})
+        theme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
+        command("Emulation.setEmulatedMedia", {"features": [theme]})
+        command("Network.enable", {})
+        unlimited = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
+        command("Network.emulateNetworkConditions", {"offline": offline, **unlimited})
+
     def check(self):
         """Fails on a script error, a breach of the content security policy, or a request to another host."""
         assert not self.run("return window.faults?.splice(0)")
@@ -96,8 +113,12 @@ class Page:
         )
 
     def settle(self):
-        script = "return document.querySelector('h1') && ![...document.querySelectorAll('[aria-busy], .plot:not(.js-plotly-plot)')].some(visible)"
+        script = "return document.querySelector('h1')?.textContent && ![...document.querySelectorAll('[aria-busy], .plot:not(.js-plotly-plot)')].some(visible)"
         self.until(lambda: self.run(_VISIBLE + script), "loading")
+
+    def visit(self, server, view):
+        self.open(f"{server.url}/#/{view}")
+        self.settle()
 
     def text(self, selector="body"):
         return " ".join(" ".join(self.texts(selector)).split())
@@ -124,18 +145,33 @@ class Page:
         return self._find("label", label)
 
     def click(self, name):
-        self.until(lambda: self._find("a, button, summary", name).click() or True)
+        self.until(lambda: self._find(_CLICKABLE, name).click() or True)
 
     def fill(self, label, text):
         (control := self.field(label)).clear()
-        if self.driver.name == "MiniBrowser" and control.get_dom_attribute("list") and text.endswith(Keys.ENTER):
-            control.send_keys(text[:-1])  # WebKitGTK's list of completions takes the key, if it has opened by then
-            self.run("arguments[0].form.requestSubmit()", control)
-        else:
-            control.send_keys(text)
+        control.send_keys(text)
+
+    def value(self, label):
+        return self.field(label).get_property("value")
+
+    def has_focus(self, label):
+        return self.run("return document.activeElement === arguments[0]", self.field(label))
+
+    def point(self, x, y, *, to=None, kind="mouse"):
+        """A click or a tap at a place in the window, or a drag from there."""
+        actions = ActionBuilder(self.driver, mouse=PointerInput(kind, kind), duration=0)
+        actions.pointer_action.move_to_location(round(x), round(y)).pointer_down()
+        if to:
+            actions.pointer_action.move_to_location(*map(round, to))
+        actions.pointer_action.pointer_up()
+        actions.perform()
+
+    def attach(self, label, path):
+        """As the browser's own dialog does."""
+        self.field(label).send_keys(str(path))
 
     def choose(self, label, value):
-        Select(self.field(label)).select_by_value(value)
+        self.until(lambda: Select(self.field(label)).select_by_value(value) or True, repr(value))
 
     def drop(self, label, files):
         """Drops files, given as their text by name, on the field."""

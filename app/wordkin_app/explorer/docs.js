@@ -1,8 +1,10 @@
 // The API page. Its examples use words of the default model, so that they work as they stand.
-import { askForKey, exampleWords, forgetKey, get, root, storedKey, storeKey } from "./api.js";
+import { exampleWords, get } from "./api.js";
+import { askForKey, authorization, root, wantsKey } from "./key.js";
 
 async function addExamples({ paths }) {
-  const [{ model }, [a, b, c]] = [await get("words", { limit: 1 }), await exampleWords()];
+  const { model } = await get("words", { limit: 1 });
+  const [a, b, c] = await exampleWords();
   const [name, version] = model.split("@");
   const words = [a, b, c];
   const bodies = {
@@ -14,7 +16,13 @@ async function addExamples({ paths }) {
     "/odd-one-out": { words },
     "/fields": { words },
     "/v1/embeddings": { input: words.join(" ") },
-    "/evaluate": { pairs: [[a, b, 9], [a, c, 2], [b, c, 3]] },
+    "/evaluate": {
+      pairs: [
+        [a, b, 9],
+        [a, c, 2],
+        [b, c, 3],
+      ],
+    },
     "/models/{name}/aliases/{alias}": { version: Number(version) },
   };
   const parameters = { word: a, a, b, name, ref: model, old: model, new: model, alias: "example" };
@@ -23,7 +31,8 @@ async function addExamples({ paths }) {
       const body = operation.requestBody?.content["application/json"];
       if (body && bodies[path]) body.example = bodies[path];
       // Nothing that deletes or replaces is aimed at the real model.
-      const isHarmless = method === "get" ? !path.startsWith("/corpora") : method === "put" && bodies[path];
+      const isHarmless =
+        method === "get" ? !path.startsWith("/corpora") : method === "put" && bodies[path];
       for (const parameter of isHarmless ? (operation.parameters ?? []) : []) {
         if (parameter.required) parameter.example = parameters[parameter.name];
       }
@@ -33,22 +42,33 @@ async function addExamples({ paths }) {
 
 const spec = { ...(await get("openapi.json")), servers: [{ url: root }] };
 
-/** Swagger UI sends the key that it is given here, and offers Logout for it. */
-const useStoredKey = () => storedKey() && page.preauthorizeApiKey("key", storedKey());
-
-/** A plugin, by which Authorize and Logout also change the key that the explorer shares. */
-function shareKey() {
-  const after = (effect) => (action) => (payload) => {
-    effect(payload);
-    return action(payload);
+/**
+ * A plugin. Swagger UI would keep a key of its own, so its buttons give way to the explorer's
+ * dialog.
+ */
+function sharedKey({ React }) {
+  const button = { className: "btn authorize", onClick: () => askForKey() };
+  return {
+    components: {
+      authorizeBtn: () =>
+        React.createElement(
+          "div",
+          { className: "auth-wrapper" },
+          React.createElement("button", button, "Key"),
+        ),
+      authorizeOperationBtn: () => null,
+    },
   };
-  const wrapActions = { authorize: after(({ key }) => storeKey(key?.value ?? "")), logout: after(forgetKey) };
-  return { statePlugins: { auth: { wrapActions } } };
+}
+
+function addKey(request) {
+  if (request.url.startsWith(`${root}/`)) Object.assign(request.headers, authorization());
+  return request;
 }
 
 /** The refusal is shown, and the next try has the new key. */
 function noticeRefusal(response) {
-  if (response.status === 401 || (response.status === 403 && storedKey())) askForKey(response.status).then(useStoredKey);
+  if (wantsKey(response.status)) askForKey(response.status);
   return response;
 }
 
@@ -57,11 +77,10 @@ const page = SwaggerUIBundle({
   dom_id: "#docs",
   validatorUrl: null,
   defaultModelsExpandDepth: 0,
-  plugins: [shareKey],
-  onComplete: useStoredKey,
+  plugins: [sharedKey],
+  requestInterceptor: addKey,
   responseInterceptor: noticeRefusal,
 });
 addExamples(spec)
   .then(() => page.specActions.updateSpec(JSON.stringify(spec)))
-  .catch(() => {}) // there may be no model yet, or no key
-  .then(useStoredKey);
+  .catch(() => {}); // there may be no model yet, or no key

@@ -1,62 +1,131 @@
 // Shows the view that the address names.
-import { fill, h, later } from "./dom.js";
-import { noModels } from "./models.js";
-import { forgetPlots } from "./plots.js";
-import { State, address, modelInUse, redraw, route } from "./state.js";
+//
+// A view is made once, and is { element, show(state) }. Its forms stay as they were left, and
+// `show` redraws only its answers.
+// It may give the answer's subject, for the name of the browser's tab.
+import { placeOf, redraw, remember, route } from "./address.js";
+import { showPicker, showTabs } from "./header.js";
+import { fill, h } from "./parts/elements.js";
+import { failure, region } from "./parts/regions.js";
+import { State } from "./state.js";
 import arithmetic from "./views/arithmetic.js";
 import catalogue from "./views/catalogue.js";
 import compare from "./views/compare.js";
 import explore from "./views/explore.js";
 import job from "./views/job.js";
 import map from "./views/map.js";
+import newModel from "./views/new.js";
+import { demoNotice, noVersion } from "./views/notices.js";
 import recommend from "./views/recommend.js";
 import train from "./views/train.js";
 import versions from "./views/versions.js";
+import { capital } from "./wording.js";
 
-const QUERIES = { explore, arithmetic, recommend, map }; // each asks the model in use
-const VIEWS = { ...QUERIES, catalogue, train, versions, compare, job };
-const [main, nav] = [document.querySelector("main"), document.querySelector("nav")];
-const capital = (name) => name[0].toUpperCase() + name.slice(1);
-const tabs = Object.keys(VIEWS).filter((view) => view !== "job").map((view) => [view, h("a", {}, capital(view))]);
-fill(nav, tabs.map(([, tab]) => tab), h("a", { href: "docs" }, "API"));
+const MAKERS = {
+  explore,
+  arithmetic,
+  recommend,
+  map,
+  catalogue,
+  train,
+  versions,
+  compare,
+  job,
+  new: newModel,
+};
+const views = new Map();
+const scrolled = new Map(); // how far down each address was left
 
-function markTabs(name) {
-  for (const [view, tab] of tabs) {
-    tab.href = address(view, view in QUERIES || view === "catalogue" ? { model: modelInUse() } : {});
-    if (view === (name === "job" ? "train" : name)) tab.setAttribute("aria-current", "page");
-    else tab.removeAttribute("aria-current");
+const main = document.querySelector("main");
+const heading = h("h1");
+const notices = h("div");
+const stage = h("div");
+const standIn = region();
+fill(main, heading, notices, stage);
+
+let state = null;
+let shownAddress = null;
+
+function viewNamed(name) {
+  if (!views.has(name)) views.set(name, MAKERS[name]());
+  return views.get(name);
+}
+
+async function show() {
+  if (state) state.isCurrent = false;
+  const own = (state = new State());
+  scrolled.set(shownAddress, scrollY);
+  main.setAttribute("aria-busy", "true");
+  // Until it is replaced, another place's form would take what was meant for this one.
+  stage.inert = placeOf(location.hash) !== placeOf(shownAddress ?? "");
+  // At once, so that a click that comes before the answer goes on from this question and this model.
+  const model = route().parameters.get("model");
+  if (model) {
+    remember(model);
+    showTabs(route().view);
   }
+  try {
+    await own.load();
+    if (own.isCurrent) await showView(own);
+  } catch (error) {
+    if (own.isCurrent) showFailure(error);
+  }
+  if (own.isCurrent) main.removeAttribute("aria-busy");
 }
 
-/** A view is drawn anew each time. The focus goes to what it marks, or else back to the control that had it. */
-let focused = null;
-main.addEventListener("filled", () => {
-  if (document.activeElement !== main) return;
-  const marked = main.querySelector("[data-focus]");
-  if (marked) marked.focus();
-  else if (focused) main.querySelector(`[name="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
-});
+async function showView(own) {
+  const asked = Object.hasOwn(MAKERS, route().view) ? route().view : "explore";
+  const name = own.model || asked === "job" ? asked : "new"; // an empty store has only one way on
+  const view = viewNamed(name);
+  remember(own.model);
+  showTabs(name);
+  showPicker(own);
+  own.addEventListener("store", () => own.isCurrent && showPicker(own));
 
-let shown = null;
+  heading.textContent = view.heading ?? capital(name);
+  const setTitle = (subject) => {
+    document.title = [subject, heading.textContent, "Wordkin"].filter(Boolean).join(" · ");
+  };
+  setTitle();
+  fill(notices, view.needsVersion && own.isDemo && demoNotice());
 
-function show(event) {
-  const { view, parameters } = route();
-  const name = Object.hasOwn(VIEWS, view) ? view : "explore";
-  document.title = [parameters.get("word"), capital(name), "Wordkin"].filter(Boolean).join(" · ");
-  focused = name === shown && main.contains(document.activeElement) ? document.activeElement.closest("[name]")?.name : null;
-  shown = name;
-  markTabs(name);
-  forgetPlots(main);
-  const content = later(async () => {
-    const state = await State.load();
-    if (!content.isConnected) return null;
-    markTabs(name);
-    return (name in QUERIES || name === "compare") && !state.model ? noModels() : VIEWS[name](state);
-  });
-  fill(main, h("h1", {}, capital(name)), content);
-  if (event) main.focus({ preventScroll: true });
+  const isReady = !view.needsVersion || own.version;
+  const hasMoved = putOnStage(isReady ? view.element : standIn.element);
+  shownAddress = location.hash;
+  const subject = await (isReady ? view.show(own) : standIn.show(() => noVersion(own)));
+  if (!own.isCurrent) return;
+  setTitle(subject);
+  if (hasMoved && scrolled.get(shownAddress)) scrollTo(0, scrolled.get(shownAddress));
 }
 
+/**
+ * Gives whether it replaced another. One that is there already is left alone, with its focus and
+ * caret.
+ */
+function putOnStage(element) {
+  stage.hidden = stage.inert = false;
+  if (stage.firstChild === element) return false;
+  const isFirst = !stage.firstChild;
+  fill(stage, element);
+  scrollTo(0, 0);
+  if (!isFirst && !document.activeElement.matches("header select"))
+    main.focus({ preventScroll: true });
+  return true;
+}
+
+function showFailure(error) {
+  heading.textContent ||= "Wordkin";
+  stage.hidden = true; // it answers an earlier question
+  fill(notices, failure(error, { retry: redraw }));
+}
+
+// A file that misses its field would otherwise take the page's place, and all that was typed with
+// it.
+for (const kind of ["dragover", "drop"]) {
+  addEventListener(
+    kind,
+    (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
+  );
+}
 addEventListener("hashchange", show);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => main.querySelector(".plot") && redraw());
 show();

@@ -1,101 +1,138 @@
-// The one state that every view is drawn from: the address, the store as it is now, and the model in use.
-import { get, post, query, segment } from "./api.js";
+// What every view is drawn from: the address, the store as it is now, and the model in use.
+import { lastModel, nameOf, route } from "./address.js";
+import { get, post, segment } from "./api.js";
+import { isOfLog, nounsOf } from "./wording.js";
 
-export const address = (view, values = {}) => `#/${view}${query(values)}`;
-export const redraw = () => dispatchEvent(new Event("hashchange"));
-export const go = (view, values) => (location.hash === address(view, values) ? redraw() : (location.hash = address(view, values)));
-export const nameOf = (ref) => ref.split("@")[0];
+export const DEMO = "demo";
 
-/** The view's name, and its parameters. */
-export function route() {
-  const [, view, search] = location.hash.match(/^#\/(\w*)\??(.*)$/s) ?? [];
-  return { view, parameters: new URLSearchParams(search) };
-}
-
-let lastModel = null; // which views that have no model of their own pass on
-
-export const modelInUse = () => route().parameters.get("model") ?? lastModel;
-
-export class State {
+export class State extends EventTarget {
   #titles = new Map();
 
-  /** The model is the address's, else the last one used, else the server's default, else the first. */
-  static async load() {
-    const state = new State();
-    const { parameters } = route();
-    Object.assign(state, { parameters, values: Object.fromEntries(parameters) });
-    await state.readStore();
-    const usual = () => get("words", { limit: 1 }).then(({ model }) => nameOf(model), () => null);
-    const first = () => state.models.find((model) => model.aliases.live)?.name ?? state.models.flatMap((model) => model.versions).at(-1)?.model;
-    state.model = state.values.model ?? (state.refs.includes(lastModel) ? lastModel : state.refs.length ? ((await usual()) ?? first()) : undefined);
-    lastModel = state.model;
-    return state;
-  }
+  /** It turns false when the user moves on. */
+  isCurrent = true;
 
-  /** Whether it has changed since it was last read. */
-  async readStore() {
-    const before = JSON.stringify(this.models);
-    this.models = (await get("models")).models;
-    return JSON.stringify(this.models) !== before;
-  }
-
-  entry(ref) {
-    return this.models.find((model) => model.name === nameOf(ref));
-  }
-
-  /** Everything that can be asked: names, aliases and versions. */
-  get refs() {
-    return this.models.flatMap(({ name, aliases, versions }) => [
-      ...Object.keys(aliases).sort().map((alias) => (alias === "live" ? name : `${name}@${alias}`)),
-      ...versions.filter((version) => version.manifest).map((version) => version.model).reverse(),
+  async load() {
+    this.parameters = route().parameters;
+    this.values = Object.fromEntries(this.parameters);
+    await this.readStore();
+    this.model = this.values.model ?? this.#usualModel();
+    this.name = this.model && nameOf(this.model);
+    if (!this.entry) return;
+    [this.version, this.catalogue] = await Promise.all([
+      this.versionOf(this.model),
+      this.#readCatalogue(),
     ]);
   }
 
-  /** What a version is now: "live", "was live", "held" by its gate, "stored", "deleted", or "not live" if it is too old to be listed. */
-  standing(ref) {
-    const entry = this.entry(ref);
-    const version = entry?.versions.find((listed) => listed.model === ref);
-    if (!version) return !entry?.next_offset ? "deleted" : this.wasLive(ref) ? "was live" : "not live";
-    if (version.aliases.includes("live")) return "live";
-    if (this.wasLive(ref)) return "was live";
-    return version.manifest?.gate.passed === false ? "held" : "stored";
+  /** The last one used, else the server's default, else one of the user's own, else the demo. */
+  #usualModel() {
+    const own = this.models.filter(({ name }) => name !== DEMO);
+    const live = own.filter(({ aliases }) => aliases.live);
+    const names = [...live, ...own].map(({ name }) => name);
+    const choices = [
+      this.values.new && nameOf(this.values.new),
+      lastModel(),
+      this.defaultName,
+      ...names,
+      DEMO,
+    ];
+    return choices.find((ref) => ref && this.entryOf(ref));
   }
 
-  wasLive(ref) {
-    return Boolean(this.entry(ref)?.history.live?.some(({ version }) => `${nameOf(ref)}@${version}` === ref));
+  /** Gives whether the store has changed since it was last read. */
+  async readStore(options) {
+    const before = JSON.stringify(this.models);
+    const listing = await get("models", {}, options);
+    this.models = listing.models;
+    this.defaultName = listing.default;
+    const hasChanged = JSON.stringify(this.models) !== before;
+    if (hasChanged) this.dispatchEvent(new Event("store"));
+    return hasChanged;
   }
 
-  /** The catalogue's size and fields, with the field that serves as a `title`. Null where there is none. */
-  catalogue(ref = this.model) {
-    const describe = (summary) => {
-      const texts = Object.keys(summary.fields).filter((name) => summary.fields[name] === "text");
-      return { ...summary, title: texts.find((name) => /^(title|name)$/i.test(name)) ?? texts.find((name) => /title|name|description/i.test(name)) };
-    };
-    this.catalogues ??= {};
-    return (this.catalogues[nameOf(ref)] ??= this.entry(ref)?.has_catalogue ? get(`models/${segment(nameOf(ref))}/items`).then(describe) : null);
+  async #readCatalogue() {
+    if (!this.entry.has_catalogue) return null;
+    try {
+      return await get(`models/${segment(this.name)}/items`);
+    } catch (error) {
+      if (error.document?.code !== "damaged") throw error;
+      this.catalogueFault = error; // the other views work without it, and an upload mends it
+      return null;
+    }
+  }
+
+  entryOf(ref) {
+    return this.models.find(({ name }) => name === nameOf(ref));
+  }
+
+  /** The listing of the model in use. There is none until it has a version or a catalogue. */
+  get entry() {
+    return this.model && this.entryOf(this.model);
+  }
+
+  /** The version that a name, an alias or a number means, or null. */
+  async versionOf(ref) {
+    const entry = this.entryOf(ref);
+    const [, which = "live"] = ref.split("@");
+    const number = entry?.aliases[which] ?? Number(which);
+    const listed = entry?.versions.find(({ version }) => version === number);
+    if (listed || !entry?.next_offset || !number) return listed ?? null;
+    return get(`models/${segment(ref)}`).catch(() => null); // too old to be listed, or deleted
+  }
+
+  /** That of the version in use, or failing that of the newest. */
+  get manifest() {
+    return (this.version ?? this.entry?.versions.at(-1))?.manifest;
+  }
+
+  get isLog() {
+    return isOfLog(this.manifest);
+  }
+
+  get nouns() {
+    return nounsOf(this.isLog || Boolean(this.titleColumn));
+  }
+
+  get isDemo() {
+    return this.name === DEMO && this.manifest?.config?.delimiter === "none";
+  }
+
+  /** A catalogue of format 2 has no schema, so its title is known only by the field's name. */
+  get titleColumn() {
+    const { key_column: key, title_column: title, fields = {} } = this.catalogue ?? {};
+    if (key || title) return title;
+    const texts = Object.keys(fields).filter((name) => fields[name] === "text");
+    const named = (pattern) => texts.find((name) => pattern.test(name));
+    return named(/^(title|name)$/i) ?? named(/title|name|description/i);
   }
 
   /** Call before showing `words`, so that `title` has theirs. */
-  async fetchTitles(words, ref = this.model) {
-    const title = (await this.catalogue(ref))?.title;
+  async fetchTitles(words) {
     const wanted = [...new Set(words)].filter((word) => word && !this.#titles.has(word));
-    if (!title || !wanted.length) return;
-    const { fields } = await post("fields", { words: wanted, fields: [title], model: ref });
-    wanted.forEach((word, at) => this.#titles.set(word, fields[at]?.[title]));
+    const model = (this.version ?? this.entry?.versions.at(-1))?.model;
+    if (!this.titleColumn || !wanted.length || !model) return;
+    const { fields } = await post("fields", { words: wanted, fields: [this.titleColumn], model });
+    this.noteTitles(wanted.map((key, at) => ({ key, fields: fields[at] })));
+  }
+
+  noteTitles(items) {
+    for (const { key, fields } of items) this.#titles.set(key, fields?.[this.titleColumn]);
   }
 
   title(word) {
-    return this.#titles.get(word) || word;
+    return String(this.#titles.get(word) || word);
   }
-}
 
-/** Calls `look` again and again, for as long as `element` is on the page. */
-export function watch(element, look, pause = 1500) {
-  const again = () => setTimeout(async () => {
-    if (!element.isConnected) return;
-    const isRefused = await look().then(() => false, (error) => [401, 403].includes(error.document?.status));
-    if (!isRefused) again();
-  }, pause);
-  again();
-  return element;
+  /** Calls `look` again and again, until the user moves on or the server refuses the key. */
+  poll(look, pause = 1500) {
+    setTimeout(async () => {
+      if (!this.isCurrent) return;
+      try {
+        await look();
+      } catch (error) {
+        if ([401, 403].includes(error.status)) return;
+      }
+      this.poll(look, pause);
+    }, pause);
+  }
 }

@@ -1,57 +1,93 @@
-import { get, post, query, segment, send } from "../api.js";
-import { card, deleter, field, fill, form, h, later, link, muted, primary, select, table, whole, wideTable } from "../dom.js";
-import { State, nameOf, redraw } from "../state.js";
-import { acceptDrops } from "../uploads.js";
+// The catalogue of the model in use, and the form that replaces it.
+import { redraw } from "../address.js";
+import { get, post, segment, send } from "../api.js";
+import { fill, h } from "../parts/elements.js";
+import { deleter } from "../parts/forms.js";
+import { badge, card, link, muted, paragraph, row, sheet, table } from "../parts/layout.js";
+import { region } from "../parts/regions.js";
+import { uploadPlace } from "../uploads/form.js";
+import { cell, counted } from "../wording.js";
 
-export default async function catalogue(state) {
-  const name = nameOf(state.model ?? "default");
-  const current = h("div", {}, later(() => described(state, name)));
-  const file = h("input", { type: "file", name: "file", required: true, onchange: () => fill(keyColumn) });
-  const keyColumn = h("div");
+const LISTED = 10;
 
-  async function submit(values, tell) {
-    if (file.files.length > 1) throw new Error("A catalogue is one table. Choose one file.");
-    tell(muted("Uploading…"));
-    const loaded = await send("PUT", `models/${segment(values.name)}/items${query({ key_column: values.key_column })}`, values.file).catch((error) => {
-      if (!error.document?.columns) throw error;
-      fill(keyColumn, field("Key column", select("key_column", error.document.columns), "It has the items' ids, as the log has them."));
-      throw new Error("Pick the key column, and upload it again.");
-    });
-    const now = await State.load();
-    fill(current, later(() => described(now, values.name)));
-    tell(h("p", { class: "good" }, loaded.message));
+export default function catalogue() {
+  const news = h("div", { role: "status" });
+  const current = region();
+
+  const upload = uploadPlace({ onSent });
+  let loaded = null;
+
+  function onSent(sent) {
+    loaded = sent.catalogue;
+    scrollTo(0, 0);
+    redraw();
   }
 
-  const panel = card(
-    "Upload a catalogue",
-    form(
-      {},
-      submit,
-      field("Drop or choose a table", file, "CSV, JSON or Parquet, with a row for each item. It replaces the model's catalogue."),
-      h("div", { class: "fields" }, field("For the model", h("input", { name: "name", value: name, required: true, autocapitalize: "off" })), keyColumn),
-      primary("Upload"),
+  async function show(state) {
+    fill(news, loaded && paragraph(loaded.message, "good"));
+    loaded = null;
+
+    await Promise.all([
+      current.show(() => described(state)),
+      upload.show(state, "catalogue", state.name),
+    ]);
+  }
+
+  return {
+    element: h("div", {}, news, current.element, h("section", { class: "card" }, upload.element)),
+    show,
+  };
+}
+
+async function described(state) {
+  const { name, catalogue: summary } = state;
+  if (state.catalogueFault) throw state.catalogueFault;
+  if (!summary)
+    return card(
+      `${name} has no catalogue`,
+      muted("With one, its items have titles, and can be filtered by stock or price."),
+    );
+  const remove = () => send("DELETE", `models/${segment(name)}/items`).then(redraw);
+  const fieldRow = ([field, kind]) => [
+    [field, field === state.titleColumn && badge("title")],
+    kind ?? "empty",
+  ];
+  const rows = [
+    ...(summary.key_column ? [[[summary.key_column, badge("key")], "text"]] : []),
+    ...Object.entries(summary.fields).map(fieldRow),
+  ];
+  return card(
+    `The catalogue of ${name}: ${counted(summary.items, "item")}`,
+    table("Its fields", ["Field", "Kind"], rows, { numbersFrom: Infinity }),
+    state.version && (await mostFrequent(state)),
+    row(
+      deleter({
+        what: `the catalogue of ${name}`,
+        warning: "Requests that filter by it will fail.",
+        remove,
+      }),
     ),
   );
-  return [acceptDrops(panel, file), current];
 }
 
-async function described(state, name) {
-  const entry = state.entry(name);
-  const summary = entry && !entry.has_catalogue ? null : await get(`models/${segment(name)}/items`).catch((error) => (error.document?.status === 404 ? null : Promise.reject(error)));
-  if (!summary) return card(`${name} has no catalogue`, muted("With one, its items have titles, and can be filtered by stock or price."));
-  const remove = () => send("DELETE", `models/${segment(name)}/items`).then(redraw);
-  return card(
-    `The catalogue of ${name}: ${whole(summary.items)} items`,
-    table(["Field", "Kind"], Object.entries(summary.fields).map(([field, kind]) => [field, kind ?? "empty"]), 2),
-    entry?.aliases.live && later(() => mostFrequent(name, Object.keys(summary.fields))),
-    h("div", { class: "row spaced" }, deleter("Delete", `the catalogue of ${name}`, "Requests that filter by it will fail.", remove)),
-  );
-}
-
-async function mostFrequent(model, names) {
-  const words = (await get("words", { limit: 10, model })).words.map(({ word }) => word);
-  const { fields } = await post("fields", { words, model });
-  const row = (word, at) => [link("explore", { word, model }, word), ...names.map((name) => [fields[at]?.[name] ?? "–"].flat().join(", "))];
-  const lacking = fields.filter((found) => !found).length;
-  return [h("h3", {}, "The most frequent items"), wideTable("The most frequent items", ["Key", ...names], words.map(row)), lacking > 0 && muted(`The catalogue lacks ${lacking} of these.`)];
+async function mostFrequent({ model, catalogue: summary }) {
+  const names = Object.keys(summary.fields);
+  const words = (await get("words", { limit: LISTED, model })).words.map(({ word }) => word);
+  const title = "The most frequent items";
+  try {
+    const { fields } = await post("fields", { words, model });
+    const itemRow = (word, at) => [
+      link("explore", { word }, word),
+      ...names.map((name) => cell(fields[at]?.[name])),
+    ];
+    const lacking = fields.filter((found) => !found).length;
+    return [
+      h("h3", {}, title),
+      sheet(title, ["Key", ...names], words.map(itemRow)),
+      lacking > 0 && muted(`The catalogue lacks ${lacking} of these.`),
+    ];
+  } catch (error) {
+    // Its keys may not be the model's, and it can still be deleted.
+    return paragraph(error.message, "error");
+  }
 }

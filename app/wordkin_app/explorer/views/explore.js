@@ -1,107 +1,198 @@
-import { Problem, get, post, segment } from "../api.js";
-import { badge, card, chips, fill, fixed, form, h, later, link, muted, percent, primary, whole } from "../dom.js";
-import { flatten, unit } from "../geometry.js";
-import { modelPicker } from "../models.js";
-import { wordMap } from "../scatter.js";
-import { go } from "../state.js";
-import { findByTitle, ranking, wordBox, wordLink } from "../words.js";
+// A word or an item: its neighbours, their map, and its fields.
+import { address, lastQuestion, revise } from "../address.js";
+import { Problem, get, post } from "../api.js";
+import { flatten, unit } from "../charts/geometry.js";
+import { wordMap } from "../charts/scatter.js";
+import { h } from "../parts/elements.js";
+import { matchList, searchCatalogue, whyNotLearnt, wordBox } from "../parts/finding.js";
+import { button, checkbox, form, primary } from "../parts/forms.js";
+import { badge, card, chips, link, muted, paragraph, row, split } from "../parts/layout.js";
+import { region } from "../parts/regions.js";
+import { countColumn, fetchTitlesOf, pointOf, ranking, wordLink } from "../parts/words.js";
+import { cell, counted, whole } from "../wording.js";
+import { contextPanels } from "./contexts.js";
+import { DEMO_QUESTION } from "./notices.js";
 
 const LISTED = 15;
 const MAPPED = 50;
-const NEAR_OFFSETS = 3; // the farther ones are folded away
+const DEMO_WORDS = ["socket", "thread", "float", "json", "directory", "mkdir", "monday", "utf"];
 
-export default async function explore(state) {
-  const { model, values: { word } } = state;
+export default function explore() {
+  const box = wordBox({ name: "word" });
+  const rare = checkbox("Rare words too", (isOn) =>
+    revise("explore", { rare: isOn ? "yes" : null }),
+  );
+  const ask = () => revise("explore", { word: box.value(), other: null });
   const search = form(
     { class: "row", role: "search" },
-    (values) => go("explore", { word: values.word.trim(), model }),
-    wordBox(state, (await state.catalogue()) ? "Item or title" : "Word", "word", word),
-    modelPicker(state, { word }),
+    ask,
+    box.element,
     primary("Search"),
+    rare.element,
   );
-  return [search, later(() => (word ? neighbourhood(state, word) : starters(state)), (suggestion) => wordLink(state, suggestion))];
+  const answer = region();
+  const contexts = contextPanels();
+  let shownWord = null;
+
+  async function show(state) {
+    const { word, other } = state.values;
+    await state.fetchTitles([word, other]);
+    if (!state.isCurrent) return null;
+    box.show(state, word);
+    rare.input.checked = Boolean(state.values.rare);
+    rare.element.hidden = !state.manifest?.floor;
+    if (word !== shownWord && scrollY > answer.element.offsetTop) scrollTo(0, 0);
+    shownWord = word;
+
+    let found = null;
+    async function make() {
+      if (!word) return starters(state);
+      found = await neighboursOf(state, word);
+      return found.results ? neighbourhood(state, found) : notKnown(state, word, found);
+    }
+    await answer.show(make, {
+      suggest: (other) => wordLink(state, other),
+      retry: () => show(state),
+    });
+    if (state.isCurrent) await contexts.show(state, found?.results && found);
+    return word && state.title(word);
+  }
+
+  return {
+    needsVersion: true,
+    element: h("div", {}, search, answer.element, contexts.element),
+    show,
+  };
 }
 
 async function starters(state) {
-  const isShop = await state.catalogue(); // whose most frequent keys are best sellers, and not function words
-  const words = (await get("words", { limit: isShop ? 20 : 540, model: state.model })).words.slice(-40).map(({ word }) => word);
-  await state.fetchTitles(words);
-  return card("Search, or start from one of these", chips(words.map((word) => wordLink(state, word))));
+  if (state.isDemo) return demoStarters(state);
+  // Whose most frequent keys are best sellers, and not function words.
+  const isShop = state.isLog || state.catalogue;
+  const { words } = await get("words", { limit: isShop ? 20 : 540, model: state.model });
+  const some = words.slice(-40);
+  await fetchTitlesOf(state, some);
+  return card(
+    "Search, or start from one of these",
+    chips(some.map(({ word }) => wordLink(state, word))),
+  );
 }
 
-async function neighbourhood(state, word) {
-  // The first answer's version is asked from then on, so a promotion can't mix two on one page.
-  const { model, values: { other } } = state;
-  const batch = await post("neighbors", { words: [word], k: MAPPED, model });
-  const [version, [results]] = [batch.model, batch.results];
-  if (!results) {
-    const titled = await findByTitle(state, word, 30);
-    if (!titled.length) throw new Problem(batch);
-    return card(`Items that match “${word}”`, h("ul", { class: "list" }, titled.map((key) => h("li", {}, wordLink(state, key)))));
-  }
-  const words = [word, ...results.map((hit) => hit.word)];
-  const [found, { manifest }] = await Promise.all([post("vectors", { words, model: version }), get(`models/${segment(version)}`)]);
-  await state.fetchTitles([...found.words, other]);
-  const [key, count] = [found.words[0], found.counts[0]];
-  const points = flatten(found.vectors.map(unit)).map(([x, y], at) => ({ word: found.words[at], label: state.title(found.words[at]), x, y, main: at === 0 }));
-  const why = (hit) => Object.assign(link("explore", { word, other: hit.word, model }, "why"), { ariaLabel: `Why ${state.title(hit.word)} is close` });
-  const more = manifest.config ? { Count: (_, at) => whole(found.counts[at + 1]), Why: why } : {};
-  const composed = found.composed?.includes(word) && badge(manifest.blend ? "new, composed from its features" : "composed from n-grams");
-  const expected = () => card(`Expected ${manifest.blend ? "after" : "around"} ${state.title(key)}`, later(() => contexts(state, key, manifest.config, version)));
+async function demoStarters(state) {
+  const [a, b, c] = DEMO_QUESTION.split(/[ :]+/);
+  const { results } = await post("analogy", { a, b, c, k: 5, model: state.model });
+  const { words } = await post("vectors", { words: DEMO_WORDS, model: state.model });
+  return split(
+    card(
+      `${DEMO_QUESTION} : ?`,
+      ranking(state, results),
+      paragraph(link("arithmetic", { q: DEMO_QUESTION }, "See how it is solved")),
+    ),
+    card(
+      "Search, or start from one of these",
+      chips(words.filter(Boolean).map((word) => wordLink(state, word))),
+    ),
+  );
+}
+
+/** The first answer's version is asked from then on, so a promotion can't mix two on one page. */
+async function neighboursOf(state, word) {
+  const everyWord = state.values.rare && state.manifest?.floor ? { min_count: 1 } : {};
+  const batch = await post("neighbors", {
+    words: [word],
+    k: MAPPED,
+    ...everyWord,
+    model: state.model,
+  });
+  const [results] = batch.results;
+  if (!results) return { batch };
+  const own = await post("vectors", {
+    words: [word, ...results.map((hit) => hit.word)],
+    model: batch.model,
+  });
+  await state.fetchTitles(own.words);
+  return { batch, results, own, key: own.words[0], version: batch.model };
+}
+
+/** What was typed is no key of the model. It may be a key of the catalogue, or part of a title. */
+async function notKnown(state, text, { batch }) {
+  const found = await searchCatalogue(state, text);
+  const [first] = found.items;
+  if (!first) throw new Problem(batch);
+  if (first.key === text)
+    return card(state.title(text), paragraph(whyNotLearnt(state, text)), fieldList(state, first));
+  if (found.total === 1 && state.isCurrent)
+    location.replace(address("explore", { word: first.key }));
+  return card(`Items that match “${text}”`, matchList(state, text, found));
+}
+
+async function neighbourhood(state, { batch, results, own, key, version }) {
+  const title = state.title(key);
+  const [count] = own.counts;
+  const [floor] = batch.min_count;
+  const why = ({ word }) => {
+    const href = address("explore", { ...lastQuestion("explore"), other: word });
+    return h("a", { href, "aria-label": `Why ${state.title(word)}` }, "why");
+  };
+  const more = { ...countColumn(state, results), ...(state.manifest.config && { Why: why }) };
+  const composed =
+    own.composed?.length > 0 &&
+    badge(state.isLog ? "new, composed from its features" : "composed from n-grams");
+  const seen = state.isLog
+    ? `It has ${counted(count, "event")}. `
+    : `Seen ${counted(count, "time")}. `;
+  const points = flatten(own.vectors.map(unit)).map((place, at) => ({
+    ...pointOf(state, own.words[at], place),
+    main: at === 0,
+  }));
   return [
-    h(
-      "div",
-      { class: "split" },
+    (state.catalogue || state.isLog) && (await itemCard(state, key)),
+    split(
       card(
-        [`Neighbours of ${state.title(key)}`, composed],
-        muted(count ? `Seen ${whole(count)} times. ` : "", `From ${version}.`),
+        [`Neighbours of ${title}`, composed],
+        muted(
+          count > 0 && seen,
+          `From ${version}.`,
+          floor > 1 && ` Words seen under ${floor} times are left out.`,
+        ),
+        batch.notes.map(({ message }) => paragraph(message, "error")),
         ranking(state, results.slice(0, LISTED), { more }),
       ),
-      card("Map", wordMap(`A map of what is nearest to ${state.title(key)}`, points, (picked) => go("explore", { word: picked, model }))),
+      card(
+        "Map",
+        muted(
+          `${title} and its ${results.length} nearest, `,
+          `of ${whole(state.manifest.words)} ${state.nouns.words}.`,
+        ),
+        wordMap({
+          name: `${version} ${floor} ${key}`,
+          description: `A map of what is nearest to ${title}`,
+          points,
+        }),
+      ),
     ),
-    manifest.config
-      ? h("div", { class: "split" }, sharedContexts(state, key, other ?? results[0]?.word, version), expected())
-      : muted("This version was imported, so it has no counts and can't say which contexts it expects."),
   ];
 }
 
-async function contexts(state, word, { positional, window }, version) {
-  const at = async (offset, k) => {
-    const { results } = await get(`context/${segment(word)}`, { offset, k, model: version });
-    await state.fetchTitles(results.map((hit) => hit.word));
-    return results;
-  };
-  const list = (results, full) => ranking(state, results, { heading: "Chance", format: percent, full });
-  if (!positional) {
-    const results = await at(null, 24);
-    const halves = [results.slice(0, 12), results.slice(12)].filter((half) => half.length);
-    return h("div", { class: "columns" }, halves.map((half) => h("div", {}, list(half, results[0].score))));
-  }
-  const column = async (offset) => {
-    const results = await at(offset, 6);
-    return h("div", {}, h("h3", {}, `${Math.abs(offset)} ${offset < 0 ? "before" : "after"}`), list(results, results[0].score));
-  };
-  const offsets = [...Array(2 * window + 1).keys()].map((place) => place - window).filter(Boolean);
-  const columns = async (isNear) => h("div", { class: "columns" }, await Promise.all(offsets.filter((offset) => Math.abs(offset) <= NEAR_OFFSETS === isNear).map(column)));
-  const farther = h("div");
-  const ontoggle = () => farther.firstChild || fill(farther, later(() => columns(false)));
-  return [await columns(true), window > NEAR_OFFSETS && h("details", { ontoggle }, h("summary", {}, `Farther offsets, up to ${window}`), farther)];
+async function itemCard(state, key) {
+  const fieldsOf = async () =>
+    (await post("fields", { words: [key], model: state.model })).fields[0];
+  const fields = state.catalogue && (await fieldsOf());
+  const addToBasket = () =>
+    revise("recommend", { item: [...(lastQuestion("recommend").item ?? []), key] });
+  return card(
+    state.title(key),
+    fields
+      ? fieldList(state, { key, fields })
+      : state.catalogue && muted("The catalogue doesn't have it."),
+    row(button("Add to basket", addToBasket)),
+  );
 }
 
-function sharedContexts(state, word, other, version) {
-  const { model } = state;
-  const shared = async () => {
-    const { results } = await get("shared-contexts", { a: word, b: other, k: 8, model: version });
-    const { score } = await post("similarity", { a: word, b: other, model: version });
-    await state.fetchTitles(results.map((hit) => hit.word));
-    const full = results[0]?.score; // the weights themselves are tiny, and only compare
-    return [muted(`Their cosine is ${fixed(score)}. Both are unusually likely near:`), ranking(state, results, { heading: "Weight", format: (weight) => fixed(weight / full, 2), full })];
-  };
-  const panel = card(
-    other ? `Why ${state.title(word)} and ${state.title(other)} are close` : "Why two words are close",
-    form({ class: "row" }, (values) => go("explore", { word, other: values.other.trim(), model }), wordBox(state, "Other word", "other", other), h("button", {}, "Explain")),
-    other && later(shared, (suggestion) => link("explore", { word, other: suggestion, model }, suggestion)),
+function fieldList(state, { key, fields }) {
+  const others = Object.entries(fields).filter(
+    ([name, value]) => name !== state.titleColumn && value !== null,
   );
-  if (state.values.other) Object.assign(panel.firstChild, { tabIndex: -1 }).dataset.focus = "";
-  return panel;
+  const entry = ([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, cell(value)));
+  return h("dl", {}, [[state.catalogue.key_column ?? "key", key], ...others].map(entry));
 }

@@ -1,78 +1,153 @@
-// The basket and the filters are in the address, so an answer can be linked to.
-import { Problem, post } from "../api.js";
-import { card, chips, field, fixed, form, h, later, muted, primary, select } from "../dom.js";
-import { modelPicker } from "../models.js";
-import { go } from "../state.js";
-import { findByTitle, ranking, wordBox, wordLink } from "../words.js";
+// What to show next, for a basket, a customer's earlier orders and some filters.
+import { lastQuestion, revise } from "../address.js";
+import { post } from "../api.js";
+import { h } from "../parts/elements.js";
+import { choose, wordBox } from "../parts/finding.js";
+import { button, checkbox, form, primary } from "../parts/forms.js";
+import { card, muted, paragraph, row, split } from "../parts/layout.js";
+import { refill, region } from "../parts/regions.js";
+import { countColumn, fetchTitlesOf, ranking, removable } from "../parts/words.js";
+import { cell, fixed } from "../wording.js";
+import { filterForm, filtersOf } from "./filters.js";
 
 const SHOWN = 12;
-const TESTS = { $eq: "is", $ne: "is not", $lt: "is under", $lte: "is at most", $gt: "is over", $gte: "is at least" };
 
-export default async function recommend(state) {
-  const { model, parameters } = state;
-  const asked = { item: parameters.getAll("item"), filter: parameters.getAll("filter"), repeats: state.values.repeats, model };
-  const change = (changes) => go("recommend", { ...asked, ...changes });
-  const adder = (key) => h("button", { type: "button", "aria-label": `Add ${state.title(key)}`, onclick: () => change({ item: [...asked.item, key] }) }, "Add");
-  const removable = (name, texts) =>
-    chips(texts.map((text, at) => [text, h("button", { "aria-label": `Remove ${text}`, onclick: () => change({ [name]: asked[name].toSpliced(at, 1) }) }, "×")]));
-  const [catalogue, filters] = [await state.catalogue(), asked.filter.map((text) => JSON.parse(text))];
-  await state.fetchTitles(asked.item);
+// The address has an `item` for each of the basket's, a `filter` for each filter, and as JSON each
+// `earlier` order.
+const listOf = (name) => lastQuestion("recommend")[name] ?? [];
+const append = (name, value) => revise("recommend", { [name]: [...listOf(name), value] });
+const remover = (name) => (at) => revise("recommend", { [name]: listOf(name).toSpliced(at, 1) });
 
-  async function add({ add: typed }, tell) {
-    const found = await post("vectors", { words: [typed.trim()], model });
-    if (found.words[0]) return change({ item: [...asked.item, found.words[0]] });
-    const titled = await findByTitle(state, typed, 10);
-    if (!titled.length) throw new Problem(found);
-    return tell(h("ul", { class: "list" }, titled.map((key) => h("li", {}, adder(key), " ", wordLink(state, key)))));
+const takesHistory = (state) => Boolean(state.manifest?.config?.customer_column);
+
+export default function recommend() {
+  const box = wordBox({ name: "add" });
+  const basket = h("div");
+  const earlier = h("div");
+  const history = card("The customer's earlier orders", earlier);
+  const applied = h("div");
+  const filters = filterForm((filter) => append("filter", filter));
+  const repeats = checkbox("Allow the basket's own items", (isOn) =>
+    revise("recommend", { repeats: isOn ? "yes" : null }),
+  );
+  const answer = region();
+  let state = null;
+
+  async function add(_, tell) {
+    function take(key) {
+      tell();
+      box.input.value = "";
+      append("item", key);
+    }
+    if (box.value()) tell(await choose(state, box.value(), { verb: "Add", take }));
   }
 
-  const repeats = h("input", { type: "checkbox", name: "repeats", checked: Boolean(asked.repeats), onchange: ({ target }) => change({ repeats: target.checked ? "yes" : null }) });
-  return [
-    form({ class: "row" }, add, wordBox(state, catalogue ? "Item or title" : "Item", "add"), modelPicker(state), primary("Add to basket")),
-    h(
-      "div",
-      { class: "split" },
+  async function show(now) {
+    state = now;
+    const asked = {
+      items: now.parameters.getAll("item"),
+      orders: takesHistory(now)
+        ? now.parameters.getAll("earlier").map((order) => JSON.parse(order))
+        : [],
+      filters: filtersOf(now),
+      repeats: Boolean(now.values.repeats),
+    };
+    box.show(now);
+    filters.show(now);
+    repeats.input.checked = asked.repeats;
+    history.hidden = !takesHistory(now);
+    await now.fetchTitles([...asked.items, ...asked.orders.flat()]);
+    if (!now.isCurrent) return;
+    refill(basket, basketOf(now, asked.items));
+    refill(earlier, ordersOf(now, asked.orders));
+    refill(applied, [
+      removable(
+        asked.filters.map(({ text }) => text),
+        remover("filter"),
+      ),
+      !now.catalogue && muted("A catalogue lets you filter by stock or price."),
+    ]);
+    await answer.show(() => recommendations(now, asked));
+  }
+
+  const element = h(
+    "div",
+    {},
+    form({ class: "row" }, add, box.element, primary("Add to basket")),
+    split(
       h(
         "div",
         {},
-        card("Basket", asked.item.length ? removable("item", asked.item.map((key) => state.title(key))) : muted("It is empty. Add the oldest item first.")),
-        card(
-          "Filters",
-          removable("filter", filters.map(([name, test, value]) => `${name} ${TESTS[test]} ${value}`)),
-          catalogue ? filterForm(catalogue.fields, (filter) => change({ filter: [...asked.filter, JSON.stringify(filter)] })) : muted("A catalogue lets you filter by stock or price."),
-          h("label", { class: "check" }, repeats, "Allow the basket's own items"),
-        ),
+        card("Basket", basket),
+        history,
+        card("Filters", applied, filters.element, repeats.element),
       ),
-      card(asked.item.length ? "Recommended next" : "Popular", later(() => answers(state, asked, filters, adder))),
+      answer.element,
+    ),
+  );
+  return { needsVersion: true, element, show };
+}
+
+function basketOf(state, items) {
+  if (!items.length) return muted("It is empty. Add the oldest item first.");
+  const checkOut = () =>
+    revise("recommend", { item: [], earlier: [...listOf("earlier"), JSON.stringify(items)] });
+  return [
+    removable(
+      items.map((key) => state.title(key)),
+      remover("item"),
+    ),
+    row(
+      takesHistory(state) && button("Make it an earlier order", checkOut),
+      button("Empty it", () => revise("recommend", { item: [] })),
     ),
   ];
 }
 
-function filterForm(kinds, onAdd) {
-  const names = Object.keys(kinds).filter((name) => kinds[name]);
-  const [test, value] = [h("div"), h("div")];
-  const fit = (kind) => {
-    const isNumber = kind?.includes("number");
-    test.replaceChildren(field("Test", select("test", Object.entries(TESTS).slice(0, isNumber ? undefined : 2))));
-    value.replaceChildren(field("Value", kind === "boolean" ? select("value", ["true", "false"]) : h("input", { name: "value", type: isNumber ? "number" : "text", step: isNumber && "any", required: true })));
-  };
-  fit(kinds[names[0]]);
-  const submit = (given) => onAdd([given.field, given.test, kinds[given.field].includes("text") ? given.value : kinds[given.field] === "boolean" ? given.value === "true" : Number(given.value)]);
-  const picker = field("Field", select("field", names, null, { onchange: ({ target }) => fit(kinds[target.value]) }));
-  return names.length > 0 && form({ class: "row" }, submit, picker, test, value, h("button", {}, "Add filter"));
+function ordersOf(state, orders) {
+  if (!orders.length)
+    return muted("None, as for a new visitor. Fill the basket, and make it an earlier order.");
+  return removable(
+    orders.map((order) => order.map((key) => state.title(key)).join(", ")),
+    remover("earlier"),
+  );
 }
 
-async function answers(state, { item: items, repeats, model }, filters, adder) {
-  const where = filters.length ? { $and: filters.map(([name, test, value]) => ({ [name]: { [test]: value } })) } : undefined;
-  const fields = [...new Set(filters.map(([name]) => name))];
-  // No model has the empty key, so an empty basket gets the popular items.
-  const answer = await post("recommend", { items: items.length ? items : [""], k: SHOWN, repeats: Boolean(repeats), where, fields, model });
-  const { results } = answer;
-  await state.fetchTitles(results.map((hit) => hit.word));
-  const shown = Object.fromEntries(fields.map((name) => [name, (hit) => String(hit.fields[name] ?? "–")]));
-  const passedOver = items.length > 0 && answer.unknown.map(({ word }) => `“${word}”`).join(", ");
-  return [
-    muted(`From ${answer.model}.`, passedOver && ` It doesn't know ${passedOver}.`, items.length > 0 && answer.fallback && " These are the popular items."),
-    ranking(state, results, { heading: "Score", format: (score) => fixed(score, answer.fallback ? 4 : 2), full: Math.abs(results[0]?.score) || 1, more: { ...shown, Basket: (hit) => adder(hit.word) } }),
-  ];
+async function recommendations(state, { items, orders, filters, repeats }) {
+  const inForce = filters.filter(({ applies }) => applies);
+  const fields = [...new Set(inForce.map(({ name }) => name))].filter(
+    (name) => name !== state.titleColumn,
+  );
+  const answer = await post("recommend", {
+    items,
+    history: orders.length ? orders : undefined,
+    where: inForce.length ? { $and: inForce.map(({ condition }) => condition) } : undefined,
+    k: SHOWN,
+    repeats,
+    fields,
+    model: state.model,
+  });
+  const { results, fallback, unknown, notes = [] } = answer;
+  await fetchTitlesOf(state, results);
+  const passedOver = unknown.map(({ word }) => `“${state.title(word)}”`).join(", ");
+  const more = {
+    ...countColumn(state, results),
+    ...Object.fromEntries(fields.map((name) => [name, (hit) => cell(hit.fields[name])])),
+    Basket: ({ word }) => button("Add", () => append("item", word), `Add ${state.title(word)}`),
+  };
+  return card(
+    fallback ? "Popular" : items.length ? "Recommended next" : "For this customer",
+    muted(
+      `From ${answer.model}.`,
+      passedOver && ` It doesn't know ${passedOver}.`,
+      " A score only ranks the items of one list.",
+    ),
+    notes.map(({ message }) => paragraph(message, "error")),
+    ranking(state, results, {
+      heading: "Score",
+      format: (score) => fixed(score, fallback ? 4 : 2),
+      full: null,
+      more,
+    }),
+  );
 }

@@ -1,113 +1,212 @@
-import { get, query, request, segment, send } from "../api.js";
-import { badge, card, deleter, field, fill, fixed, form, h, link, muted, percent, select, table, whole } from "../dom.js";
-import { noModels, pointAlias, promoteButton, standingBadge } from "../models.js";
-import { chart, drawLines, forgetPlots } from "../plots.js";
-import { redraw, watch } from "../state.js";
+// The versions of the model in use: their scores, the gate's reasons, and what can be done with
+// each.
+import { lastQuestion, redraw } from "../address.js";
+import { get, openApi, query, request, segment, send } from "../api.js";
+import { forgetCharts } from "../charts/lines.js";
+import { h } from "../parts/elements.js";
+import { deleter, field, form, select } from "../parts/forms.js";
+import {
+  badge,
+  card,
+  folded,
+  link,
+  linkButton,
+  list,
+  muted,
+  paragraph,
+  row,
+  table,
+} from "../parts/layout.js";
+import { region } from "../parts/regions.js";
+import { hitRates, matchTable, scoreMeanings } from "../parts/scores.js";
+import {
+  outcomeOf,
+  pointAlias,
+  promoteButton,
+  rollbackTarget,
+  standingBadge,
+  standingOf,
+} from "../standing.js";
+import { submissions } from "../uploads/form.js";
+import { cell, counted, fixed, isOfLog, nounsOf, reworded, when, whole } from "../wording.js";
+import { noVersion } from "./notices.js";
+import { trendCard } from "./trend.js";
 
-const FIRST_SHOWN = 5; // versions of each model
-const BASELINES = { counts: "Plain counts", popular: "Popularity" };
+const FIRST_SHOWN = 5;
+const MORE_SHOWN = 20;
 
-export default async function versions(state) {
-  const { paths } = await get("openapi.json");
-  const formats = paths["/models/{ref}/export"].get.parameters.find(({ name }) => name === "format").schema.enum;
-  const list = h("div");
-  const show = () => {
-    forgetPlots(list);
-    fill(list, state.models.length ? state.models.map((model) => modelCards(state, model, formats)) : noModels());
-  };
-  const refresh = async () => (await state.readStore()) && show();
-  show();
-  return [watch(list, refresh), importCard(refresh)];
-}
+export default function versions() {
+  const { element, show: redrawWith } = region();
+  const wanted = new Map(); // how many of each model's newest are shown
 
-function modelCards(state, model, formats) {
-  const cards = (some) => some.map((version) => versionCard(state, model, version, formats));
-  const isFirst = (version, at) => at < FIRST_SHOWN || version.aliases.length > 0;
-  const newest = model.versions.toReversed();
-  const [first, older] = [newest.filter(isFirst), h("div")];
-  let [rest, offset] = [newest.filter((version) => !first.includes(version)), model.next_offset];
-
-  async function showOlder() {
-    if (!rest.length) {
-      const [page] = (await get("models", { name: model.name, offset })).models;
-      [rest, offset] = [page.versions.toReversed().filter((version) => !version.aliases.length), page.next_offset];
-    }
-    older.append(...cards(rest.splice(0, 20)));
-    more.hidden = !rest.length && !offset;
+  async function show(state) {
+    const showMore = () => {
+      wanted.set(state.name, (wanted.get(state.name) ?? FIRST_SHOWN) + MORE_SHOWN);
+      return draw();
+    };
+    const draw = () =>
+      redrawWith(async () => {
+        const content = await versionCards(state, wanted.get(state.name) ?? FIRST_SHOWN, showMore);
+        forgetCharts(element);
+        return content;
+      });
+    await draw();
+    state.poll(async () => (await state.readStore({ quiet: true })) && state.isCurrent && draw());
   }
 
-  const more = form({ class: "row spaced" }, showOlder, h("button", {}, `Older versions of ${model.name}`));
-  more.hidden = !rest.length && !offset;
-  if (!model.total && !model.error) return card(model.name, muted("It has a catalogue, and no version yet."));
-  return [model.error && card(model.name, h("p", { class: "error" }, model.error)), scoreChart(model), cards(first), older, more];
+  return { element, show };
 }
 
-/** Hit rates where it has them, and its own checks. With neither, the gate's measure of what it learnt. */
-function scoreChart({ name, versions }) {
-  const series = {};
-  const add = (label, version, score) => typeof score === "number" && (series[label] ??= []).push([version, score]);
-  const sound = versions.filter(({ manifest }) => manifest);
-  for (const { version, manifest: { holdout, gate } } of sound) {
-    add("Hit rate", version, holdout?.hit_rate);
-    for (const [baseline, label] of Object.entries(BASELINES)) add(label, version, holdout?.baselines[baseline]?.hit_rate);
-    const own = gate.checks.filter((check) => !(check.safeguard ?? check.name === "vocabulary"));
-    own.forEach((check, at) => {
-      const earlier = own.slice(0, at).filter((other) => other.name === check.name).length;
-      add(earlier ? `${check.name} (${earlier + 1})` : check.name, version, check.score);
-    });
-  }
-  if (!Object.keys(series).length) for (const { version, manifest } of sound) add("Tells nearby words from others (chance is 0.5)", version, manifest.fitness?.score);
-  const title = `Scores of ${name} across versions`;
-  return Object.values(series).some((points) => points.length > 1) && card(title, drawLines(chart(title), series, "Version", "Score"));
-}
-
-function versionCard(state, { name, aliases: { live } }, { model, version, aliases, manifest, error }, formats) {
-  const standing = state.standing(model);
-  const title = [model, standingBadge(standing), aliases.filter((alias) => alias !== "live").map((alias) => badge(alias, "good"))];
-  const remove = (path) => () => send("DELETE", path).then(redraw);
-  const deletion = !aliases.length && deleter("Delete", model, "It can't be brought back, except from a backup.", remove(`models/${model}`));
-  if (!manifest) return card(title, h("p", { class: "error" }, error), deletion);
-  const { words, dim, created, corpus, gate, alignment, parent, config, picked, loss, holdout } = manifest;
-  const facts = [
-    `${whole(words)} words of dim ${dim}`,
-    manifest.imported ? "imported" : corpus && `${whole(corpus.tokens)} tokens`,
-    loss && `loss ${fixed(loss.at(-1))}`,
-    parent && `continues ${parent}`,
-    alignment?.onto && `aligned to ${alignment.onto} (fit ${fixed(alignment.fit)})`,
-    new Date(created).toLocaleString(),
+async function versionCards(state, count, showMore) {
+  const { entry, name } = state;
+  if (!entry?.total && !entry?.error) return noVersion(state);
+  const { parameters } = (await openApi()).paths["/models/{ref}/export"].get;
+  const formats = parameters.find((parameter) => parameter.name === "format").schema.enum;
+  const isListed = count <= entry.versions.length || !entry.next_offset;
+  const all = isListed
+    ? entry.versions
+    : (await get("models", { name, limit: Math.min(count, 1000) })).models[0].versions;
+  const rollback = rollbackTarget(state, entry);
+  const shown = all
+    .toReversed()
+    .filter(({ model, aliases }, at) => at < count || aliases.length || model === rollback);
+  const { imported } = submissions.get(state.values.imported) ?? {};
+  return [
+    entry.error && card(name, paragraph(entry.error, "error")),
+    imported?.model.startsWith(`${name}@`) && importCard(state, imported),
+    trendCard(state),
+    shown.some(({ manifest }) => manifest?.holdout) && scoreMeanings(),
+    shown.map((version) => versionCard(state, version, formats)),
+    shown.length < entry.total &&
+      form({ class: "row spaced" }, showMore, h("button", {}, "Older versions")),
   ];
-  const setting = ([option, value]) => [option, `${[value ?? "–"].flat().join(", ")}${picked.includes(option) ? " (picked)" : ""}`];
-  const aliasDeleter = (alias) => deleter(`Delete the alias ${alias}`, `the alias ${name}@${alias}`, "Requests that name it will fail. The version stays.", remove(`models/${name}/aliases/${alias}`));
+}
+
+function importCard(state, imported) {
+  const { model, words, skipped, skipped_count: count } = imported;
+  const skippedRows = skipped.map(({ key, reason, row: number }) => [key, reason, number]);
   return card(
-    title,
-    muted(facts.filter(Boolean).join(" · ")),
-    h("p", {}, link("explore", { model }, "Explore"), live && live !== version && [" · ", link("compare", { old: `${name}@${live}`, new: model }, "Compare with live")]),
-    holdout && hitRates(holdout),
-    gateReport(gate),
-    promoteButton(state, model, standing),
-    h(
-      "details",
-      {},
-      h("summary", {}, "Export, aliases, deletion and config"),
-      form({ class: "row spaced" }, ({ format }) => download(model, format), field("Format", select("format", formats)), h("button", {}, "Export")),
-      form({ class: "row spaced" }, ({ alias }) => pointAlias(model, alias), field("Alias", h("input", { name: "alias", placeholder: "staging", required: true })), h("button", {}, "Point here")),
-      h("div", { class: "row spaced" }, aliases.map(aliasDeleter), deletion),
-      config && table(["Option", "Value"], Object.entries(config).map(setting), 2),
-    ),
+    `Imported ${counted(words, state.nouns.word)}`,
+    outcomeOf(state, imported),
+    count > 0 && [
+      muted(`Left out ${counted(count, "row")}.`),
+      table("Rows left out", ["Key", "Reason", "Row"], skippedRows, { numbersFrom: 2 }),
+    ],
+    row(linkButton("explore", { model }, `Explore ${model}`)),
   );
 }
 
-function hitRates({ k, cases, baselines, ...own }) {
-  const row = (label, scores) => [label, percent(scores.hit_rate), fixed(scores.mrr)];
-  const rows = [row("This version", own), ...Object.entries(BASELINES).filter(([name]) => baselines[name]).map(([name, label]) => row(label, baselines[name]))];
-  return table([`On ${whole(cases)} held-out events`, `Hit rate at ${k}`, "MRR"], rows);
+function versionCard(state, version, formats) {
+  const { model, aliases, manifest, error } = version;
+  const others = aliases.filter((alias) => alias !== "live");
+  const title = [
+    model,
+    standingBadge(standingOf(state, model)),
+    others.map((alias) => badge(alias, "good")),
+  ];
+  const { live } = state.entry.aliases;
+  const comparison =
+    live &&
+    live !== version.version &&
+    link("compare", { old: `${state.name}@${live}`, new: model }, "Compare with live");
+  const nouns = nounsOf(isOfLog(manifest));
+  const element = !manifest
+    ? card(title, paragraph(error, "error"), deleters(state, version))
+    : card(
+        title,
+        muted(factsOf(manifest, nouns).join(" · ")),
+        paragraph([
+          link("explore", { ...lastQuestion("explore"), model }, "Explore"),
+          comparison && [" · ", comparison],
+        ]),
+        manifest.holdout && hitRates(manifest),
+        matchTable(version),
+        gateReport(manifest.gate, nouns),
+        promoteButton(state, model),
+        folded("Export, aliases, deletion and config", tools(state, version, formats)),
+      );
+  element.dataset.part = model;
+  return element;
 }
 
-function gateReport({ checks, against }) {
-  const failed = checks.filter((check) => !check.passed);
-  const reason = (check) => h("li", { class: check.passed ? null : "error" }, h("strong", {}, `${check.name}: `), check.detail);
-  const summary = `The gate: ${checks.length - failed.length} of ${checks.length} checks passed${against ? `, against ${against}` : ""}`;
-  return checks.length > 0 && [h("ul", { class: "list" }, failed.map(reason)), h("details", {}, h("summary", {}, summary), h("ul", { class: "list" }, checks.filter((check) => check.passed).map(reason)))];
+function factsOf({ words, dim, created, corpus, alignment, parent, loss, imported }, nouns) {
+  const facts = [
+    `${counted(words, nouns.word)} of dim ${dim}`,
+    imported ? "imported" : corpus && `${whole(corpus.tokens)} ${nouns.tokens}`,
+    loss && `loss ${fixed(loss.at(-1))}`,
+    parent && `continues ${parent}`,
+    alignment?.onto && `aligned to ${alignment.onto} (fit ${fixed(alignment.fit)})`,
+    when(created),
+  ];
+  return facts.filter(Boolean);
+}
+
+function gateReport({ checks, against }, nouns) {
+  if (!checks.length) return null;
+  const reason = ({ name, passed, detail }) =>
+    h("span", { class: !passed && "error" }, h("strong", {}, `${name}: `), reworded(detail, nouns));
+  const passed = checks.filter((check) => check.passed);
+  const rival = against ? `, against ${against}` : "";
+  const summary = `The gate: ${passed.length} of ${checks.length} checks passed${rival}`;
+  return [
+    list(checks.filter((check) => !check.passed).map(reason)),
+    folded(summary, list(passed.map(reason))),
+  ];
+}
+
+function tools(state, version, formats) {
+  const {
+    model,
+    manifest: { config, picked },
+  } = version;
+  const aliasBox = h("input", {
+    name: "alias",
+    placeholder: "staging",
+    required: true,
+    autocapitalize: "off",
+  });
+  const setting = ([option, value]) => [
+    option,
+    cell(value) + (picked.includes(option) ? " (picked)" : ""),
+  ];
+  const line = { class: "row spaced" };
+  return [
+    form(
+      line,
+      ({ format }) => download(model, format),
+      field("Format", select({ name: "format" }, formats)),
+      h("button", {}, "Export"),
+    ),
+    form(
+      line,
+      ({ alias }) => pointAlias(state, model, alias),
+      field("Alias", aliasBox),
+      h("button", {}, "Point here"),
+    ),
+    deleters(state, version),
+    config &&
+      table(`The config of ${model}`, ["Option", "Value"], Object.entries(config).map(setting), {
+        numbersFrom: Infinity,
+      }),
+  ];
+}
+
+/** A version can be deleted once no alias names it. */
+function deleters({ name }, { model, aliases }) {
+  const remover = (path) => () => send("DELETE", path).then(redraw);
+  const ofAlias = (alias) =>
+    deleter({
+      text: `Delete the alias ${alias}`,
+      what: `the alias ${name}@${alias}`,
+      warning: "Requests that name it will fail. The version stays.",
+      remove: remover(`models/${name}/aliases/${alias}`),
+    });
+  const ofVersion = {
+    what: model,
+    warning: "It can't be brought back, except from a backup.",
+    remove: remover(`models/${model}`),
+  };
+  return row(aliases.length ? aliases.map(ofAlias) : deleter(ofVersion));
 }
 
 /** Through `fetch`, because a plain link can't send the key or show an error. */
@@ -116,19 +215,4 @@ async function download(model, format) {
   const href = URL.createObjectURL(await response.blob());
   h("a", { href, download: response.headers.get("Content-Disposition").split('"')[1] }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-function importCard(refresh) {
-  async function submit({ file, name }, tell) {
-    tell(muted("Importing…"));
-    const { model, words, skipped, skipped_count: count } = await send("POST", `models/${segment(name)}/import`, file);
-    await refresh();
-    tell(
-      h("p", {}, `Imported ${whole(words)} words as ${model}, which is listed above. `, link("explore", { model }, `Explore ${model}`)),
-      count > 0 && [muted(`${whole(count)} rows were left out.`), table(["Key", "Reason", "Row"], skipped.map(({ key, reason, row }) => [key, reason, row]), 2)],
-    );
-  }
-  const file = field("Vector file", h("input", { type: "file", name: "file", required: true }), "word2vec, GloVe, fastText .vec, Parquet or .wordkin.");
-  const name = field("Import as", h("input", { name: "name", required: true, placeholder: "glove", autocapitalize: "off" }));
-  return card("Import vectors", form({}, submit, file, h("div", { class: "row spaced" }, name, h("button", {}, "Import"))));
 }

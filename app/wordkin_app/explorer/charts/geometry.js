@@ -2,7 +2,12 @@
 
 const dot = (a, b) => a.reduce((sum, x, at) => sum + x * b[at], 0);
 export const plus = (a, scale, b) => a.map((x, at) => x + scale * b[at]);
-export const unit = (a) => plus(a.map(() => 0), 1 / (Math.sqrt(dot(a, a)) || 1), a);
+export const unit = (a) =>
+  plus(
+    a.map(() => 0),
+    1 / (Math.sqrt(dot(a, a)) || 1),
+    a,
+  );
 const without = (a, axis) => plus(a, -dot(a, axis), axis);
 
 /** The plane that holds the directions `first` and `second`. */
@@ -18,7 +23,8 @@ export function flatten(vectors) {
   const mean = vectors.reduce((sum, vector) => plus(sum, 1 / vectors.length, vector), zero);
   const principal = (rows) => {
     let axis = zero.map((_, at) => Math.sin(at + 1));
-    for (let round = 0; round < 60; round++) axis = unit(rows.reduce((sum, row) => plus(sum, dot(row, axis), row), zero));
+    for (let round = 0; round < 60; round++)
+      axis = unit(rows.reduce((sum, row) => plus(sum, dot(row, axis), row), zero));
     return axis;
   };
   const centred = vectors.map((vector) => plus(vector, -1, mean));
