@@ -63,7 +63,7 @@ def test_ranks_train_one_session_model(tmp_path):
     with torchrun(tmp_path, 2, "--session-column", "session", "--item-column", "item") as run:
         assert run.process.wait(200) == 0, run.log.read_text()
     model = wordkin.load(models=run.models)
-    assert (model.manifest["ranks"], model.trained_tokens) == (2, sum(map(len, browsing(6000))))
+    assert (model.manifest["ranks"], model.version.trained_tokens) == (2, sum(map(len, browsing(6000))))
     assert (
         np.mean([item.split("i")[0] == model.neighbors(item)[0].word.split("i")[0] for item, _ in model.words()]) > 0.95
     )
