@@ -156,11 +156,13 @@ def test_an_upload_stays_in_its_model_and_replaces_nothing_unasked(page, tmp_pat
         page.expect("Waiting for a trainer")
 
         page.click("Catalogue")  # of the model that is in training
-        page.drop("Drop or choose the catalogue", {"a.csv": "id,name\neast,East\nwest,West\n"})
+        page.drop("Drop or choose the catalogue", {"a.csv": "id,name,size\neast,East,1\nwest,West,2\n"})
         page.expect("It has 2 items")
         page.click("Upload")
         page.expect("The catalogue of text: 2 items")
-        page.drop("Drop or choose the catalogue", {"b.csv": "id,name\nnorth,North\n"})
+        page.drop("Drop or choose the catalogue", {"b.csv": "id,name,size\nnorth,North,big\n"})
+        page.expect("has 'big' in 'size'", "[name=kinds] [role=alert]")
+        page.choose("Kind of size", "text")
         page.expect("It has 1 item")
         page.choose("Model", "default")
         page.expect("default has no catalogue")

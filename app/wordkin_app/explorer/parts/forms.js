@@ -82,11 +82,10 @@ export function blame(scope, error) {
   forgive(scope);
   unfold(control);
   control.setAttribute("aria-invalid", "true");
-  control
-    .closest("label")
-    .append(h("small", { class: "error fault", role: "alert" }, error.message));
+  const holder = control.closest("label") ?? control; // which may be a group of fields
+  holder.append(h("small", { class: "error fault", role: "alert" }, error.message));
   control.focus({ preventScroll: true });
-  control.closest("label").scrollIntoView({ block: "center" });
+  holder.scrollIntoView({ block: "center" });
   return true;
 }
 

@@ -32,6 +32,11 @@ export async function cataloguePart({ isOptional = false, model, onChange }) {
   const rows = h("div");
   const pickers = fields();
   const kindPickers = h("div", { class: "fields narrow" });
+  const kindGroup = h(
+    "fieldset",
+    { name: "kinds", "aria-label": "Kinds", tabindex: -1 },
+    kindPickers,
+  );
   const chooser = fileChooser({
     label: "Drop or choose the catalogue",
     hint:
@@ -175,7 +180,7 @@ export async function cataloguePart({ isOptional = false, model, onChange }) {
     chooser.element,
     rows,
     pickers,
-    kindPickers,
+    kindGroup,
     preview.element,
     folded(
       "How the catalogue is read",

@@ -15,7 +15,7 @@ import { DEMO_QUESTION } from "./notices.js";
 
 const LISTED = 15;
 const MAPPED = 50;
-const DEMO_WORDS = ["socket", "thread", "float", "json", "directory", "mkdir", "monday", "utf"];
+const DEMO_WORDS = ["socket", "thread", "float", "json", "directory", "mkdir", "monday"];
 
 export default function explore() {
   const box = wordBox({ name: "word" });
