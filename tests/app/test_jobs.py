@@ -66,7 +66,8 @@ def test_a_failed_job_gives_the_counts_and_no_version(server):
 
 def test_a_version_that_fails_its_gate_is_kept_and_the_job_says_how_to_promote_it(server):
     job = server.train(model="gated", text=SENTENCE, checks=[{"word": "juice", "neighbors": ["milk"], "floor": 1}])
-    assert (job["state"], job["live"]) == ("succeeded", False) and "wordkin promote gated@1" in job["message"]
+    assert (job["state"], job["live"]) == ("succeeded", False)
+    assert 'PUT /models/gated/aliases/live {"version": 1}' in job["message"]
     assert server.get("/models/gated@1").json()["manifest"]["gate"]["passed"] is False
     assert server.get("/vector/juice?model=gated").status_code == 404
 

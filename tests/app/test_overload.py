@@ -19,7 +19,7 @@ from wordkin.errors import Unavailable
 from wordkin.store.registry import Store
 from wordkin.system import cores, limits
 from wordkin_app.api.factory import App
-from wordkin_app.api.routes import evaluation
+from wordkin.evaluation import compare
 from wordkin_app.settings import Settings
 
 
@@ -103,8 +103,8 @@ def in_process(app, *requests):
 
 
 def test_a_comparison_is_computed_once(compass, monkeypatch):
-    calls, differences = [], evaluation.differences
-    monkeypatch.setattr(evaluation, "differences", lambda *pair: calls.append(1) or differences(*pair))
+    calls, differences = [], compare.differences
+    monkeypatch.setattr(compare, "differences", lambda *pair: calls.append(1) or differences(*pair))
 
     async def twice(client):
         return [(await client.get(f"/compare?old=default&new=default@1&limit={n}")).json() for n in (1, 3)]
