@@ -67,7 +67,9 @@ def work(settings: Settings) -> NoReturn:
     QueryMark(settings.store).show_to_jobs()
     name = secrets.token_hex(8)
     with FileLock(work_folder(settings.store, "workers") / name):
-        _launch(settings, name)
+        if set(os.listdir(work_folder(settings.store, "workers"))) - {name}:
+            _take_over_first(settings, name)
+        _launch(settings, name, queues=[QUEUE])
         log("worker ready", worker=name)
         idle: Counter[str] = Counter()
         while True:
@@ -81,7 +83,15 @@ def work(settings: Settings) -> NoReturn:
             time.sleep(1)
 
 
-def _launch(settings: Settings, name: str) -> None:
+def _take_over_first(settings: Settings, name: str) -> None:
+    """So that no later job overtakes an interrupted one. DBOS requeues only once it is launched, and then takes jobs at once."""
+    _launch(settings, name, queues=[])
+    with suppress(*FAILURES, OSError):  # the worker's loop tries again, and reports it
+        _take_over(settings.store, name, running=[])
+    DBOS.destroy()
+
+
+def _launch(settings: Settings, name: str, *, queues: list[str]) -> None:
     DBOS(
         config={
             "name": APPLICATION,
@@ -92,6 +102,7 @@ def _launch(settings: Settings, name: str) -> None:
             "log_level": "WARNING",
         }
     )
+    DBOS.listen_queues(queues)
     try:
         with queue_lock(settings.store):
             DBOS.launch()
