@@ -16,10 +16,10 @@ from tests.harness.clients import held_open, send, status_of
 from tests.harness.processes import Server, wait_for
 from tests.support import COMPASS, named, plant
 from wordkin.errors import Unavailable
+from wordkin.evaluation import compare
 from wordkin.store.registry import Store
 from wordkin.system import cores, limits
 from wordkin_app.api.factory import App
-from wordkin.evaluation import compare
 from wordkin_app.settings import Settings
 
 

@@ -7,7 +7,7 @@ version that had decay stores a whitening. Its words are pooled as unit vectors,
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, filterfalse, pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ ForUnknown = Literal["error", "zero", "placeholder"]  # what a text with no know
 
 _HALF_WEIGHT = 1e-3  # a word with this share of the corpus weighs half as much as a rare one; the paper's value
 _LONGEST_PHRASE = 4  # words, which is what training's two passes can join
-_CHUNK, _TEXTS_AT_ONCE = 4096, 4096  # rows gathered at once, and texts, which bound the memory that is needed
+_CHUNK, _TEXTS_AT_ONCE = 4096, 256  # rows gathered at once, and texts, which then stay in the cache
 _WHITENED_WORDS, _RIDGE = (
     30_000,
     0.02,
@@ -120,7 +120,8 @@ class _TokenReader:
 
     def __init__(self, view: View) -> None:
         self.rows, self._version = _Rows(view), view.version
-        self._pieces: dict[str, list[str]] = {}
+        self._seen: set[str] = set()
+        self._pieces: dict[str, list[str]] = {}  # of each chunk that is not its own one token
         self._tokenizer = view.version.tokenizer
         if (
             view.version.is_imported
@@ -137,12 +138,17 @@ class _TokenReader:
         if tokenizer.name == "korean" or (len(texts) == 1 and not self._version.is_imported):
             return list(map(tokenizer.split, texts))
         chunks = [tokenizer.join_broken_words(text).split() for text in texts]
-        new = list(set(chain.from_iterable(chunks)).difference(pieces))
+        new = list(dict.fromkeys(filterfalse(self._seen.__contains__, chain.from_iterable(chunks))))
+        self._seen.update(new)
         if self._version.is_imported:
-            pieces |= {chunk: [chunk] for chunk in new if self.rows[chunk] >= 0}
-            new = [chunk for chunk in new if chunk not in pieces]
-        pieces |= zip(new, _split_each(tokenizer, new), strict=False)
-        return [list(chain.from_iterable(map(pieces.__getitem__, text))) for text in chunks]
+            new = [chunk for chunk in new if self.rows[chunk] < 0]
+        pieces |= {chunk: cut for chunk, cut in zip(new, _split_each(tokenizer, new), strict=False) if cut != [chunk]}
+        return [
+            text
+            if pieces.keys().isdisjoint(text)
+            else [token for chunk in text for token in pieces.get(chunk, (chunk,))]
+            for text in chunks
+        ]
 
     def with_phrases(self, tokens: list[str]) -> list[str]:
         if not self._version.tokenizer.phrases:

@@ -108,7 +108,9 @@ class Tokenizer:
         if self.rules < 3 or self.name == "whitespace":
             return text
         # A search for one character at a time is ten times as quick, and most text has no such hyphen.
-        if not any(hyphen in text and re.search(rf"{hyphen}[ \t\r]*\n", text) for hyphen in _HYPHENS):
+        if "\n" not in text or not any(
+            hyphen in text and re.search(rf"{hyphen}[ \t\r]*\n", text) for hyphen in _HYPHENS
+        ):
             return text
         return pattern(_BREAK).sub(_joint, text)
 
@@ -129,8 +131,9 @@ class Tokenizer:
         forms = [word, self.normalize(word)]
         if self.phrases:
             forms += [JOINER.join(form.split()) for form in forms]
-        keys = [key for form in forms for key in (form, *(unicodedata.normalize(n, form) for n in ("NFC", "NFD")))]
-        return list(dict.fromkeys(keys))[1:]
+        if not word.isascii():
+            forms = [key for form in forms for key in (form, *(unicodedata.normalize(n, form) for n in ("NFC", "NFD")))]
+        return list(dict.fromkeys(forms))[1:]
 
 
 def _joint(found: Any) -> str:
