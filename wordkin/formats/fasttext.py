@@ -16,7 +16,7 @@ import numpy as np
 
 from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, TooLarge
-from wordkin.formats.vector_file import MAX_DIM, MAX_ROWS, Ngrams, Rows, VectorFile
+from wordkin.formats.vector_file import LARGEST, MAX_DIM, MAX_ROWS, Ngrams, Rows, VectorFile
 from wordkin.manifest import HashedNgrams
 from wordkin.store.version_folder import map_array, npy_header
 from wordkin.system.cores import cores, ordered_map
@@ -96,7 +96,7 @@ def open_fasttext(member: Member, workspace: Path) -> VectorFile:
         with replacing(path, sync=False) as file:
             file.write(npy_header("<f4", (rows, dim)))
             for block in reader.blocks(4 * rows * dim):
-                if path is bucket_rows and not np.abs(np.frombuffer(block, "<f4")).max() < 1e30:
+                if path is bucket_rows and not np.abs(np.frombuffer(block, "<f4")).max() < LARGEST:
                     raise reader.damaged("an n-gram has a number that is NaN, infinite or beyond 1e30")
                 file.write(block)
     if _matrix_shape(reader) != (words, dim):
@@ -172,10 +172,8 @@ def _add_ngrams(vectors: Floats, text: Array, starts: Ints, buckets: Floats, sho
     """Makes each row the mean of itself and the buckets of its word, which is `text[starts[row] : starts[row + 1]]`."""
     found = np.empty(np.diff(starts).max() * longest, np.int64)
     for row in range(len(vectors)):
-        count, vector = (
-            _hash_ngrams(text[starts[row] : starts[row + 1]], shortest, longest, len(buckets), found),
-            vectors[row],
-        )
+        count = _hash_ngrams(text[starts[row] : starts[row + 1]], shortest, longest, len(buckets), found)
+        vector = vectors[row]
         for bucket in found[:count]:
             for d in range(len(vector)):
                 vector[d] += buckets[bucket, d]

@@ -13,7 +13,7 @@ from wordkin.arrays import Array, Floats, Ints
 from wordkin.errors import BadInput, system_errors
 from wordkin.formats.choosing import open_chosen
 from wordkin.formats.libraries import from_gensim
-from wordkin.formats.vector_file import VectorFile
+from wordkin.formats.vector_file import LARGEST, VectorFile
 from wordkin.formats.wordkin_file import is_wordkin_file, read_wordkin_file
 from wordkin.manifest import ImportFacts, Manifest, Skipped, TokenizerSettings
 from wordkin.options import ImportOptions, Promotion, encoding_named
@@ -30,7 +30,6 @@ from wordkin.text.tokenizer import RULES
 from wordkin.version import Version
 
 _LISTED = 100  # skipped rows that are named
-_LARGEST = 1e30  # so that sums of squares stay finite
 _OF_ITS_STORE = {"format", "wordkin", "created", "parent", "parent_was_live", "job", "files", "index"}
 _OF_ITS_STORE |= {"alignment", "refresh_vectors", "gate", "went_live"}
 _NOT_UTF8 = "the key is not UTF-8"
@@ -174,8 +173,8 @@ def _add(keys: list[bytes], vectors: Floats, words: dict[str, None]) -> dict[int
     """Adds the keys of the sound rows to `words`, and returns why each other row is left out."""
     faults: dict[int, str] = {}
     unsound = set()
-    if not -_LARGEST < vectors.min(initial=0) <= vectors.max(initial=0) < _LARGEST:
-        unsound = set(np.flatnonzero(~(np.abs(vectors).max(1) < _LARGEST)).tolist())
+    if not -LARGEST < vectors.min(initial=0) <= vectors.max(initial=0) < LARGEST:
+        unsound = set(np.flatnonzero(~(np.abs(vectors).max(1) < LARGEST)).tolist())
     for at, key in enumerate(keys):
         try:
             word = key.decode()

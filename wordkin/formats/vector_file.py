@@ -10,6 +10,7 @@ from wordkin.errors import BadInput
 from wordkin.manifest import HashedNgrams
 
 MAX_ROWS, MAX_DIM = 100_000_000, 16_384
+LARGEST = 1e30  # of a vector's numbers, so that sums of squares stay finite
 NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 
 

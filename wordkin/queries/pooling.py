@@ -25,10 +25,8 @@ ForUnknown = Literal["error", "zero", "placeholder"]  # what a text with no know
 _HALF_WEIGHT = 1e-3  # a word with this share of the corpus weighs half as much as a rare one; the paper's value
 _LONGEST_PHRASE = 4  # words, which is what training's two passes can join
 _CHUNK, _TEXTS_AT_ONCE = 4096, 256  # rows gathered at once, and texts, which then stay in the cache
-_WHITENED_WORDS, _RIDGE = (
-    30_000,
-    0.02,
-)  # the most frequent; a share of the mean variance, so that no empty axis blows up
+_WHITENED_WORDS = 30_000  # the most frequent
+_RIDGE = 0.02  # a share of the mean variance, so that no empty axis blows up
 
 
 class Pooled(NamedTuple):
@@ -123,9 +121,8 @@ class _TokenReader:
         self._seen: set[str] = set()
         self._pieces: dict[str, list[str]] = {}  # of each chunk that is not its own one token
         self._tokenizer = view.version.tokenizer
-        if (
-            view.version.is_imported
-        ):  # its tokenizer is not known: a key is taken as it is, and the rest is cut into words
+        # An import's tokenizer is not known: a key is taken as it is, and the rest is cut into words.
+        if view.version.is_imported:
             self._tokenizer = replace(self._tokenizer, name="words", lowercase=False)
 
     def tokens(self, texts: Sequence[Text]) -> list[list[str]]:
